@@ -1,0 +1,1 @@
+"""The `chancalc` command: one module for each subcommand."""
