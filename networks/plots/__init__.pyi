@@ -1,0 +1,9 @@
+from .learning import plot_learning as plot_learning
+from .learning import plot_projections as plot_projections
+from .learning import plot_spectra as plot_spectra
+from .rules import plot_rules as plot_rules
+from .sizing import plot_capacity_map as plot_capacity_map
+from .sizing import plot_front as plot_front
+from .sizing import plot_growth as plot_growth
+from .sizing import plot_spectrum as plot_spectrum
+from .votes import plot_panel as plot_panel
