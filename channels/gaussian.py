@@ -1,0 +1,148 @@
+"""A neuron whose output is a real number, normal under each value of the bit."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels import overlap
+from channels.binary import BinaryChannel
+from channels.checks import Real, finite, positive
+from channels.overlap import Overlap
+
+_FIELDS = ("mean0", "mean1", "var0", "var1")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class GaussianChannel:
+    """A channel whose output is N(mean0, var0) given a 0, and N(mean1, var1) given a 1.
+
+    Arrays broadcast, and make an array of channels.
+
+    Examples
+    --------
+    >>> neuron = GaussianChannel.antipodal(1)
+    >>> print(f"{neuron.crossover:.4f} {neuron.capacity:.4f} {neuron.hard().capacity:.4f}")
+    0.1587 0.4859 0.3689
+    """
+
+    mean0: Real
+    mean1: Real
+    var0: Real
+    var1: Real
+
+    def __post_init__(self) -> None:
+        values = self._values()
+        if all(type(value) is float for value in values) and (
+            math.isfinite(sum(values)) and self.var0 > 0 and self.var1 > 0
+        ):
+            return
+        checks = (finite, finite, positive, positive)
+        arrays = [check(*pair) for check, *pair in zip(checks, values, _FIELDS, strict=True)]
+        try:
+            shape = np.broadcast(*arrays).shape
+        except ValueError:
+            shapes = ", ".join(str(array.shape) for array in arrays)
+            raise ValueError(f"mean0, mean1, var0 and var1 must broadcast, got {shapes}") from None
+        for name, array in zip(_FIELDS, arrays, strict=True):
+            frozen = np.broadcast_to(array.copy(), shape) if shape else float(array)
+            object.__setattr__(self, name, frozen)
+
+    @staticmethod
+    def antipodal(variance: ArrayLike) -> "GaussianChannel":
+        """The channel with means -1 and +1, whose signal-to-noise ratio is 1 / `variance`."""
+        if not (type(variance) is float and 0 < variance < math.inf):
+            variance = positive(variance, "variance")
+        return GaussianChannel(-1.0, 1.0, variance, variance)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of an array of channels, and () for a single one."""
+        return getattr(self.mean0, "shape", ())
+
+    @property
+    def snr(self) -> Real:
+        """Half the distance between the means, squared, over the mean variance."""
+        half = self.mean1 / 2 - self.mean0 / 2
+        return half * (half / (self.var0 + (self.var1 - self.var0) / 2))
+
+    @property
+    def capacity(self) -> Real:
+        """The capacity in bits of the real output, at the best prior."""
+        return np.exp(self.log_capacity) if self.shape else math.exp(self.log_capacity)
+
+    @property
+    def log_capacity(self) -> Real:
+        """The natural logarithm of `capacity`."""
+        if self.shape:
+            return np.vectorize(_log_capacity, otypes=[float])(*self._values())
+        return _log_capacity(*self._values())
+
+    @property
+    def crossover(self) -> Real:
+        """The probability that the hard decision is wrong, at equal priors."""
+        return self.hard().crossover
+
+    @property
+    def log_crossover(self) -> Real:
+        """The natural logarithm of `crossover`."""
+        return self.hard().log_crossover
+
+    def hard(self) -> BinaryChannel:
+        """The decision for the likelier bit.
+
+        Unequal variances give it two thresholds, and identical classes a fair coin.
+        """
+        narrow, wide, bias = Overlap.of(*self._values()).hard_logs()
+        wide_is_one = self.var1 >= self.var0
+        p01, p10 = np.where(wide_is_one, narrow, wide), np.where(wide_is_one, wide, narrow)
+        p00, p11 = np.log1p(-np.exp(p01)), np.log1p(-np.exp(p10))
+        errors = np.exp(p01) + np.exp(p10)
+        bias = np.where(errors < 0.5, np.log1p(-np.minimum(errors, 0.5)), bias)
+        sign = np.where(bias == -np.inf, 0.0, 1.0)
+        return BinaryChannel.from_logs(np.stack([p00, p01, p10, p11, bias, sign], axis=-1))
+
+    def log_likelihood_ratio(self, y: ArrayLike) -> Real:
+        """ln p(y | 1) - ln p(y | 0), without forming either density.
+
+        Examples
+        --------
+        >>> print(round(GaussianChannel.antipodal(1e-3).log_likelihood_ratio(1)))
+        2000
+        """
+        y = finite(y, "y")
+        middle, half = self.mean0 / 2 + self.mean1 / 2, self.mean1 / 2 - self.mean0 / 2
+        if np.all(self.var0 == self.var1):
+            return (y - middle) * (2 * half / self.var0)
+        ratio, _, gap, spread = Overlap.of(*self._values())
+        sign = np.where(self.var1 >= self.var0, 1.0, -1.0)
+        wide = np.sqrt(np.maximum(self.var0, self.var1))
+        # Half the difference of the two squared standard scores, as a product of two factors.
+        bend = (y - np.where(sign > 0, self.mean0, self.mean1)) * gap / ((1 + ratio) * ratio)
+        product = (bend + 2 * sign * half) / wide * ((bend + 2 * (y - middle)) / wide)
+        return sign * (product - spread) / 2
+
+    def _values(self) -> tuple[Real, Real, Real, Real]:
+        return self.mean0, self.mean1, self.var0, self.var1
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, GaussianChannel):
+            return NotImplemented
+        if not (self.shape or other.shape):
+            return self._values() == other._values()
+        return np.array_equal(self._values(), other._values())
+
+    def __hash__(self) -> int:
+        values = self._values()
+        return hash((np.array(values) + 0.0).tobytes() if self.shape else values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GaussianChannel, self._values()  # So that a copy's arrays are read-only too.
+
+
+def _log_capacity(mean0: float, mean1: float, var0: float, var1: float) -> float:
+    if var0 == var1:
+        return overlap.log_antipodal_capacity(abs(mean1 / 2 - mean0 / 2) / math.sqrt(var0))
+    return overlap.log_capacity(Overlap.of(mean0, mean1, var0, var1))
