@@ -1,0 +1,304 @@
+"""Channels with one bit in and one bit out."""
+
+import math
+from dataclasses import FrozenInstanceError
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels import information
+from channels.checks import Floats, Real, numbers, probabilities, require
+from channels.logarithms import (
+    LN2,
+    bias_of,
+    from_flips,
+    is_symmetric,
+    log_sum,
+    plain,
+    quiet,
+    settle,
+)
+
+# A channel, a crossover, or a sequence or array of either. Anything with `.hard()` is a channel.
+Channels: TypeAlias = Any
+
+
+class BinaryChannel:
+    """A channel that turns 0 into 1 with probability `p01`, and 1 into 0 with probability `p10`.
+
+    It is frozen, and equal by value. Arrays broadcast to an array of channels, which has a
+    `shape` and can be indexed. Results of `majority` and `cascade` keep their digits where a
+    float cannot: read `log_crossover`, `log_capacity` and `log_capacity_gap`.
+
+    Examples
+    --------
+    >>> z = BinaryChannel(0, 0.5)
+    >>> z.crossover, round(z.capacity, 6), round(z.best_prior, 6)
+    (0.25, 0.321928, 0.4)
+    """
+
+    __slots__ = ("_flips", "_logs")
+    _flips: tuple[Floats, Floats] | None  # As given, so that they read back exactly.
+    _logs: Floats | None  # Made when first needed, if the flips were given.
+
+    def __init__(self, p01: ArrayLike, p10: ArrayLike) -> None:
+        first, second = _own(probabilities(p01, "p01")), _own(probabilities(p10, "p10"))
+        if first.shape != second.shape:
+            shape = common_shape(p01=first.shape, p10=second.shape)
+            first, second = np.broadcast_to(first, shape), np.broadcast_to(second, shape)
+        self._fill((first, second), None)
+
+    def _fill(self, flips: tuple[Floats, Floats] | None, logs: Floats | None) -> None:
+        object.__setattr__(self, "_flips", flips)
+        object.__setattr__(self, "_logs", logs)
+
+    @staticmethod
+    def from_logs(logs: ArrayLike) -> "BinaryChannel":
+        """The channel with these `logs`, unchecked. It is a `BSC` if they are symmetric."""
+        array = _own(np.asarray(logs, dtype=np.float64))
+        channel = object.__new__(BSC if is_symmetric(array) else BinaryChannel)
+        channel._fill(None, array)
+        return channel
+
+    @staticmethod
+    @quiet
+    def from_log_matrix(log_matrix: ArrayLike) -> "BinaryChannel":
+        """The channel with ``log_matrix[..., sent, received]``, each row scaled to sum to 1.
+
+        Examples
+        --------
+        >>> BinaryChannel.from_log_matrix([[0, -5000], [-5000, 0]])
+        BSC(crossover=3.3696941483e-2172)
+        """
+        matrix = numbers(log_matrix, "log_matrix")
+        if matrix.shape[-2:] != (2, 2):
+            raise ValueError(f"log_matrix must have shape (..., 2, 2), got {matrix.shape}")
+        totals = np.asarray(log_sum(matrix))
+        require(totals, np.isfinite(totals), "log_matrix", "have a finite log total")
+        rows = matrix - totals[..., None]
+        return BinaryChannel.from_logs(settle(*(rows[..., i, j] for i, j in np.ndindex(2, 2))))
+
+    @property
+    def logs(self) -> Floats:
+        """``[ln p00, ln p01, ln p10, ln p11, ln|bias|, sign of bias]`` on a last axis."""
+        if self._logs is not None:
+            return self._logs
+        with np.errstate(all="ignore"):
+            logs = from_flips(self.p01 + np.float64(0), self.p10 + np.float64(0))
+        logs.flags.writeable = False
+        self._fill(self._flips, logs)
+        return logs
+
+    @property
+    def given(self) -> tuple[Floats, Floats] | None:
+        """`p01` and `p10` if the channel was made from floats, which then describe it exactly."""
+        return self._flips
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of an array of channels; () for one channel."""
+        return self._flips[0].shape if self._flips else self.logs.shape[:-1]
+
+    @property
+    def p01(self) -> Real:
+        """The probability of 1 out, given 0 in."""
+        return plain(self._flips[0] if self._flips else np.exp(self.logs[..., 1]))
+
+    @property
+    def p10(self) -> Real:
+        """The probability of 0 out, given 1 in."""
+        return plain(self._flips[1] if self._flips else np.exp(self.logs[..., 2]))
+
+    @property
+    def crossover(self) -> Real:
+        """The probability of error, at equal priors."""
+        return (self.p01 + self.p10) / 2
+
+    @property
+    def log_crossover(self) -> Real:
+        """The natural logarithm of `crossover`, which does not underflow."""
+        logs = self.logs
+        if isinstance(self, BSC):
+            return plain(logs[..., 1])
+        wrong = np.logaddexp(logs[..., 1], logs[..., 2]) - LN2
+        right = np.minimum(np.exp(logs[..., 0]) + np.exp(logs[..., 3]), 1) / 2
+        return plain(np.where(logs[..., 5] < 0, np.log1p(-right), wrong))
+
+    @property
+    def bias(self) -> Real:
+        """1 - p01 - p10: 1 for a perfect channel, 0 for a useless one, -1 for an inverter."""
+        if self._flips:
+            return plain(bias_of(*self._flips))
+        return plain(self.logs[..., 5] * np.exp(self.logs[..., 4]))
+
+    @property
+    def matrix(self) -> Floats:
+        """The transition probabilities, as ``matrix[..., sent, received]``."""
+        if self._flips:
+            p01, p10 = self._flips
+            return np.stack([1 - p01, p01, p10, 1 - p10], -1).reshape(*self.shape, 2, 2)
+        return np.exp(self.logs[..., :4]).reshape(*self.shape, 2, 2)
+
+    @property
+    def capacity(self) -> Real:
+        """The Shannon capacity, in bits."""
+        return plain(np.exp(self.log_capacity))
+
+    @property
+    @quiet
+    def log_capacity(self) -> Real:
+        """The natural logarithm of `capacity`, which does not underflow."""
+        return plain(information.log_capacity_and_gap(self.logs)[0])
+
+    @property
+    @quiet
+    def log_capacity_gap(self) -> Real:
+        """ln(1 - capacity), which tells channels apart when their capacities round to 1."""
+        return plain(information.log_capacity_and_gap(self.logs)[1])
+
+    @property
+    @quiet
+    def best_prior(self) -> Real:
+        """The probability of sending 1 at which the mutual information reaches capacity."""
+        return plain(information.best_prior(self.logs))
+
+    @quiet
+    def mutual_information(self, prior: ArrayLike = 0.5) -> Real:
+        """The bits that the output tells about an input that is 1 with probability `prior`."""
+        return plain(np.exp(information.log_information(self.logs, probabilities(prior, "prior"))))
+
+    def hard(self) -> "BinaryChannel":
+        """The channel itself: its output is already a bit."""
+        return self
+
+    def __getitem__(self, index: Any) -> "BinaryChannel":
+        if not self.shape:
+            raise TypeError(f"only an array of channels can be indexed, got {self!r}")
+        if self._flips:
+            return _restore(type(self), (self._flips[0][index], self._flips[1][index]), None)
+        index = index if isinstance(index, tuple) else (index,)
+        return BinaryChannel.from_logs(self.logs[(*index, slice(None))])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, BinaryChannel):
+            return NotImplemented
+        return np.array_equal(self.logs, other.logs)
+
+    def __hash__(self) -> int:
+        return hash((self.logs + 0.0).tobytes())  # Adding 0 turns -0 into 0.
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name!r}: a channel is frozen")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError(f"cannot delete {name!r}: a channel is frozen")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), self._flips, None if self._flips else self._logs)
+
+    def __repr__(self) -> str:
+        fields = f"p01={self._show(0)}, p10={self._show(1)}"
+        if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
+            fields += f", bias={'-' * int(self.logs[5] < 0)}{_decimal(self.logs[4])}"
+        return f"BinaryChannel({fields})"
+
+    def _show(self, sent: int) -> str:
+        """The probability that `sent` is flipped, with the digits that a float would lose."""
+        value = self.p10 if sent else self.p01
+        if self.shape:
+            return np.array2string(value, separator=", ", threshold=12)
+        if self._flips:
+            return repr(value)
+        kept, flipped = self.logs[3 * sent], self.logs[1 + sent]
+        return f"1 - {_decimal(kept)}" if -math.inf < kept < -14 else _decimal(flipped)
+
+
+class BSC(BinaryChannel):
+    """The binary symmetric channel, which flips either bit with probability `crossover`.
+
+    Examples
+    --------
+    >>> round(BSC(0.11).capacity, 6)
+    0.500084
+    >>> BSC([0.1, 0.2, 0.3])[1]
+    BSC(crossover=0.2)
+    """
+
+    __slots__ = ()
+
+    def __init__(self, crossover: ArrayLike) -> None:
+        flip = _own(probabilities(crossover, "crossover"))
+        self._fill((flip, flip), None)
+
+    def __repr__(self) -> str:
+        if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
+            sign = "-" if self.logs[5] > 0 else "+"
+            return f"BSC(crossover=0.5 {sign} {_decimal(self.logs[4] - LN2)})"
+        return f"BSC(crossover={self._show(0)})"
+
+
+def as_binary(channels: Channels) -> BinaryChannel:
+    """One array-valued channel from channels, crossovers, or a sequence that mixes them.
+
+    A sequence of channels lies along the last axis. Other kinds give their hard decision.
+    """
+    if hasattr(channels, "hard"):
+        hard: BinaryChannel = channels.hard()
+        return hard
+    if not hasattr(channels, "__len__") and hasattr(channels, "__iter__"):
+        channels = list(channels)
+    if isinstance(channels, np.ndarray) and channels.dtype == object:
+        channels = channels.tolist()
+    if not isinstance(channels, list | tuple) or not _holds_channels(channels):
+        return BSC(channels)
+    parts = [as_binary(item) for item in channels]
+    nested = isinstance(channels[0], list | tuple)  # Rows of channels, as in a nested array.
+    if not nested and len({part.shape for part in parts}) > 1:
+        shape = common_shape(**{f"channels[{i}]": part.shape for i, part in enumerate(parts)})
+        logs = np.stack([np.broadcast_to(part.logs, (*shape, 6)) for part in parts], -2)
+        return BinaryChannel.from_logs(logs)
+    stacked = np.array([part.logs for part in parts])
+    return BinaryChannel.from_logs(
+        stacked if nested or stacked.ndim == 2 else np.moveaxis(stacked, 0, -2)
+    )
+
+
+def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape that these broadcast to, or an error that names them."""
+    distinct = set(shapes.values()) - {()}
+    try:
+        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
+    except ValueError:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
+        raise ValueError(f"shapes must broadcast together, got {listed}") from None
+
+
+def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
+    if items and isinstance(items[0], list | tuple):
+        return _holds_channels(items[0])
+    return any(hasattr(kind, "hard") for kind in set(map(type, items)))
+
+
+def _own(values: Floats) -> Floats:
+    """A read-only copy, so that the caller's array and the channel cannot change each other."""
+    array = np.array(values)
+    array.flags.writeable = False
+    return array
+
+
+def _restore(
+    kind: type[BinaryChannel], flips: tuple[Floats, Floats] | None, logs: Floats | None
+) -> BinaryChannel:
+    channel = object.__new__(kind)
+    channel._fill(flips and (_own(flips[0]), _own(flips[1])), None if logs is None else _own(logs))
+    return channel
+
+
+def _decimal(log: float) -> str:
+    """exp(log) in decimal, to the digits that are known, even beyond the range of a float."""
+    if not -math.inf < log < -700:
+        return repr(float(f"{math.exp(log):.12g}"))
+    exponent, fraction = divmod(log / math.log(10), 1)
+    digits = min(max(14 - int(math.log10(-log)), 1), 12)
+    return f"{10**fraction:.{digits}g}e{exponent:.0f}"

@@ -1,0 +1,99 @@
+"""Arithmetic on logarithms of probabilities, and on the six that describe a binary channel.
+
+A channel's `logs` are ``[ln p00, ln p01, ln p10, ln p11, ln|bias|, sign of bias]`` on the last
+axis. They are redundant on purpose: whichever of these quantities is tiny keeps its digits.
+
+ln 0 = -inf is an ordinary value here, and both branches of a `where` are evaluated, so public
+functions that call these are decorated with `quiet`.
+"""
+
+import math
+
+import numpy as np
+
+from channels.checks import Floats, Real
+
+LN2 = math.log(2)
+quiet = np.errstate(all="ignore")
+
+
+def plain(value: Real) -> Real:
+    """A Python float for a scalar, and the array itself otherwise."""
+    return value if getattr(value, "ndim", 0) else float(value)
+
+
+def log_sum(terms: Floats, axis: int = -1) -> Real:
+    """ln Σ exp(terms). SciPy's `logsumexp` costs ten times as much on small arrays."""
+    top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
+    return np.log(np.exp(terms - top).sum(axis)) + top.squeeze(axis)
+
+
+def log_difference(first: Real, second: Real) -> tuple[Real, Real]:
+    """ln|exp(first) - exp(second)|, and the sign of that difference."""
+    gap = np.where(first == second, 0.0, first - second)
+    return np.maximum(first, second) + np.log(-np.expm1(-np.abs(gap))), np.sign(gap)
+
+
+def signed_log_sum(terms: Floats, signs: Floats, axis: int = -1) -> tuple[Real, Real]:
+    """ln|Σ signs × exp(terms)|, and the sign of that sum."""
+    top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
+    total = (signs * np.exp(terms - top)).sum(axis)
+    return np.log(np.abs(total)) + top.squeeze(axis), np.sign(total)
+
+
+def complete(first: Real, second: Real) -> tuple[Real, Real]:
+    """Given ln p and ln(1 - p), recompute the larger from the smaller, which has the digits."""
+    small = np.minimum(np.minimum(first, second), -LN2)
+    large = np.log1p(-np.exp(small))
+    return np.where(first < second, small, large), np.where(first > second, small, large)
+
+
+def pack(*columns: Real) -> Floats:
+    """Stack broadcast columns along a new last axis."""
+    logs = np.empty((*np.broadcast(*columns).shape, len(columns)))
+    for index, column in enumerate(columns):
+        logs[..., index] = column
+    return logs
+
+
+def unpack(logs: Floats) -> tuple[Floats, ...]:
+    """The columns of the last axis."""
+    return tuple(logs[..., index] for index in range(logs.shape[-1]))
+
+
+def is_symmetric(logs: Floats) -> bool:
+    """Whether every channel in `logs` flips both bits alike."""
+    return bool((logs[..., :2] == logs[..., 3:1:-1]).all())
+
+
+def settle(
+    l00: Real, l01: Real, l10: Real, l11: Real, bias: tuple[Real, Real] | None = None
+) -> Floats:
+    """Consistent `logs` from the entries of a matrix whose rows sum to about 1.
+
+    `bias` is its logarithm and sign, where the caller knows them better than a subtraction
+    would. Near ±1 the bias always comes from the small entries.
+    """
+    l00, l01 = complete(l00, l01)
+    l10, l11 = complete(l10, l11)
+    if bias is None:  # p11 - p01 = p00 - p10: subtract the smaller pair.
+        ones = np.maximum(l11, l01) < np.maximum(l00, l10)
+        bias = log_difference(np.where(ones, l11, l00), np.where(ones, l01, l10))
+    size, sign = bias
+    lost = np.where(sign > 0, np.exp(l01) + np.exp(l10), np.exp(l00) + np.exp(l11))
+    size = np.where(lost < 0.5, np.log1p(-lost), size)
+    return pack(l00, l01, l10, l11, size, np.where(size > -np.inf, sign, 0.0))
+
+
+def from_flips(p01: Real, p10: Real) -> Floats:
+    """The `logs` of a channel with these two flip probabilities."""
+    bias = bias_of(p01, p10)
+    lost = np.where(bias > 0, p01 + p10, (1 - p01) + (1 - p10))
+    size = np.where(lost < 0.5, np.log1p(-lost), np.log(np.abs(bias)))
+    return pack(np.log1p(-p01), np.log(p01), np.log(p10), np.log1p(-p10), size, np.sign(bias))
+
+
+def bias_of(p01: Real, p10: Real) -> Real:
+    """1 - p01 - p10, rounded once: the error of the first subtraction is added back."""
+    rest = 1 - p01
+    return (rest - p10) + ((1 - rest) - p01)

@@ -1,0 +1,73 @@
+"""Channels in series."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.binary import BinaryChannel, Channels, as_binary, common_shape
+from channels.checks import Floats, whole
+from channels.logarithms import quiet, settle, unpack
+
+_PERFECT = np.array([0, -np.inf, -np.inf, 0, 0, 1])
+
+
+@quiet
+def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChannel:
+    """The one channel that behaves like independent stages, each feeding the next.
+
+    Parameters
+    ----------
+    channels
+        The stages in order: a sequence of channels or crossovers, or an array of either, whose
+        last axis is combined. A channel with a real output is taken by its hard decision.
+    count
+        Repeat one channel this many times instead, from 0 to 1e15. Arrays broadcast.
+
+    Examples
+    --------
+    >>> cascade([0.25, 0.125])
+    BSC(crossover=0.3125)
+    >>> round(cascade(0.1, count=10**6).log_capacity, 3)
+    -446287.429
+    """
+    stages = as_binary(channels)
+    if count is not None:
+        counts = whole(count, "count", low=0)
+        common_shape(channels=stages.shape, count=counts.shape)
+        return BinaryChannel.from_logs(_repeat(stages.logs, counts))
+    if not stages.shape:
+        return stages
+    if not stages.shape[-1]:
+        raise ValueError("channels must hold at least one stage, got none")
+    logs = stages.logs
+    while (length := logs.shape[-2]) > 1:  # In pairs, so that rounding grows as log(length).
+        joined = _join(logs[..., : length - 1 : 2, :], logs[..., 1::2, :])
+        logs = np.concatenate([joined, logs[..., -1:, :]], -2) if length % 2 else joined
+    return BinaryChannel.from_logs(logs[..., 0, :])
+
+
+def _join(first: Floats, second: Floats) -> Floats:
+    """Two stages: the matrices multiply, and so do the biases."""
+    a00, a01, a10, a11, a_size, a_sign = unpack(first)
+    b00, b01, b10, b11, b_size, b_sign = unpack(second)
+    return settle(
+        np.logaddexp(a00 + b00, a01 + b10),
+        np.logaddexp(a00 + b01, a01 + b11),
+        np.logaddexp(a10 + b00, a11 + b10),
+        np.logaddexp(a10 + b01, a11 + b11),
+        (a_size + b_size, a_sign * b_sign),
+    )
+
+
+def _repeat(logs: Floats, count: Floats) -> Floats:
+    """`count` equal stages, taken in pairs because a pair's bias b is never negative.
+
+    Over m pairs each flip probability grows by the factor 1 + b + ... + b^(m-1).
+    """
+    _, l01, l10, _, size, sign = unpack(_join(logs, logs))
+    pairs, odd = np.divmod(count, 2)
+    left = pairs * size
+    growth = np.log(np.where(size > -1e-200, pairs, np.expm1(left) / np.expm1(size)))
+    m01, m10 = l01 + growth, l10 + growth
+    even = settle(np.logaddexp(m10, left), m01, m10, np.logaddexp(m01, left), (left, sign))
+    even = np.where(pairs[..., None] > 0, even, _PERFECT)
+    return np.where(odd[..., None] > 0, _join(even, logs), even)
