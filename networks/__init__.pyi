@@ -4,7 +4,7 @@ from .errors import BudgetError as BudgetError
 from .errors import NetworkError as NetworkError
 from .files.formats import read as read
 from .files.formats import write as write
-from .reduction.budget import Budget as Budget
+from .engines.budget import Budget as Budget
 from .reduction.reducer import reduce as reduce
 from .reduction.reducer import reduce_outputs as reduce_outputs
 from .reduction.simulation import simulate as simulate
@@ -13,7 +13,7 @@ from .results import Reduction as Reduction
 from .sizing.designs import design as design
 from .sizing.growth import grow as grow
 from .sizing.pruning import prune as prune
-from .sizing.spectra import saturation as saturation
+from .spectra import saturation as saturation
 from .sizing.weakness import sensitivity as sensitivity
 from .sizing.widths import best_widths as best_widths
 from .votes.panel import from_votes as from_votes

@@ -1,6 +1,6 @@
 """The errors that `networks` raises for bad input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -17,3 +17,11 @@ def suggestion(word: object, known: Iterable[object]) -> str:
     names = {str(name).lower(): name for name in known}
     near = get_close_matches(str(word).lower(), names, n=1)
     return f"; did you mean {names[near[0]]!r}?" if near else ""
+
+
+def listing(names: Sequence[object], separator: str = ", ", most: int = 6) -> str:
+    """Return the names for a message, with the middle of a long list left out."""
+    if len(names) <= most:
+        return separator.join(map(repr, names))
+    shown = [*map(repr, names[: most - 1]), f"({len(names) - most:,} more)", repr(names[-1])]
+    return separator.join(shown)

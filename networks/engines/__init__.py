@@ -1,0 +1,1 @@
+"""Methods for networks whose neurons share noise. Each maps a model to raw probabilities."""

@@ -1,0 +1,1 @@
+"""The one validated form of a network, which every engine reads."""

@@ -1,0 +1,235 @@
+"""From a NetworkX graph to a validated model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import networkx as nx
+
+import channels
+from networks.errors import NetworkError, listing, suggestion
+from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire
+from networks.model.structure import Model
+
+if TYPE_CHECKING:
+    Graph: TypeAlias = nx.DiGraph[Any]
+else:
+    Graph = nx.DiGraph
+
+MAX_NODES = 10**7
+
+
+def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Model:
+    """Check the whole graph and return it as a model, leaving the graph as it was.
+
+    The outputs default to the graph's `outputs` attribute, or else to its nodes without successors.
+    """
+    _check_container(graph)
+    names, inputs, wires, ends = _read_edges(graph)
+    neurons = _read_nodes(graph, names, inputs)
+    model = Model(names, neurons, inputs, wires, ends)
+    weighted = {node for node, row in enumerate(wires) if row.count(PLAIN_WIRE) < len(row)}
+    for node, neuron in enumerate(neurons):
+        if neuron.rule != "majority" and (node in weighted or neuron.rule in ("not", "table")):
+            _check_reader(model, node, inputs[node], wires[node])
+    _check_some_noise(graph, model)
+    named = graph.graph.get("outputs") if outputs is None else outputs
+    if named is not None:
+        model = replace(model, outputs=_find_outputs(model, named))
+    if len(model.sources) > 1:
+        _ = model.dominators  # Refuses a soft rule that has none.
+    return model
+
+
+def answerable(model: Model) -> Model:
+    """Return the part of `model` that its outputs depend on, with spectra as Gaussian neurons."""
+    for node in model.outputs:
+        if (count := model.neurons[node].count) > 1:
+            raise NetworkError(
+                f"node {model.names[node]!r}: the output cannot have count = {count}; "
+                "add a final node that reads it"
+            )
+    read = set(model.outputs).union(*model.inputs)
+    if len(read) < len(model):
+        model = model.cone(model.outputs)
+    layers = {
+        node: _spectral_neurons(model.names[node], neuron)
+        for node, neuron in enumerate(model.neurons)
+        if neuron.spectrum and neuron.noise is None
+    }
+    return model.spelled_out(layers) if layers else model
+
+
+def model_for(graph: Graph, output: Hashable | None) -> Model:
+    """Return the answerable model for one output: the one named, or the only one."""
+    model = build_model(graph, None if output is None else [output])
+    if len(model.outputs) > 1:
+        found = listing([model.names[node] for node in model.outputs])
+        raise NetworkError(f"the network has several outputs ({found}); name one with output=")
+    return answerable(model)
+
+
+def _check_container(graph: Graph) -> None:
+    if not isinstance(graph, nx.Graph):
+        raise TypeError(f"a network must be a networkx.DiGraph, got {graph!r:.60}")
+    if not graph.is_directed():
+        raise NetworkError("the graph is undirected; a network must be a networkx.DiGraph")
+    if not graph:
+        raise NetworkError("the graph is empty; a network needs at least a source")
+    if len(graph) > MAX_NODES:
+        raise NetworkError(f"the graph has {len(graph):,} nodes, and the limit is {MAX_NODES:,}")
+    if misplaced := sorted(CHANNEL_ATTRIBUTES.intersection(graph.graph)):
+        raise NetworkError(f"{misplaced[0]} is set on the graph; it belongs on nodes or edges")
+
+
+def _read_edges(
+    graph: Graph,
+) -> tuple[list[Hashable], list[list[int]], list[list[Wire]], tuple[int, ...]]:
+    """Sort the nodes, level by level, and gather their inputs in the same pass."""
+    successors: dict[Any, Any] = dict(graph.adjacency())
+    slots: dict[Any, tuple[int, list[int], list[Wire]]] = {
+        name: (degree, [], []) for name, degree in graph.in_degree()
+    }
+    names = [name for name, slot in slots.items() if not slot[0]]
+    multiple = graph.is_multigraph()
+    ends = []
+    known: dict[Any, Wire] = {}
+    for index, name in enumerate(names):
+        edges = successors[name].items()
+        if not edges:
+            ends.append(index)
+        elif multiple:
+            edges = [(reader, data) for reader, keyed in edges for data in keyed.values()]
+        for reader, data in edges:
+            wire = PLAIN_WIRE
+            if data:
+                key = tuple(data.items())
+                try:
+                    wire = known[key]
+                except KeyError:
+                    wire = known[key] = _wire(name, reader, data)
+                except TypeError:  # A foreign attribute cannot be hashed.
+                    wire = _wire(name, reader, data)
+            degree, inputs, wires = slots[reader]
+            inputs.append(index)
+            wires.append(wire)
+            if len(inputs) == degree:
+                names.append(reader)
+    if len(names) < len(slots):
+        raise NetworkError(f"the network has a cycle: {_cycle(graph, set(names))}")
+    ordered = [slots[name] for name in names]
+    return names, [slot[1] for slot in ordered], [slot[2] for slot in ordered], tuple(ends)
+
+
+def _cycle(graph: Graph, placed: set[Hashable]) -> str:
+    """Walk back through unplaced nodes, each of which has an unplaced input, until one repeats."""
+    node = next(name for name in graph if name not in placed)
+    walked: dict[Hashable, int] = {}
+    while node not in walked:
+        walked[node] = len(walked)
+        node = next(name for name in graph.predecessors(node) if name not in placed)
+    loop = [node, *reversed(list(walked)[walked[node] :])]
+    return listing(loop, " -> ", 12)
+
+
+def _wire(sender: Hashable, reader: Hashable, data: dict[Any, Any]) -> Wire:
+    try:
+        return read_wire(data)
+    except (ValueError, TypeError) as error:
+        raise type(error)(f"edge {sender!r} -> {reader!r}: {error}") from None
+
+
+def _read_nodes(graph: Graph, names: list[Hashable], inputs: list[list[int]]) -> list[Neuron]:
+    attributes = dict(graph.nodes(data=True))
+    neurons = []
+    rest = PLAIN_NEURON[1:]
+    for name, senders in zip(names, inputs, strict=True):
+        data = attributes[name]
+        crossover = data.get("crossover")
+        if not data:
+            neurons.append(PLAIN_NEURON)
+        elif len(data) == 1 and senders and isinstance(crossover, float) and 0 <= crossover <= 1:
+            neurons.append(tuple.__new__(Neuron, (float(crossover), *rest)))  # The usual neuron.
+        else:
+            try:
+                neurons.append(read_neuron(data, source=not senders))
+            except (ValueError, TypeError) as error:
+                raise type(error)(f"node {name!r}: {error}") from None
+    return neurons
+
+
+def _check_reader(model: Model, node: int, inputs: list[int], wires: list[Wire]) -> None:
+    """Check that a rule suits its inputs, and put a truth table's in the order of position."""
+    neuron, fan_in = model.neurons[node], model.fan_in(node)
+    label = f"node {model.names[node]!r}"
+    for sender, wire in zip(inputs, wires, strict=True):
+        if wire.weight != 1:
+            raise NetworkError(
+                f"edge {model.names[sender]!r} -> {model.names[node]!r}: weight = {wire.weight} "
+                f"is for rule 'majority' alone, got rule {neuron.rule!r}"
+            )
+    if neuron.rule == "not" and fan_in != 1:
+        raise NetworkError(f"{label}: rule 'not' takes one input, got {fan_in}")
+    if neuron.rule != "table":
+        return
+    if fan_in != len(inputs):
+        raise NetworkError(f"{label}: a truth table cannot read a node that has a count")
+    if fan_in > 62 or len(neuron.table) != 2**fan_in:
+        raise NetworkError(
+            f"{label}: a truth table of {fan_in} inputs has 2^{fan_in} entries, "
+            f"got {len(neuron.table)}"
+        )
+    positions = [wire.position for wire in wires]
+    if set(positions) != set(range(fan_in)) and positions != [None]:
+        raise NetworkError(
+            f"{label}: each edge into a truth table needs its own position from 0 to "
+            f"{fan_in - 1}, got {positions}"
+        )
+    order = sorted(range(fan_in), key=lambda place: positions[place] or 0)
+    inputs[:], wires[:] = [inputs[i] for i in order], [wires[i] for i in order]
+
+
+def _check_some_noise(graph: Graph, model: Model) -> None:
+    """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
+    if any(n.noise is not None or n.failure or n.spectrum for n in model.neurons) or any(
+        wire.noise is not None or wire.failure for row in model.wires for wire in row
+    ):
+        return
+    for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
+        for name in stray_numbers(data):
+            place = ("node " if len(ends) == 1 else "edge ") + " -> ".join(map(repr, ends))
+            raise NetworkError(
+                f"{place}: unknown attribute {name!r} = {data[name]!r:.60}, and the network has no "
+                "channel anywhere; did you mean 'crossover'?"
+            )
+
+
+def _find_outputs(model: Model, wanted: Iterable[Hashable]) -> tuple[int, ...]:
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable) or not (names := list(wanted)):
+        raise NetworkError(f"outputs must be a list of nodes, got {wanted!r:.60}")
+    number = {name: node for node, name in enumerate(model.names)}
+    for name in names:
+        if not isinstance(name, Hashable) or name not in number:
+            hint = suggestion(name, model.names[-1000:])
+            raise NetworkError(f"the output {name!r} is not a node of the network{hint}")
+    return tuple(dict.fromkeys(number[name] for name in names))
+
+
+def _spectral_neurons(name: Hashable, layer: Neuron) -> Sequence[Neuron]:
+    """Neuron k of a layer with a spectrum is antipodal, with the SNR of eigenvalue k."""
+    from networks.spectra import signal_to_noise
+
+    try:
+        ratios = signal_to_noise(layer.spectrum, layer.samples)
+        if layer.count > len(ratios):
+            raise NetworkError(f"count = {layer.count}, but only {len(ratios)} eigenvalues")
+    except ValueError as error:
+        raise NetworkError(f"node {name!r}: {error}") from None
+    single = layer._replace(count=1, spectrum=())
+    return [
+        single._replace(noise=channels.GaussianChannel.antipodal(1 / snr) if snr > 0 else 0.5)
+        for snr in map(float, ratios[: layer.count])
+    ]

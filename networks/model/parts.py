@@ -1,0 +1,89 @@
+"""Neurons and wires: what a node and an edge do to a bit."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from channels.binary import BSC, BinaryChannel
+
+if TYPE_CHECKING:
+    from channels.discrete import DiscreteChannel
+    from channels.evidence import Evidence
+    from channels.gaussian import GaussianChannel
+
+Channel: TypeAlias = "BinaryChannel | GaussianChannel | DiscreteChannel"
+
+# A float is the crossover of a BSC, which spares a large network an object for each neuron.
+# None is no channel at all: unlike a crossover of 0, it lets a real value through.
+Noise: TypeAlias = "float | Channel | None"
+
+PERFECT = BSC(0.0)
+
+
+class Neuron(NamedTuple):
+    """A node. A source uses `prior` alone."""
+
+    noise: Noise = None
+    failure: float = 0.0
+    count: int = 1  # type: ignore[assignment]
+    correlation: float = 0.0
+    rule: str = "majority"  # A name from `rules.RULES`, or "table".
+    threshold: float = 0.0
+    table: tuple[int, ...] = ()  # Input i is bit i of the index.
+    prior: float = 0.5
+    cost: float = 1.0
+    max_count: int | None = None
+    spectrum: tuple[float, ...] = ()
+    samples: int | None = None
+    evidence: tuple[Evidence, ...] = ()  # How a calibrated soft rule judges each input.
+
+
+class Wire(NamedTuple):
+    """An edge."""
+
+    noise: Noise = None
+    failure: float = 0.0
+    weight: float = 1.0
+    position: int | None = None
+
+
+PLAIN_NEURON = Neuron()
+PLAIN_WIRE = Wire()
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """The name of one neuron of a counted node."""
+
+    node: Hashable
+    index: int
+
+    def __str__(self) -> str:
+        return f"{self.node}[{self.index}]"
+
+    def __repr__(self) -> str:
+        return f"{self.node!r}[{self.index}]"
+
+
+def as_channel(noise: Noise) -> Channel:
+    """Return the channel that `noise` stands for."""
+    if noise is None:
+        return PERFECT
+    return BSC(noise) if isinstance(noise, float) else noise
+
+
+def hard(noise: Noise) -> BinaryChannel:
+    """Return the channel from a bit to the hard decision on it after `noise`."""
+    return as_channel(noise).hard()
+
+
+def is_binary(noise: Noise) -> bool:
+    """Say whether `noise` puts out a bit, and not a real value or a symbol."""
+    return noise is None or isinstance(noise, float | BinaryChannel)
+
+
+def silence(sender: Neuron, wire: Wire) -> float:
+    """Return the probability that nothing arrives over `wire`."""
+    return sender.failure + (1 - sender.failure) * wire.failure

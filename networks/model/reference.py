@@ -1,0 +1,73 @@
+"""The reference bit: what each node would send if every channel were perfect."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.ties import chance_of_one
+from networks.errors import NetworkError
+from networks.model.rules import GATES, SOFT_RULES
+from networks.model.structure import Model
+
+_EXHAUSTIVE_SOURCES = 12
+
+
+def tie_error(model: Model, node: int) -> NetworkError:
+    """Return the error for a vote that ties in the noiseless network."""
+    return NetworkError(
+        f"node {model.names[node]!r} ties even without noise, so the network has no reference "
+        "bit; give it a threshold, or weights that cannot cancel"
+    )
+
+
+def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return every node's reference bit, given a row of cases for each source."""
+    bits = np.empty((len(model), source_bits.shape[1]), np.uint8)
+    bits[model.sources] = source_bits
+    for node, (neuron, inputs) in enumerate(zip(model.neurons, model.inputs, strict=True)):
+        if not inputs:
+            continue
+        seen = bits.take(inputs, axis=0)
+        if neuron.rule in SOFT_RULES:
+            bits[node] = bits[model.dominators[node]]
+        elif neuron.rule == "table":
+            bits[node] = np.take(neuron.table, (1 << np.arange(len(inputs))) @ seen)
+        elif neuron.rule in GATES:
+            gate = GATES[neuron.rule]
+            # Two copies of a bit fold like any even number of them.
+            again = [i for i, sender in enumerate(inputs) if model.neurons[sender].count % 2 == 0]
+            bits[node] = gate.operator.reduce(np.vstack([seen, seen[again]])) ^ gate.inverted
+        else:
+            wires = zip(inputs, model.wires[node], strict=True)
+            weights = np.array([wire.weight * model.neurons[u].count for u, wire in wires])
+            margin = weights @ (2.0 * seen - 1) - neuron.threshold
+            chance = chance_of_one(margin, np.abs(weights).sum())
+            if (chance == 0.5).any():
+                raise tie_error(model, node)
+            bits[node] = chance
+    return bits
+
+
+def with_references(model: Model) -> Model:
+    """Refuse a network found to tie without noise, and record a lone source's references."""
+    sources = len(model.sources)
+    if sources == 1:
+        if model.plain:
+            return replace(model, references=((0, 1),) * len(model.outputs))
+        bits = noiseless(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
+        return replace(model, references=tuple((low, high) for low, high in bits.tolist()))
+    if any(
+        neuron.rule == "majority" and len(inputs) > 1
+        for neuron, inputs in zip(model.neurons, model.inputs, strict=True)
+    ):
+        if sources <= _EXHAUSTIVE_SOURCES:
+            cases = (np.arange(2**sources) >> np.arange(sources)[:, None] & 1).astype(np.uint8)
+        else:  # The engines refuse any further tie that they meet.
+            cases = np.random.default_rng(0).integers(0, 2, (sources, 256), np.uint8)
+        for row, source in enumerate(model.sources):
+            if (prior := model.neurons[source].prior) in (0, 1):
+                cases[row] = prior
+        for part in np.array_split(cases, 1 + cases.shape[1] * len(model) // 10**8, axis=1):
+            noiseless(model, part)
+    return model

@@ -1,0 +1,48 @@
+"""What each rule decides, stated once for every engine."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from channels.checks import Floats
+from networks.model.parts import Neuron, Wire
+
+
+class Gate(NamedTuple):
+    """Fold the inputs with `operator`, then invert or not. Works on bits and on words of bits."""
+
+    operator: np.ufunc
+    inverted: bool
+
+
+GATES = {
+    "and": Gate(np.bitwise_and, False),
+    "nand": Gate(np.bitwise_and, True),
+    "or": Gate(np.bitwise_or, False),
+    "nor": Gate(np.bitwise_or, True),
+    "xor": Gate(np.bitwise_xor, False),
+    "xnor": Gate(np.bitwise_xor, True),
+    "not": Gate(np.bitwise_and, True),
+}
+SOFT_RULES = ("soft", "likelihood", "winner")
+RULES = ("majority", *SOFT_RULES, *GATES)
+
+
+def is_plain(neuron: Neuron, wires: Sequence[Wire]) -> bool:
+    """Say whether the neuron repeats a bit that all its inputs agree on, whatever their number."""
+    if neuron.rule != "majority":
+        return neuron.rule in SOFT_RULES
+    return not neuron.threshold and all(wire.weight > 0 for wire in wires)
+
+
+def scores(neuron: Neuron, wires: Sequence[Wire]) -> Floats:
+    """Return what each input adds to a vote when it shows 0 and 1, with shape (inputs, 2).
+
+    A silent input adds 0. The vote is `channels.ties.chance_of_one` of the sum less the threshold.
+    This covers `majority`, and `soft` and `likelihood` on binary evidence, where a conclusive
+    input scores infinity under `likelihood`.
+    """
+    if neuron.rule == "majority":
+        return np.outer([wire.weight for wire in wires], [-1.0, 1.0])
+    return np.array([each.score(neuron.rule, np.arange(2)) for each in neuron.evidence])

@@ -1,0 +1,134 @@
+"""A whole network in topological order, and the ways to cut and expand it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import networkx as nx
+
+from networks.errors import NetworkError
+from networks.model.parts import Copy, Neuron, Wire
+from networks.model.rules import SOFT_RULES, is_plain
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A valid network. Nodes are numbered so that every input comes before its reader.
+
+    Node `v` reads the nodes `inputs[v]` over `wires[v]`; a node may appear twice, and a truth
+    table's inputs are in the order of their positions. A source has no inputs.
+
+    With one source, `references` may give each output's reference bit when the source is 0 and
+    when it is 1. An engine must then use it, because the model may be a collapsed form whose own
+    noiseless output means nothing. Without it, the reference is the noiseless output.
+    """
+
+    names: Sequence[Hashable]
+    neurons: Sequence[Neuron]
+    inputs: Sequence[Sequence[int]]
+    wires: Sequence[Sequence[Wire]]
+    outputs: tuple[int, ...]
+    references: tuple[tuple[int, int], ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"Model({len(self)} nodes, {len(self.outputs)} outputs)"
+
+    @cached_property
+    def sources(self) -> list[int]:
+        """The nodes without inputs."""
+        return [node for node, inputs in enumerate(self.inputs) if not inputs]
+
+    @cached_property
+    def soft_nodes(self) -> list[int]:
+        """The nodes whose rule estimates the bit of a dominator."""
+        return [node for node, neuron in enumerate(self.neurons) if neuron.rule in SOFT_RULES]
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether every vote is plain, so that a lone source's bit is every node's reference."""
+        return all(map(is_plain, self.neurons, self.wires))
+
+    @cached_property
+    def dominators(self) -> dict[int, int]:
+        """The immediate dominator of each soft node. One copy among several dominates nothing."""
+        if not self.soft_nodes:
+            return {}
+        flow = nx.DiGraph((u, v) for v, inputs in enumerate(self.inputs) for u in inputs or [-1])
+        nearest = nx.immediate_dominators(flow, -1)
+        for node in range(len(self)):
+            if nearest[node] >= 0 and self.neurons[nearest[node]].count > 1:
+                nearest[node] = nearest[nearest[node]]
+        for node in self.soft_nodes:
+            if nearest[node] < 0:
+                raise NetworkError(
+                    f"node {self.names[node]!r}: rule {self.neurons[node].rule!r} estimates one "
+                    "bit, but no single node lies on every path from the sources to it"
+                )
+        return {node: nearest[node] for node in self.soft_nodes}
+
+    def fan_in(self, node: int) -> int:
+        """Return how many inputs one copy of `node` reads."""
+        return sum(self.neurons[sender].count for sender in self.inputs[node])
+
+    def ancestors(self, ends: Iterable[int], start: int = -1) -> list[int]:
+        """Return `ends` and all that they depend on, in order, looking no further than `start`."""
+        found = set(ends)
+        queue = list(found)
+        for node in queue:
+            if node != start:
+                fresh = set(self.inputs[node]) - found
+                found |= fresh
+                queue += fresh
+        return sorted(found)
+
+    def cone(self, outputs: Sequence[int], start: int = -1) -> Model:
+        """Return the part that `outputs` depend on. A dominator `start` becomes its fair source."""
+        kept = self.ancestors(outputs, start)
+        number = {node: index for index, node in enumerate(kept)}
+        known = dict(zip(self.outputs, self.references or (), strict=False))
+        return Model(
+            [self.names[v] for v in kept],
+            [Neuron() if v == start else self.neurons[v] for v in kept],
+            [[] if v == start else [number[u] for u in self.inputs[v]] for v in kept],
+            [[] if v == start else self.wires[v] for v in kept],
+            tuple(number[v] for v in outputs),
+            tuple(known[v] for v in outputs) if start < 0 and known.keys() >= {*outputs} else None,
+        )
+
+    def spelled_out(self, copies: Mapping[int, Sequence[Neuron]] | None = None) -> Model:
+        """Return the model with each counted node, or each one in `copies`, as separate neurons.
+
+        They are named `Copy(node, index)`. Those of a correlated node keep their `correlation`,
+        and `Copy.node` says which of them share a flip probability. Check the size first.
+        """
+        if copies is None:
+            copies = {
+                node: [neuron._replace(count=1)] * neuron.count
+                for node, neuron in enumerate(self.neurons)
+                if neuron.count > 1
+            }
+        names: list[Hashable] = []
+        neurons: list[Neuron] = []
+        inputs: list[list[int]] = []
+        wires: list[list[Wire]] = []
+        spans: list[range] = []
+        for node, name in enumerate(self.names):
+            group = copies.get(node, [self.neurons[node]])
+            places = [place for place, u in enumerate(self.inputs[node]) for _ in spans[u]]
+            if evidence := self.neurons[node].evidence:
+                judged = tuple(evidence[place] for place in places)
+                group = [neuron._replace(evidence=judged) for neuron in group]
+            spans.append(range(len(names), len(names) + len(group)))
+            names += [Copy(name, i) for i in range(len(group))] if len(group) > 1 else [name]
+            neurons += group
+            inputs += [[copy for u in self.inputs[node] for copy in spans[u]]] * len(group)
+            wires += [[self.wires[node][place] for place in places]] * len(group)
+        outputs = tuple(spans[node][0] for node in self.outputs)
+        return replace(
+            self, names=names, neurons=neurons, inputs=inputs, wires=wires, outputs=outputs
+        )

@@ -1,0 +1,1 @@
+"""Choosing how many neurons to use, and where."""
