@@ -1,0 +1,203 @@
+"""Channels with any finite number of inputs and outputs."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.binary import BinaryChannel
+from channels.checks import Floats, probabilities
+
+if TYPE_CHECKING:
+    from channels.optimum import Optimum
+
+SUM_TOLERANCE = 1e-9
+TIE_TOLERANCE = 1e-12
+
+
+class HasMatrix(Protocol):
+    """A discrete or a binary channel."""
+
+    @property
+    def matrix(self) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class DiscreteChannel:
+    """A memoryless channel whose `matrix[i, j]` is P(output j given input i).
+
+    Each row must sum to 1 within 1e-9. The channel keeps a read-only copy.
+
+    Examples
+    --------
+    >>> channel = DiscreteChannel([[1, 0], [0.5, 0.5]])
+    >>> round(channel.capacity, 12), channel.prior.round(9), channel.gap < 1e-12
+    (0.321928094887, array([0.6, 0.4]), True)
+    """
+
+    matrix: Floats
+
+    def __init__(self, matrix: ArrayLike) -> None:
+        if isinstance(matrix, list | tuple) and len({np.shape(row) for row in matrix}) > 1:
+            lengths = [np.size(row) for row in matrix]
+            raise ValueError(f"the rows of matrix must be equally long, got {lengths!s:.80}")
+        rows = probabilities(matrix, "matrix")
+        if rows.ndim != 2 or rows.size == 0:
+            raise ValueError(
+                "matrix must have a row for each input and a column for each output, "
+                f"got shape {rows.shape}"
+            )
+        sums = rows.sum(axis=1)
+        excess = np.abs(sums - 1)
+        if (wrong := np.flatnonzero(excess > SUM_TOLERANCE)).size:
+            turned = np.abs(rows.sum(axis=0) - 1).max() <= SUM_TOLERANCE
+            raise ValueError(
+                f"row {wrong[0]} of matrix must sum to 1, got {sums[wrong[0]]:.12g}"
+                + ("; rows are inputs, so pass the transpose" if turned else "")
+            )
+        # Dividing by a sum that is 1 to rounding would only disturb the entries' last digits.
+        rows = np.abs(rows, order="C") / np.where(excess > 1e-15, sums, 1)[:, None]
+        rows.flags.writeable = False
+        object.__setattr__(self, "matrix", rows)
+
+    @classmethod
+    def erasure(cls, probability: float, *, crossover: float = 0.0) -> Self:
+        """Return the channel that erases a bit with `probability`, and else may flip it.
+
+        Its outputs are 0, 1 and erased, in that order.
+
+        Examples
+        --------
+        >>> DiscreteChannel.erasure(0.25)
+        DiscreteChannel([[0.75, 0.0, 0.25], [0.0, 0.75, 0.25]])
+        """
+        lost = float(probabilities(probability, "probability"))
+        flip = float(probabilities(crossover, "crossover"))
+        right, wrong = (1 - lost) * (1 - flip), (1 - lost) * flip
+        return cls([[right, wrong, lost], [wrong, right, lost]])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, DiscreteChannel):
+            return NotImplemented
+        return np.array_equal(self.matrix, other.matrix)
+
+    def __hash__(self) -> int:
+        return hash((self.matrix.shape, self.matrix.tobytes()))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Floats]]:
+        return type(self), (self.matrix,)  # A copied array would be writeable again.
+
+    def __repr__(self) -> str:
+        if self.matrix.size <= 16:
+            return f"DiscreteChannel({self.matrix.tolist()})"
+        return "DiscreteChannel(<{} inputs, {} outputs>)".format(*self.matrix.shape)
+
+    @cached_property
+    def _optimum(self) -> "Optimum":
+        from channels.optimum import maximise_information  # It loads SciPy.
+
+        return maximise_information(self.matrix)
+
+    @property
+    def capacity(self) -> float:
+        """The Shannon capacity in bits. The true value lies from this to this plus `gap`."""
+        return self._optimum.information
+
+    @property
+    def log_capacity(self) -> float:
+        """The natural logarithm of `capacity`."""
+        return math.log(self.capacity) if self.capacity else -math.inf
+
+    @property
+    def gap(self) -> float:
+        """The duality gap in bits, at most 1e-12: no prior beats `capacity` by more."""
+        return self._optimum.gap
+
+    @property
+    def prior(self) -> Floats:
+        """The distribution of the input that achieves `capacity`."""
+        return self._optimum.prior.copy()
+
+    def mutual_information(self, prior: ArrayLike) -> float:
+        """Return the bits that one use carries when input i is sent with probability `prior[i]`.
+
+        Examples
+        --------
+        >>> round(DiscreteChannel.erasure(0.25).mutual_information([0.5, 0.5]), 12)
+        0.75
+        """
+        from channels.optimum import mutual_information
+
+        weights = probabilities(prior, "prior")
+        if weights.shape != self.matrix.shape[:1]:
+            raise ValueError(
+                f"prior must hold {len(self.matrix)} probabilities, one for each input, "
+                f"got shape {weights.shape}"
+            )
+        if abs(weights.sum() - 1) > SUM_TOLERANCE:
+            raise ValueError(f"prior must sum to 1, got {weights.sum():.12g}")
+        return mutual_information(self.matrix, weights / weights.sum())
+
+    def hard(self) -> BinaryChannel:
+        """Return the binary channel that guesses the likelier of two inputs from the output.
+
+        A fair coin decides where the two are equally likely.
+
+        Examples
+        --------
+        >>> round(DiscreteChannel.erasure(0.25).hard().p01, 12)
+        0.125
+        """
+        zero, one = self._two_rows()
+        tied = np.abs(one - zero) <= TIE_TOLERANCE * one
+        says_one = np.where(tied, 0.5, one > zero)
+        matrix = np.minimum(self.matrix @ np.column_stack([1 - says_one, says_one]), 1)
+        with np.errstate(divide="ignore"):
+            return BinaryChannel.from_log_matrix(np.log(matrix))
+
+    @property
+    def crossover(self) -> float:
+        """The error of `hard()` at equal priors: the least that any decision achieves."""
+        return min(float(self._two_rows().min(axis=0).sum()), 1) / 2
+
+    @property
+    def log_crossover(self) -> float:
+        """The natural logarithm of `crossover`."""
+        return math.log(self.crossover) if self.crossover else -math.inf
+
+    def _two_rows(self) -> Floats:
+        if len(self.matrix) != 2:
+            raise ValueError(
+                f"only a channel with 2 inputs carries a bit, got one with {len(self.matrix)}"
+            )
+        return self.matrix
+
+
+def compose(channels: Iterable[HasMatrix]) -> DiscreteChannel:
+    """Return the one channel that behaves like discrete or binary `channels` in series.
+
+    Examples
+    --------
+    >>> compose([BinaryChannel(0.5, 0), DiscreteChannel.erasure(0.5)])
+    DiscreteChannel([[0.25, 0.25, 0.5], [0.0, 0.5, 0.5]])
+    """
+    product: Floats | None = None
+    for place, channel in enumerate(channels):
+        matrix = np.asarray(getattr(channel, "matrix", None))
+        if matrix.ndim != 2:
+            raise TypeError(
+                f"channels[{place}] must be one discrete or binary channel, got {channel!r:.80}"
+            )
+        if product is not None and product.shape[1] != len(matrix):
+            raise ValueError(
+                f"channels[{place - 1}] has {product.shape[1]} outputs, "
+                f"but channels[{place}] has {len(matrix)} inputs"
+            )
+        product = matrix if product is None else product @ matrix
+    if product is None:
+        raise ValueError("channels must hold at least one channel, got none")
+    return DiscreteChannel(np.minimum(product, 1))
