@@ -1,0 +1,34 @@
+"""The one place where a user's file becomes text."""
+
+import io
+import os
+
+from networks.errors import NetworkError
+
+MAX_BYTES = 2**29
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Return the text of a UTF-8 file, without a byte-order mark and with plain line ends.
+
+    Raises
+    ------
+    NetworkError
+        If the file is larger than `MAX_BYTES`, or is not UTF-8. The message names the file.
+    """
+    name = os.fspath(path)
+    with open(name, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # A pipe has no size, so the read is capped too.
+        content = b"" if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
+    if max(size, len(content)) > MAX_BYTES:
+        raise NetworkError(f"{name}: the file is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        cause = f"byte 0x{error.object[error.start]:02x}"
+    else:
+        if "\0" not in text:
+            return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+        line, cause = text.count("\n", 0, text.index("\0")) + 1, "a zero byte"
+    raise NetworkError(f"{name}, line {line}: not UTF-8 text ({cause}); save the file as UTF-8")
