@@ -20,7 +20,7 @@ class Step:
     Attributes
     ----------
     rule
-        "cascade", the rule of the neuron `end`, or the method that resolved a knot of neurons that
+        "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method that resolved a knot of neurons that
         share noise: "layers", "elimination", "bounds" or "sampling". A stage may also be a single
         "neuron" or "wire".
     size
@@ -36,7 +36,7 @@ class Step:
     end: Hashable
     size: int
     channel: BinaryChannel
-    inputs: Sequence[Any] = field(default=(), repr=False)
+    inputs: Any = field(default=(), repr=False)
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     nodes: Sequence[Hashable] = field(default=(), repr=False)
 
@@ -45,6 +45,8 @@ class Step:
         """What was done, in a few words."""
         if self.rule in ("neuron", "wire"):
             return self.rule
+        if self.rule == "coin":
+            return "a coin for silence"
         if self.nodes:
             return f"{self.rule} over {self.size:,} neurons"
         return f"{self.rule} of {self.size:,}"
@@ -67,6 +69,8 @@ class Reduction:
     certainty
         "exact": right to rounding. "bounds": the truth lies in `interval`. "estimate": sampled,
         and `interval` is a 99% confidence interval.
+    prior
+        The probability that the reference bit is 1.
     steps
         The derivation, innermost step first.
     stages
@@ -82,6 +86,7 @@ class Reduction:
     crossover: float
     capacity: float
     log_capacity: float
+    prior: float
     certainty: Certainty
     interval: tuple[float, float]
     steps: Sequence[Step]

@@ -26,6 +26,9 @@ Crossover = Annotated[
 ]
 WireCrossover = Annotated[str | None, typer.Option(help="The crossover of wires into the layers.")]
 Output = Annotated[str | None, typer.Option(help="The node to read, if not the last.")]
+Operations = Annotated[float, typer.Option(help="The work allowed; 1e9 is about a second.")]
+Memory = Annotated[float, typer.Option(help="The memory allowed, in bytes.")]
+Seed = Annotated[int, typer.Option(min=0, help="The seed for sampling.")]
 Save = Annotated[Path | None, typer.Option(help="Write the network: .json, .graphml or .dot.")]
 Diagram = Annotated[Path | None, typer.Option(help="Write a diagram: .svg, .png, .pdf or .dot.")]
 

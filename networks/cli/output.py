@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from typing import Annotated
 
 import typer
@@ -11,14 +12,16 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
-def print_json(fields: Mapping[str, object]) -> None:
+def print_json(record: Mapping[str, object]) -> None:
     """Print strict JSON, which has no infinity or NaN: those become null."""
-    print(json.dumps(_strict(fields), allow_nan=False, default=str))
+    print(json.dumps(_strict(record), allow_nan=False, default=str))
 
 
 def _strict(value: object) -> object:
     if hasattr(value, "tolist"):  # A NumPy array or number.
         value = value.tolist()
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from channels.checks import positive
+from networks.errors import BudgetError
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +33,25 @@ class Budget:
     def covers(self, operations: float, memory: float) -> bool:
         """Say whether work of this size is allowed."""
         return operations <= self.operations and memory <= self.memory
+
+
+class Meter:
+    """What is left of a budget while several pieces of work share it."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.spent = 0.0
+
+    @property
+    def left(self) -> Budget:
+        """The budget that remains."""
+        return Budget(max(1.0, self.budget.operations - self.spent), self.budget.memory)
+
+    def spend(self, operations: float, memory: float, purpose: str) -> None:
+        """Charge for work that is about to start, or refuse it with its forecast."""
+        if not self.budget.covers(self.spent + operations, memory):
+            raise BudgetError(
+                f"{purpose} is forecast to take {operations:.2g} operations and {memory:.2g} "
+                f"bytes, and the budget has {self.left.operations:.2g} and {self.budget.memory:.2g}"
+            )
+        self.spent += operations

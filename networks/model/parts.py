@@ -39,6 +39,16 @@ class Neuron(NamedTuple):
     samples: int | None = None
     evidence: tuple[Evidence, ...] = ()  # How a calibrated soft rule judges each input.
 
+    def as_relay(self) -> Neuron:
+        """Return this neuron as one that repeats its single input, whatever its rule was."""
+        return self._replace(rule="majority", threshold=0.0, table=(), evidence=())
+
+    def as_decider(self) -> Neuron:
+        """Return one perfect copy of this neuron, which shows what it decided."""
+        return Neuron(
+            rule=self.rule, threshold=self.threshold, table=self.table, evidence=self.evidence
+        )
+
 
 class Wire(NamedTuple):
     """An edge."""

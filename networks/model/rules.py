@@ -46,3 +46,12 @@ def scores(neuron: Neuron, wires: Sequence[Wire]) -> Floats:
     if neuron.rule == "majority":
         return np.outer([wire.weight for wire in wires], [-1.0, 1.0])
     return np.array([each.score(neuron.rule, np.arange(2)) for each in neuron.evidence])
+
+
+def gate_as_vote(rule: str, fan_in: int) -> tuple[float, float] | None:
+    """Return the weight and threshold of the vote that equals a gate, if there is one."""
+    gate = GATES.get(rule)
+    if gate is None or (gate.operator is np.bitwise_xor and fan_in > 1):
+        return None
+    sign = -1.0 if gate.inverted else 1.0
+    return sign, sign * (fan_in - 1 if gate.operator is np.bitwise_and else 1 - fan_in)

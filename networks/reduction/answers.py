@@ -1,7 +1,7 @@
 """From what the rules or an engine computed to a `Reduction`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +31,7 @@ def _exact(model: Model, channel: BinaryChannel, prior: float, constant: bool) -
         log_crossover=log_crossover,
         capacity=math.exp(log_capacity),
         log_capacity=log_capacity,
+        prior=prior,
         certainty="exact",
         interval=(crossover, crossover),
         steps=(),
@@ -43,6 +44,14 @@ def _exact(model: Model, channel: BinaryChannel, prior: float, constant: bool) -
 def _log(values: ArrayLike) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(np.asarray(values, np.float64))
+
+
+def evened(channel: BinaryChannel) -> BinaryChannel:
+    """Return a BSC if only rounding tells the two flip probabilities apart."""
+    logs = channel.logs
+    if np.allclose(logs[:2], logs[3:1:-1], rtol=1e-14, atol=1e-13):
+        return BinaryChannel.from_logs(logs[[0, 1, 1, 0, 4, 5]])
+    return channel
 
 
 def from_source(model: Model, channel: BinaryChannel) -> Reduction:
@@ -71,7 +80,7 @@ def from_joint(model: Model, log_joint: Floats) -> Reduction:
     log_crossover = min(0.0, float(np.logaddexp(log_joint[0, 1], log_joint[1, 0]) - total))
     crossover = math.exp(log_crossover)
     return replace(
-        _exact(model, channel, 0.5, constant),
+        _exact(model, evened(channel), math.exp(rows[1] - total), constant),
         crossover=crossover,
         log_crossover=log_crossover,
         interval=(crossover, crossover),
@@ -124,11 +133,14 @@ def estimate(model: Model, counts: ArrayLike) -> Reduction:
 
 
 def resolved_by(
-    method: str, result: Reduction, knot: Model, before: Sequence[Step] = ()
+    method: str,
+    result: Reduction,
+    knot: Model,
+    append: Callable[[Step], Sequence[Step]] = lambda step: [step],
 ) -> Reduction:
-    """Record that `method` resolved the whole of `knot`, after the steps `before`."""
+    """Record that `method` resolved the whole of `knot`. `append` adds it to the earlier steps."""
     step = knot_step(method, knot, result.channel)
-    return replace(result, steps=[*before, step], stages=[step])
+    return replace(result, steps=append(step), stages=[step])
 
 
 def knot_step(method: str, knot: Model, channel: BinaryChannel) -> Step:

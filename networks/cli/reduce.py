@@ -1,0 +1,81 @@
+"""`chancalc reduce`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import networks
+from networks.cli import network
+from networks.cli.output import Json, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from networks.results import Outputs
+
+
+def command(
+    file: network.File = None,
+    layers: network.Layers = None,
+    crossover: network.Crossover = None,
+    wire_crossover: network.WireCrossover = None,
+    output: network.Output = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Refuse an inexact answer.")] = False,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Show what assuming independence would give.")
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Recompute the steps in mpmath.")
+    ] = False,
+    operations: network.Operations = 1e10,
+    memory: network.Memory = 2e9,
+    seed: network.Seed = 0,
+    diagram: network.Diagram = None,
+    as_json: Json = False,
+) -> None:
+    """Find how often a network is wrong, and how much information gets through."""
+    graph = network.load(file, layers, crossover, wire_crossover)
+    with progress_bar("Reducing") as progress:
+        outputs = networks.reduce_outputs(
+            graph,
+            None if output is None else [network.node_named(graph, output)],
+            budget=networks.Budget(operations, memory),
+            exact=exact,
+            independent=independent,
+            rng=seed,
+            progress=progress,
+        )
+    check = networks.verify(*outputs.each.values()) if verify else None
+    report(outputs, as_json, {"verification": check} if check else {})
+    if diagram:
+        alone = len(outputs.each) == 1
+        network.hand_back(next(iter(outputs.each.values())) if alone else graph, diagram=diagram)
+    if check and not check.agrees:
+        raise typer.Exit(1)
+
+
+def report(outputs: Outputs, as_json: bool, notes: dict[str, object] | None = None) -> None:
+    """Print the one output in full, or a row for each of several."""
+    from networks.text import capacity_text, probability_text
+
+    first, *others = results = list(outputs.each.values())
+    notes = notes or {}
+    if as_json:
+        several = {
+            "outputs": [r.as_dict() for r in results],
+            "any_wrong": outputs.any_wrong.as_dict(),
+        }
+        print_json((several if others else first.as_dict()) | notes)
+        return
+    if others:
+        rows = [[r.output, r.answer, capacity_text(r)] for r in results]
+        for row, result in zip(rows, results, strict=True):
+            row += (
+                [probability_text(result.independent.log_crossover)] if result.independent else []
+            )
+        print_table(["output", "crossover", "capacity", "if independent"][: len(rows[0])], rows)
+        print(f"any output wrong: {outputs.any_wrong.answer}")
+    else:
+        print(first)
+    for note in notes.values():
+        print(note)

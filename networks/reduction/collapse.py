@@ -1,0 +1,234 @@
+"""Which rule applies where: one pass over the model, with no arithmetic and no recursion.
+
+A node is *resolved* when its decision depends on one earlier node, its parent, through channels
+that nothing else sees. Those channels in series are its path. A resolved node with one reader is
+absorbed into that reader's path, so independence is always proved from the graph.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from heapq import heappop, heappush
+
+from networks.model.parts import PLAIN_WIRE, Wire, is_binary, silence
+from networks.model.rules import SOFT_RULES, gate_as_vote, is_plain
+from networks.model.structure import Model
+from networks.reduction.terms import PERFECT_TERM, Knot, SoftVote, Terms, Vote
+
+_NONE = -1
+
+
+class Collapse:
+    """The terms of a model, and the nodes that are left.
+
+    Parameters
+    ----------
+    stuck
+        Nodes whose vote or knot has proved too costly, and which stay as they are.
+    knots
+        Whether a tangle with one entry and one exit becomes a term too.
+    """
+
+    def __init__(self, model: Model, stuck: Collection[int] = (), knots: bool = True) -> None:
+        self.model = model
+        self.terms = Terms(model)
+        self.parent = [_NONE] * len(model)
+        self.paths: list[list[int]] = [[]] * len(model)
+        self._absorbed = bytearray(len(model))
+        self._readers = self._count_readers()
+        self._blocked_until: dict[int, int] = {}
+        self._fixed = set(stuck)
+        if len(model.sources) > 1 and not model.plain:  # A path must not change the reference bit.
+            kinds = map(is_plain, model.neurons, model.wires)
+            self._fixed.update(node for node, plain in enumerate(kinds) if not plain)
+        for node, inputs in enumerate(model.inputs):
+            if inputs and node not in self._fixed and not self._merge(node) and knots:
+                self._tie_up(node)
+
+    @cached_property
+    def left(self) -> Knot:
+        """The nodes that were not absorbed."""
+        return self._knot([node for node, gone in enumerate(self._absorbed) if not gone])
+
+    def children(self, knot: Knot) -> list[int]:
+        """Return a term for the path of each relay of `knot`."""
+        series, paths = self.terms.series, self.paths
+        return [series(parent, node, paths[node]) for node, parent in knot.relays.items()]
+
+    def stages(self) -> list[int] | None:
+        """Return the terms from the source to the output, if nothing else is left."""
+        [output] = self.model.outputs
+        if len(self.left.nodes) > 2 or len(self.left.relays) < len(self.left.nodes) - 1:
+            return None
+        neuron = self.model.neurons[output]
+        stages = self.paths[output] + [output] * (neuron.noise is not None)
+        if neuron.failure:
+            stages.append(self.terms.coin(output, output, neuron.failure))
+        return stages
+
+    def _count_readers(self) -> list[int]:
+        readers = [0] * len(self.model)
+        for neuron, inputs in zip(self.model.neurons, self.model.inputs, strict=True):
+            count = neuron.count
+            for sender in inputs:
+                readers[sender] += count
+        for output in self.model.outputs:
+            readers[output] += 1
+        return readers
+
+    def _merge(self, node: int) -> bool:
+        """Apply the serial or the parallel rule, if the inputs are independent given one node."""
+        neurons, parent, readers = self.model.neurons, self.parent, self._readers
+        neuron, inputs, wires = neurons[node], self.model.inputs[node], self.model.wires[node]
+        origin, fan_in, simple = _NONE, 0, neuron.rule == "majority" and not neuron.threshold
+        for sender, wire in zip(inputs, wires, strict=True):
+            _, failure, count, correlation = neurons[sender][:4]
+            start = parent[sender] if readers[sender] == 1 else _NONE
+            if start == _NONE:
+                if failure or count > 1:  # Its other readers share more than one bit with us.
+                    return False
+                start = sender
+            if origin not in (start, _NONE) or (correlation and not self._is_lone_layer(node)):
+                return False
+            origin = start
+            fan_in += count
+            if failure or count > 1 or (wire is not PLAIN_WIRE and wire[1:3] != PLAIN_WIRE[1:3]):
+                simple = False
+
+        if simple and fan_in == 1:
+            path = self._branch(origin, inputs[0], node, wires[0])
+        elif simple:
+            series, branch = self.terms.series, self._branch
+            children = [
+                series(origin, sender, branch(origin, sender, node, wire))
+                for sender, wire in zip(inputs, wires, strict=True)
+            ]
+            path = [self.terms.add("majority", origin, node, children)]
+        elif neuron.rule in SOFT_RULES:
+            path = self._soft_vote(origin, node, fan_in)
+        elif neuron.rule == "majority" or gate_as_vote(neuron.rule, fan_in):
+            path = self._vote(origin, node, fan_in)
+        else:
+            return False
+        self._resolve(node, origin, path, neuron.count * (fan_in - 1))
+        return True
+
+    def _is_lone_layer(self, node: int) -> bool:
+        """Correlated flips stay beta-binomial only if no other noise joins them before a vote."""
+        (sender, *others), wire = self.model.inputs[node], self.model.wires[node][0]
+        majority = self.model.neurons[node].rule == "majority"
+        return majority and not (others or wire.noise or self.paths[sender])
+
+    def _branch(self, origin: int, sender: int, node: int, wire: Wire) -> list[int]:
+        """Absorb `sender` unless it is the origin, and return the stages up to the wire's end."""
+        stages = []
+        if sender != origin:
+            self._absorbed[sender] = True
+            stages = self.paths[sender]
+            if self.model.neurons[sender].noise is not None:
+                stages.append(sender)
+        if wire.noise is not None:
+            stages.append(self.terms.add("wire", sender, node, (), wire.noise))
+        return stages
+
+    def _vote(self, origin: int, node: int, fan_in: int) -> list[int]:
+        model, terms = self.model, self.terms
+        neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
+        senders = [model.neurons[sender] for sender in inputs]
+        branches = [self._branch(origin, u, node, w) for u, w in zip(inputs, wires, strict=True)]
+        vote = Vote(
+            [sender.count for sender in senders],
+            [wire.weight for wire in wires],
+            list(map(silence, senders, wires)),
+            neuron.threshold,
+            senders[0].correlation,
+        )
+        if gate := gate_as_vote(neuron.rule, fan_in):
+            for stages, sender, failure in zip(branches, inputs, vote.failure, strict=True):
+                if failure:
+                    stages.append(terms.coin(sender, node, failure))
+            vote = Vote(vote.copies, [gate[0]] * len(inputs), [0.0] * len(inputs), gate[1])
+        if fan_in == 1:  # One more stage, so that a long chain stays one cascade.
+            branches[0].append(terms.add(neuron.rule, inputs[0], node, [PERFECT_TERM], vote))
+            return branches[0]
+        children = [terms.series(origin, u, b) for u, b in zip(inputs, branches, strict=True)]
+        return [terms.add(neuron.rule, origin, node, children, vote)]
+
+    def _soft_vote(self, origin: int, node: int, fan_in: int) -> list[int]:
+        model, terms = self.model, self.terms
+        rule, inputs, wires = model.neurons[node].rule, model.inputs[node], model.wires[node]
+        senders = [model.neurons[sender] for sender in inputs]
+        vote = SoftVote([s.count for s in senders], [], list(map(silence, senders, wires)))
+        if fan_in == 1:  # The dominator is the sender, so only the wire is judged.
+            path = self._branch(origin, inputs[0], node, PLAIN_WIRE)
+            vote = vote._replace(raw=[wires[0].noise])
+            path.append(terms.add(rule, inputs[0], node, [PERFECT_TERM], vote))
+            return path
+        children, raws = [], []
+        for sender, wire in zip(inputs, wires, strict=True):
+            stages = self._branch(origin, sender, node, wire)
+            last = wire.noise
+            if last is None and sender != origin:
+                last = model.neurons[sender].noise
+            raws.append(None if is_binary(last) else last)
+            children.append(
+                terms.series(origin, sender, stages if is_binary(last) else stages[:-1])
+            )
+        return [terms.add(rule, origin, node, children, vote._replace(raw=raws))]
+
+    def _resolve(self, node: int, origin: int, path: list[int], merged: int) -> None:
+        """Record the path of `node`, into which `merged` readers of the origin have gone."""
+        if merged:
+            self._readers[origin] -= merged
+            if self._readers[origin] == 1 and self.parent[origin] != _NONE:
+                before = self._branch(_NONE, origin, node, PLAIN_WIRE)
+                before += path
+                origin, path = self.parent[origin], before
+        self.parent[node], self.paths[node] = origin, path
+
+    def _tie_up(self, end: int) -> None:
+        """Make a knot of the smallest region that one node enters and only `end` leaves."""
+        neurons, inputs, readers = self.model.neurons, self.model.inputs, self._readers
+        if neurons[end].count > 1:
+            return
+        latest = max(inputs[end])
+        if readers[latest] > inputs[end].count(latest) < len(inputs[end]):
+            return  # The usual case inside a tangle, found without a walk.
+        seen: dict[int, int] = {}
+        waiting: list[int] = []
+        region, node = [], end
+        while True:
+            region.append(node)
+            count = neurons[node].count
+            for sender in inputs[node] if self.parent[node] == _NONE else [self.parent[node]]:
+                if sender in seen:
+                    seen[sender] += count
+                else:
+                    seen[sender] = count
+                    heappush(waiting, -sender)
+            node = -heappop(waiting)
+            if not waiting and neurons[node].count == 1 and not neurons[node].failure:
+                break
+            until = self._blocked_until.get(node, 0)
+            if not inputs[node] or node in self._fixed:
+                until = len(inputs)
+            if until > end or seen[node] < readers[node]:
+                # No region that holds `end` can close before this node's last reader.
+                self._blocked_until[end] = max(until, self._last_readers[node])
+                return
+        for inside in region[1:]:
+            self._absorbed[inside] = True
+        knot = self._knot([node, *reversed(region)], entry=node)
+        term = self.terms.add("knot", node, end, self.children(knot), knot)
+        self._resolve(end, node, [term], seen[node] - 1)
+
+    @cached_property
+    def _last_readers(self) -> list[int]:
+        last = [0] * len(self.model)
+        for node, inputs in enumerate(self.model.inputs):
+            for sender in inputs:
+                last[sender] = node
+        return last
+
+    def _knot(self, nodes: Sequence[int], entry: int = _NONE) -> Knot:
+        parent = self.parent
+        return Knot(nodes, {v: parent[v] for v in nodes if parent[v] != _NONE and v != entry})

@@ -1,0 +1,217 @@
+"""The channel of every term, computed in batches, and shown as steps on demand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, overload
+
+import numpy as np
+
+import channels
+from channels.binary import BSC, BinaryChannel
+from channels.checks import Floats
+from channels.limits import TooCostlyError
+from channels.series import cascade
+from channels.voting import majority
+from networks.errors import BudgetError
+from networks.model.parts import PLAIN_NEURON, Noise, Wire, as_channel, hard
+from networks.model.structure import Model
+from networks.reduction.answers import knot_step
+from networks.reduction.terms import PERFECT_TERM, Knot, SoftVote, Term, Terms, Vote
+from networks.results import Step
+
+# Takes a knot, and returns the method used and the channel; or raises `BudgetError`.
+KnotSolver = Callable[[Model], tuple[str, BinaryChannel]]
+
+_SOFT_VOTES = {"soft": "soft_vote", "likelihood": "likelihood_vote", "winner": "winner_take_all"}
+
+
+class Derivation:
+    """The values of some terms.
+
+    Attributes
+    ----------
+    refusals
+        For each node whose vote or knot cost too much, why. Terms above them have no value.
+    slack
+        For terms that rest on numerical integration, a bound on their relative error.
+    """
+
+    def __init__(self, terms: Terms, solve: KnotSolver) -> None:
+        self.terms = terms
+        self.refusals: dict[int, str] = {}
+        self.slack: dict[int, float] = {}
+        self._methods: dict[int, str] = {}
+        self._logs = np.full((len(terms.heights), 6), np.nan)
+        batches: dict[Any, list[int]] = defaultdict(list)
+        for number, (rule, _, _, children, detail) in enumerate(terms.made, terms.first):
+            batches[terms.heights[number], rule, len(children), detail is None].append(number)
+        wires = batches.pop((0, "wire", 0, False), [])
+        noises = [neuron.noise for neuron in terms.model.neurons] + [terms[w].detail for w in wires]
+        self._logs[[*range(terms.first), *wires]] = _logs_of(noises)
+        for key in sorted(batches):
+            self._evaluate(batches[key], solve)
+
+    def channel(self, term: int) -> BinaryChannel:
+        """Return the channel of a term."""
+        if term < self.terms.first:
+            return hard(self.terms.model.neurons[term].noise)
+        if self.terms[term].rule == "wire":
+            return hard(self.terms[term].detail)
+        return BinaryChannel.from_logs(self._logs[term])
+
+    def model_of(self, knot: Knot, children: Sequence[int], outputs: Sequence[int]) -> Model:
+        """Return the nodes of `knot` as a model whose first node is a source."""
+        model = self.terms.model
+        number = {node: index for index, node in enumerate(knot.nodes)}
+        paths = dict(zip(knot.relays, children, strict=True))
+        neurons = [model.neurons[node] for node in knot.nodes]
+        inputs: list[Sequence[int]] = [()] * len(neurons)
+        wires: list[Sequence[Wire]] = [()] * len(neurons)
+        for index, node in enumerate(knot.nodes[1:], 1):
+            if node in paths:
+                path = None if paths[node] == PERFECT_TERM else self.channel(paths[node])
+                neurons[index] = neurons[index].as_relay()
+                inputs[index], wires[index] = [number[knot.relays[node]]], [Wire(path)]
+            else:
+                inputs[index] = [number[sender] for sender in model.inputs[node]]
+                wires[index] = model.wires[node]
+        names = [model.names[node] for node in knot.nodes]
+        ends = tuple(number[node] for node in outputs)
+        return Model(names, neurons, inputs, wires, ends, model.references)
+
+    def steps(self) -> "Steps":
+        """Return every term that combines others."""
+        return Steps(self, np.flatnonzero(self.terms.heights).tolist())
+
+    def step(self, number: int) -> Step:
+        """Return a term as a user sees it."""
+        names, channel = self.terms.model.names, self.channel(number)
+        if number < self.terms.first:
+            return Step("neuron", None, names[number], 1, channel)
+        term = self.terms[number]
+        if term.rule == "knot":
+            return knot_step(self._methods[number], self._knot_model(term), channel)
+        inputs: Any = BinaryChannel.from_logs(self._logs[list(term.children)])
+        size, options = len(term.children), {}
+        if isinstance(term.detail, Vote):
+            size, options = sum(term.detail.copies), term.detail._asdict()
+        elif isinstance(term.detail, SoftVote):
+            size, options = sum(term.detail.copies), {"copies": term.detail.copies}
+            inputs = self._evidence(term)
+        return Step(term.rule, names[term.start], names[term.end], size, channel, inputs, options)
+
+    def _evaluate(self, numbers: list[int], solve: KnotSolver) -> None:
+        """Evaluate terms of one shape together, or one by one if they must be."""
+        terms, logs = self.terms, self._logs
+        if self.refusals:
+            numbers = [n for n in numbers if not np.isnan(logs[list(terms[n].children), 0]).any()]
+        batch = [terms.made[number - terms.first] for number in numbers]
+        if self.slack:  # Each use of a channel can add its relative error to the result's.
+            for number, term in zip(numbers, batch, strict=True):
+                copies = getattr(term.detail, "copies", [1] * len(term.children))
+                if term.rule == "knot":
+                    copies = [terms.model.neurons[node].count for node in term.detail.relays]
+                uses = zip(term.children, copies, strict=True)
+                self.slack[number] = sum(self.slack.get(child, 0) * n for child, n in uses)
+        if len(batch) > 1 and batch[0].rule not in ("knot", *_SOFT_VOTES):
+            try:
+                logs[numbers] = self._combine(batch).logs
+            except TooCostlyError:
+                pass
+            else:
+                return
+        for number, term in zip(numbers, batch, strict=True):
+            try:
+                logs[number] = self._single(number, term, solve).logs
+            except (TooCostlyError, BudgetError) as refusal:
+                self.refusals[term.end] = f"node {terms.model.names[term.end]!r}: {refusal}"
+
+    def _single(self, number: int, term: Term, solve: KnotSolver) -> BinaryChannel:
+        if term.rule == "knot":
+            self._methods[number], channel = solve(self._knot_model(term))
+            return channel
+        if term.rule not in _SOFT_VOTES:
+            return self._combine([term])
+        vote = getattr(channels, _SOFT_VOTES[term.rule])
+        result = vote(self._evidence(term), copies=term.detail.copies)
+        if error := getattr(result, "relative_error", 0.0):
+            self.slack[number] = self.slack.get(number, 0) + error
+        return hard(result)
+
+    def _combine(self, batch: list[Term]) -> BinaryChannel:
+        """Apply the serial or parallel rule to each row. One row is passed without a batch axis."""
+        rows = slice(None) if len(batch) > 1 else 0
+        logs = self._logs[np.array([term.children for term in batch])[rows]]
+        if batch[0].rule == "cascade":
+            return cascade(BinaryChannel.from_logs(logs))
+        if batch[0].detail is None:
+            return majority(BinaryChannel.from_logs(logs))
+        columns = zip(Vote._fields, zip(*(term.detail for term in batch), strict=True), strict=True)
+        options = {name: np.array(column, np.float64)[rows] for name, column in columns}
+        if logs.shape[-2] == 1:  # One counted layer.
+            options["count"], logs = options.pop("copies"), logs[..., 0, :]
+            options |= {name: options[name][..., 0] for name in ("count", "weights", "failure")}
+        return majority(BinaryChannel.from_logs(logs), **options)
+
+    def _evidence(self, term: Term) -> list[Any]:
+        evidence = []
+        for child, raw, failure in zip(term.children, *term.detail[1:], strict=True):
+            if raw is None:
+                evidence.append(channels.Evidence(self.channel(child), failure=failure))
+            else:
+                before = None if child == PERFECT_TERM else self.channel(child)
+                evidence.append(channels.Evidence(as_channel(raw), before, failure))
+        return evidence
+
+    def _knot_model(self, term: Term) -> Model:
+        """The channel from the entry's outcome to the exit's decision, as a model."""
+        model = self.model_of(term.detail, term.children, [term.end])
+        neurons = [PLAIN_NEURON, *model.neurons[1:-1], model.neurons[-1].as_decider()]
+        return replace(model, neurons=neurons, references=((0, 1),))
+
+
+class Steps(Sequence[Step]):
+    """Steps that are made when read, since a large network has too many to make in advance."""
+
+    def __init__(self, derivation: Derivation, terms: Sequence[int], after: Sequence[Step] = ()):
+        self._derivation, self._terms, self._after = derivation, terms, after
+
+    def then(self, step: Step) -> "Steps":
+        """Return these steps and one more."""
+        return Steps(self._derivation, self._terms, [*self._after, step])
+
+    def __len__(self) -> int:
+        return len(self._terms) + len(self._after)
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        place = range(len(self))[index]
+        if isinstance(place, range):
+            return [self[each] for each in place]
+        if place >= len(self._terms):
+            return self._after[place - len(self._terms)]
+        return self._derivation.step(self._terms[place])
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} steps>"
+
+
+def _logs_of(noises: list[Noise]) -> Floats:
+    """The logs of each hard decision. Crossovers and Gaussians are each converted in one call."""
+    logs = np.array(BSC([noise if type(noise) is float else 0.0 for noise in noises]).logs)
+    gaussians: dict[int, Hashable] = {}
+    for index, noise in enumerate(noises):
+        if noise is None or type(noise) is float:
+            continue
+        if hasattr(noise, "var0"):
+            gaussians[index] = (noise.mean0, noise.mean1, noise.var0, noise.var1)  # type: ignore[union-attr]
+        else:
+            logs[index] = hard(noise).logs
+    if gaussians:
+        moments = np.array(list(gaussians.values())).T
+        logs[list(gaussians)] = channels.GaussianChannel(*moments).hard().logs
+    return logs

@@ -1,0 +1,106 @@
+"""Exact answers: the rules, then the cheapest engine for each knot, all within one budget."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+from channels.binary import BinaryChannel
+from channels.checks import Floats
+from networks.engines import layers
+from networks.engines.budget import Meter
+from networks.errors import BudgetError
+from networks.model.structure import Model
+from networks.reduction.answers import bounded, evened, from_joint, from_source, resolved_by
+from networks.reduction.collapse import Collapse
+from networks.reduction.derivation import Derivation, Steps
+from networks.reduction.judging import judged
+from networks.reduction.sharing import share_votes
+from networks.results import Reduction
+
+# A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
+EXACT_ENOUGH = 1e-8
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What is left of a model that has no exact answer in the budget, and why not."""
+
+    model: Model
+    steps: Steps
+    reason: str
+
+
+class Solver:
+    """Finds exact answers until its meter runs out."""
+
+    def __init__(self, meter: Meter, progress: Callable[[float], None] | None = None) -> None:
+        self.meter = meter
+        self._progress = progress
+        self._solved: dict[Hashable, tuple[str, BinaryChannel] | BudgetError] = {}
+
+    def reduce(self, model: Model) -> Reduction | Remainder:
+        """Answer a model that has its references, or return what is left of it."""
+        shared = share_votes(model)
+        refusals: dict[int, str] = {}
+        while True:  # A refusal changes what can be merged around it.
+            collapse = Collapse(shared, refusals)
+            stages = collapse.stages() if len(model.outputs) == 1 else None
+            if stages is None:
+                paths = collapse.children(collapse.left)
+            else:
+                paths = [collapse.terms.series(0, shared.outputs[0], stages)]
+            derivation = Derivation(collapse.terms, self._knot)
+            if not derivation.refusals:
+                break
+            refusals |= derivation.refusals
+        steps = derivation.steps()
+        if stages is not None:
+            result = from_source(model, derivation.channel(paths[0]))
+            result = replace(result, steps=steps, stages=Steps(derivation, stages))
+        else:
+            left = derivation.model_of(collapse.left, paths, shared.outputs)
+            if refusals:
+                return Remainder(left, steps, next(iter(refusals.values())))
+            try:
+                result = from_joint(model, self._eliminate(judged(left, self.channel)))
+            except BudgetError as refusal:
+                return Remainder(left, steps, str(refusal))
+            result = resolved_by("elimination", result, left, steps.then)
+        slack = sum(derivation.slack.get(path, 0) for path in paths)
+        if slack > EXACT_ENOUGH:
+            return bounded(result, result.log_crossover - slack, result.log_crossover + slack)
+        return result
+
+    def channel(self, model: Model) -> BinaryChannel:
+        """Return the exact channel through a model, or raise `BudgetError`."""
+        result = self.reduce(model)
+        if isinstance(result, Remainder):
+            raise BudgetError(result.reason)
+        return result.channel
+
+    def _knot(self, knot: Model) -> tuple[str, BinaryChannel]:
+        key = (*knot.neurons, *map(tuple, knot.inputs), *map(tuple, knot.wires))
+        if key not in self._solved:
+            try:
+                self._solved[key] = self._solve(knot)
+            except BudgetError as refusal:
+                self._solved[key] = refusal
+        if isinstance(found := self._solved[key], BudgetError):
+            raise found
+        return found
+
+    def _solve(self, knot: Model) -> tuple[str, BinaryChannel]:
+        if chain := layers.plan(knot):
+            self.meter.spend(chain.operations, chain.memory, "an exact chain of its layers")
+            return "layers", evened(chain.run(self._progress))
+        joint = self._eliminate(judged(knot, self.channel))
+        return "elimination", evened(BinaryChannel.from_log_matrix(joint))
+
+    def _eliminate(self, model: Model) -> Floats:
+        from networks.engines import elimination
+
+        plan = elimination.plan(model, self.meter.left)
+        if plan is None:
+            raise BudgetError("no exact method follows real values that share noise")
+        self.meter.spent += plan.planning
+        self.meter.spend(plan.operations, plan.memory, f"exact elimination of {len(model):,} nodes")
+        return plan.run(self._progress)

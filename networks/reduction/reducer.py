@@ -1,0 +1,157 @@
+"""`reduce`: the best answer that the budget affords."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from networks.engines.budget import Budget, Meter
+from networks.errors import BudgetError
+from networks.model.building import Graph, answerable, build_model, model_for
+from networks.model.reference import with_references
+from networks.model.structure import Model
+from networks.reduction.exact import Remainder, Solver
+from networks.results import Outputs, Reduction
+
+DEFAULT_BUDGET = Budget()
+
+
+def reduce(
+    graph: Graph,
+    output: Hashable | None = None,
+    *,
+    budget: Budget = DEFAULT_BUDGET,
+    exact: bool = False,
+    independent: bool = False,
+    rng: Any = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Reduction:
+    """Collapse a network to the one channel from its reference bit to its output.
+
+    The serial and parallel rules apply wherever the graph proves independence. Neurons that share
+    noise are resolved exactly if the budget allows, and otherwise bounded or sampled. The result's
+    `certainty` says which.
+
+    Parameters
+    ----------
+    graph
+        An acyclic `networkx.DiGraph` or `MultiDiGraph`. It is not changed.
+    output
+        The node to read. The default is the one node without successors.
+    budget
+        The work allowed beyond the rules.
+    exact
+        Refuse, with a forecast of the cost, if the answer would not be exact.
+    independent
+        Also compute `.independent`, the answer if every neuron's inputs were independent.
+    rng
+        A seed or `numpy.random.Generator`, used only for an estimate.
+    progress
+        Called with the fraction done of each long piece of work.
+
+    Raises
+    ------
+    NetworkError
+        If the network is not valid.
+    BudgetError
+        If `exact` is set and the budget is too small.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> print(reduce(layered([5, 3], crossover=0.2)))
+    crossover  0.14987264 (exact)
+    capacity   0.390479 bit
+      source -> layer2 (vote): majority of 5 gives 0.05792
+      layer2 (vote) -> output: majority of 3 gives 0.104
+      source -> output: cascade of 2 gives 0.149873
+    """
+    model = with_references(model_for(graph, output))
+    result = reduce_model(model, budget, exact=exact, rng=rng, progress=progress)
+    return _beside_independent(result, budget) if independent else result
+
+
+def reduce_model(
+    model: Model,
+    budget: Budget,
+    *,
+    exact: bool = False,
+    rng: Any = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Reduction:
+    """Reduce a model that has its references."""
+    meter = _meter(budget)
+    result = Solver(meter, progress).reduce(model)
+    if isinstance(result, Remainder) and not exact:
+        from networks.reduction.approximation import approximate
+
+        left = max(meter.left.operations, budget.operations / 2)
+        return approximate(model, result, replace(budget, operations=left), rng, progress)
+    return _exact_or_refuse(result) if exact or isinstance(result, Remainder) else result
+
+
+def reduce_outputs(
+    graph: Graph,
+    outputs: Iterable[Hashable] | None = None,
+    *,
+    budget: Budget = DEFAULT_BUDGET,
+    exact: bool = False,
+    independent: bool = False,
+    rng: Any = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Outputs:
+    """Reduce each output of a network, and find the chance that any of them is wrong.
+
+    The outputs default to the graph's `outputs` attribute, or else to its nodes without successors.
+    They share one budget: the smallest are answered exactly first, and the rest are sampled
+    together. The other parameters are those of `reduce`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> fork = nx.DiGraph([("in", "a"), ("in", "b")])
+    >>> nx.set_node_attributes(fork, {"a": 0.1, "b": 0.2}, "crossover")
+    >>> reduce_outputs(fork)
+    <Outputs: 2, any wrong 0.28 (exact)>
+    """
+    model = with_references(answerable(build_model(graph, outputs)))
+    if len(model.outputs) == 1:
+        results = [reduce_model(model, budget, exact=exact, rng=rng, progress=progress)] * 2
+    else:
+        meter = _meter(budget)
+        meter.spent = 0 if exact else budget.operations / 3  # Kept for sampling.
+        solver, questions = Solver(meter), [*(model.cone([node]) for node in model.outputs), model]
+        answers: dict[int, Reduction | Remainder] = {}
+        for index in sorted(range(len(questions)), key=lambda i: len(questions[i])):
+            answer = solver.reduce(questions[index])
+            answers[index] = _exact_or_refuse(answer) if exact else answer
+            if progress:
+                progress(len(answers) / len(questions))
+        from networks.reduction.approximation import approximate_outputs
+
+        left = replace(budget, operations=meter.left.operations + budget.operations / 3)
+        found = [answers[index] for index in range(len(questions))]
+        results = approximate_outputs(questions, found, left, rng, progress)
+    *each, any_wrong = results
+    if independent:
+        each = [_beside_independent(result, budget) for result in each]
+    return Outputs({result.output: result for result in each}, any_wrong)
+
+
+def _meter(budget: Budget) -> Meter:
+    if not isinstance(budget, Budget):
+        raise TypeError(f"budget must be a Budget, such as Budget(operations=1e11), got {budget!r}")
+    return Meter(budget)
+
+
+def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:
+    if isinstance(result, Remainder):
+        raise BudgetError(f"no exact answer: {result.reason}")
+    if result.certainty != "exact":
+        raise BudgetError(f"no exact answer: a soft vote is known only to {result.answer}")
+    return result
+
+
+def _beside_independent(result: Reduction, budget: Budget) -> Reduction:
+    from networks.reduction.independence import assume_independence
+
+    return replace(result, independent=assume_independence(result.model, budget))

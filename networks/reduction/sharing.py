@@ -1,0 +1,101 @@
+"""Neurons that always reach the same decision need make it only once.
+
+This is what collapses full layers: with perfect wires and no ties, a layer acts like one perfect
+voter followed by independent channels.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from channels.ties import tolerance
+from networks.model.parts import PLAIN_WIRE, Neuron, Wire
+from networks.model.rules import SOFT_RULES
+from networks.model.structure import Model
+
+
+@dataclass(frozen=True, slots=True)
+class SharedVote:
+    """The name of the decision that `node` shares with its copies or its neighbours."""
+
+    node: Hashable
+
+    def __str__(self) -> str:
+        return f"{self.node} (vote)"
+
+    def __repr__(self) -> str:
+        return f"the vote of {self.node!r}"
+
+
+def is_certain(neuron: Neuron, senders: Sequence[Neuron], wires: Sequence[Wire]) -> bool:
+    """Say whether the senders' outcomes fix the neuron's decision, with no noise or tie between."""
+    if neuron.rule in SOFT_RULES or any(wire.noise or wire.failure for wire in wires):
+        return False
+    if any(sender.failure for sender in senders):
+        return False
+    if neuron.rule != "majority":
+        return True
+    # Margins lie on a lattice with twice the smallest weight for a step, if the rest are multiples.
+    sizes = [abs(wire.weight) for wire in wires]
+    unit = min(filter(None, sizes), default=1.0)
+    if not all((size / unit).is_integer() for size in sizes):
+        return False
+    units = sum(size / unit * sender.count for size, sender in zip(sizes, senders, strict=True))
+    gap = abs((neuron.threshold / unit + units + 1) % 2 - 1)
+    return gap > tolerance(units) or (gap == 1 and not neuron.threshold)
+
+
+def share_votes(model: Model) -> Model:
+    """Return an equivalent model in which each group of neurons reads one perfect voter."""
+    leaders = _leaders(model)
+    if not leaders:
+        return model
+    rows: list[tuple[Hashable, Neuron, Sequence[int], Sequence[Wire]]] = []
+    number: list[int] = []
+    voters: dict[int, int] = {}
+    for node, (name, neuron) in enumerate(zip(model.names, model.neurons, strict=True)):
+        if leaders.get(node) == node:
+            voters[node] = len(rows)
+            inputs = [number[u] for u in model.inputs[node]]
+            rows.append((SharedVote(name), neuron.as_decider(), inputs, model.wires[node]))
+        number.append(len(rows))
+        if node in leaders:
+            rows.append((name, neuron.as_relay(), [voters[leaders[node]]], [PLAIN_WIRE]))
+        else:
+            rows.append((name, neuron, [number[u] for u in model.inputs[node]], model.wires[node]))
+    names, neurons, senders, wires = zip(*rows, strict=True)
+    outputs = tuple(number[node] for node in model.outputs)
+    return replace(
+        model, names=names, neurons=neurons, inputs=senders, wires=wires, outputs=outputs
+    )
+
+
+def _leaders(model: Model) -> dict[int, int]:
+    """Map each neuron that shares its decision to the first of its group."""
+    neurons = model.neurons
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for node, inputs in enumerate(model.inputs):
+        if inputs and (len(inputs) > 1 or neurons[inputs[0]].count > 1):
+            groups.setdefault(tuple(inputs), []).append(node)
+    # A new voter between a soft rule and its dominator would change which bit the rule estimates.
+    marks = [0] * (len(model) + 1)
+    for node, dominator in model.dominators.items():
+        marks[dominator + 1] += 1
+        marks[node] -= 1
+    judged = list(accumulate(marks))
+    leaders = {}
+    for key, readers in groups.items():
+        if len(readers) == 1 and neurons[readers[0]].count == 1:
+            continue
+        kinds: dict[Hashable, list[int]] = {}
+        for node in readers:
+            neuron, wires = neurons[node], model.wires[node]
+            if not judged[node] and not wires[0].noise:
+                kind = (neuron.rule, neuron.threshold, neuron.table, tuple(wires))
+                kinds.setdefault(kind, []).append(node)
+        for first, *others in kinds.values():
+            if (others or neurons[first].count > 1) and is_certain(
+                neurons[first], [neurons[u] for u in key], model.wires[first]
+            ):
+                leaders |= dict.fromkeys([first, *others], first)
+    return leaders
