@@ -1,0 +1,122 @@
+"""Reading and writing networks, in the format that a file's suffix names."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import networkx as nx
+
+from networks.errors import NetworkError
+from networks.files.atomic import save_bytes
+from networks.files.draft import MAX_EDGES, Fault, check_limit
+from networks.files.text import MAX_BYTES, read_text
+from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
+from networks.model.building import MAX_NODES, Graph
+
+_WRITTEN = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"}
+_READ = _WRITTEN | {".bench": "bench"}
+
+
+def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Graph:
+    """Return the network in a `.json`, `.graphml`, `.dot`, `.gv` or `.bench` file.
+
+    It is a `MultiDiGraph` if a wire is repeated or the file says so, and else a `DiGraph`.
+    Only the file's form is checked here: `reduce` and the others check what the network means.
+
+    Parameters
+    ----------
+    path
+        A UTF-8 file. Its suffix gives the format.
+    crossover
+        A crossover for every gate of a netlist, or every neuron of another network that has no
+        channels. It is refused for a network that has some.
+
+    Raises
+    ------
+    NetworkError
+        If the file is not valid, or is past a limit. The message names the file and the place.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "inverter.bench")
+    ...     _ = path.write_text("INPUT(a)\\nOUTPUT(y)\\ny = NOT(a)")
+    ...     read(path, crossover=0.05).nodes["y"]
+    {'rule': 'not', 'crossover': 0.05}
+    """
+    module = _format(path, _READ, "read from")
+    noise = None if crossover is None else read_wire({"crossover": crossover}).noise
+    text = read_text(path)
+    try:
+        if not text or text.isspace():
+            raise NetworkError("the file is empty")
+        graph: Graph = module.parse(text)
+        if noise is not None:
+            _give_crossover(graph, noise)
+    except NetworkError as error:
+        raise _in_file(path, error) from None
+    return graph
+
+
+def write(graph: Graph, path: str | os.PathLike[str]) -> None:
+    """Save a network as `.json`, `.graphml`, `.dot` or `.gv`, so that `read` returns its equal.
+
+    Names and attributes may be text, numbers, None, lists, tuples, sets, dictionaries, NumPy
+    arrays and channels. The file is replaced in one step, or not at all.
+
+    Raises
+    ------
+    NetworkError
+        If something in the graph cannot be saved whole. The message names it.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write(nx.DiGraph([(1, "1"), ("1", (0, 1))]), Path(folder, "net.graphml"))
+    ...     list(read(Path(folder, "net.graphml")))
+    [1, '1', (0, 1)]
+    """
+    if not isinstance(graph, nx.Graph):
+        raise TypeError(f"a network must be a networkx.DiGraph, got {graph!r:.60}")
+    module = _format(path, _WRITTEN, "saved as")
+    try:
+        if not graph.is_directed():
+            raise NetworkError("the graph is undirected; a network must be a networkx.DiGraph")
+        check_limit(len(graph), MAX_NODES, "nodes")
+        check_limit(graph.number_of_edges(), MAX_EDGES, "edges")
+        content = module.render(graph).encode(errors="backslashreplace")  # JSON's own escape.
+        check_limit(len(content), MAX_BYTES, "bytes")
+    except NetworkError as error:
+        raise _in_file(path, error) from None
+    save_bytes(path, content)
+
+
+def _format(path: str | os.PathLike[str], modules: dict[str, str], action: str) -> ModuleType:
+    suffix = Path(path).suffix.lower()
+    if suffix not in modules:
+        raise NetworkError(
+            f"{os.fspath(path)}: a network is {action} {', '.join(modules)}, "
+            f"got {repr(suffix) if suffix else 'no suffix'}"
+        )
+    return import_module(f"networks.files.{modules[suffix]}")
+
+
+def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:
+    return NetworkError(f"{os.fspath(path)}{',' if isinstance(error, Fault) else ':'} {error}")
+
+
+def _give_crossover(graph: Graph, crossover: object) -> None:
+    for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
+        for name in data:
+            if name in CHANNEL_ATTRIBUTES or name == "spectrum":
+                place = ("node " if len(ends) == 1 else "edge ") + " -> ".join(map(repr, ends))
+                raise NetworkError(
+                    f"crossover = {crossover} is for a network without channels, "
+                    f"but {place} has {name!r}; leave it out, or edit the file"
+                )
+    for node, inputs in graph.in_degree():
+        if inputs:
+            graph.nodes[node]["crossover"] = crossover

@@ -1,0 +1,145 @@
+"""JSON: NetworkX's node-link data, to which our own files add a format version."""
+
+import json
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from networks.errors import NetworkError, suggestion
+from networks.files import values
+from networks.files.draft import Attributes, Draft, Edge, Fault, at, edges_of, saving
+from networks.files.values import EXTRAS, VERSION, decode_name, encode_name
+from networks.model.building import Graph
+
+_dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def parse(text: str) -> Graph:
+    """Return the network in node-link `text`."""
+    try:
+        top = values.parse_json(text)
+    except json.JSONDecodeError as error:
+        raise Fault(error.lineno, f"not valid JSON at column {error.colno}: {error.msg}") from None
+    if not isinstance(top, dict):
+        raise NetworkError("the file must hold one object, with 'nodes' and 'edges'")
+    if ours := VERSION in top:
+        values.check_version(top.pop(VERSION))
+    if not _flag(top, "directed", True):
+        raise NetworkError("the graph is undirected ('directed' is false); a network is directed")
+    if "links" in top and "edges" in top:
+        raise NetworkError("the file has both 'edges' and 'links'; keep one")
+    draft = Draft()
+    draft.multigraph = _flag(top, "multigraph", False)
+    numbered = _is_numbered(top.get("nodes"))
+
+    def add_node(entry: Attributes, place: str) -> None:
+        name = len(draft.nodes) if numbered else _take_name(entry, "id", ours)
+        draft.add_node(name, _attributes(entry, ours))
+
+    def add_edge(entry: Attributes, place: str) -> None:
+        sender, reader = _take_name(entry, "source", ours), _take_name(entry, "target", ours)
+        key = _take_name(entry, "key", ours) if draft.multigraph and "key" in entry else None
+        draft.add_edge(Edge(sender, reader, key, _attributes(entry, ours), place))
+
+    _take_each(top, "nodes", add_node)
+    _take_each(top, "links" if "links" in top else "edges", add_edge)
+    with at("graph"):
+        draft.attributes = _graph_attributes(top, ours)
+    return draft.graph()
+
+
+def _flag(top: Attributes, name: str, default: bool) -> bool:
+    flag = top.pop(name, default)
+    if flag not in (True, False):
+        raise NetworkError(f"{name!r} must be true or false, got {flag!r:.60}")
+    return bool(flag)
+
+
+def _is_numbered(nodes: Any) -> bool:
+    """Nodes that all lack an id are numbered from 0, as in NetworkX and D3."""
+    return isinstance(nodes, list) and all(type(n) is dict and "id" not in n for n in nodes)
+
+
+def _take(entry: Attributes, key: str) -> Any:
+    if key not in entry:
+        found = [name for name in list(entry)[:20] if len(name) < 100]
+        near = next((name for name in found if suggestion(name, [key])), None)
+        raise NetworkError(f"{key!r} is missing" + (f"; is {near!r} meant?" if near else ""))
+    return entry.pop(key)
+
+
+def _take_name(entry: Attributes, key: str, ours: bool) -> Any:
+    return decode_name(_take(entry, key), ours)
+
+
+def _take_each(top: Attributes, key: str, add: Callable[[Attributes, str], None]) -> None:
+    entries = _take(top, key)
+    if not isinstance(entries, list):
+        raise NetworkError(f"{key!r} must be a list, got a {type(entries).__name__}")
+    for index, entry in enumerate(entries):
+        place = f"{key}[{index}]"
+        if not isinstance(entry, dict):
+            raise Fault(place, f"expected an object, got {values.decode(entry, False)!r:.60}")
+        try:
+            add(entry, place)
+        except NetworkError as error:
+            raise Fault(place, error) from None
+
+
+def _attributes(entry: Attributes, ours: bool) -> Attributes:
+    pairs = entry.pop(EXTRAS, None) if ours else None
+    for name, value in entry.items():
+        entry[name] = values.decode(value, ours)
+    if pairs is not None:
+        values.unpack(pairs, entry)
+    return entry
+
+
+def _graph_attributes(top: Attributes, ours: bool) -> Attributes:
+    """What is left at the top of the file belongs to the graph too, so `outputs` is not lost."""
+    stated = top.pop("graph", None) or {}
+    if not isinstance(stated, dict):
+        raise NetworkError(f"expected an object, got a {type(stated).__name__}")
+    if repeated := sorted(stated.keys() & top.keys()):
+        raise NetworkError(f"key {repeated[0]!r:.60} is given twice, here and at the top")
+    data = _attributes(stated | top, ours)
+    if isinstance(outputs := data.get("outputs"), list):
+        data["outputs"] = [decode_name(name, False) for name in outputs]
+    return data
+
+
+def render(graph: Graph) -> str:
+    """Return the network as node-link text, with a line for each node and edge."""
+    multiple = graph.is_multigraph()
+    nodes, edges = [], []
+    for name, data in graph.nodes(data=True):
+        with saving(name):
+            nodes.append(_entry({"id": encode_name(name)}, data, ("id",)))
+    for sender, reader, key, data in edges_of(graph):
+        with saving(sender, reader):
+            ends = {"source": encode_name(sender), "target": encode_name(reader)}
+            if multiple:
+                ends["key"] = encode_name(key)
+            edges.append(_entry(ends, data, ("source", "target", "key")))
+    with saving():
+        attributes = _entry({}, graph.graph, ())
+    return (
+        f'{{\n  "{VERSION}": {values.FORMAT_VERSION},\n  "directed": true,\n'
+        f'  "multigraph": {_dumps(multiple)},\n  "graph": {attributes},\n'
+        f'  "nodes": {_list(nodes)},\n  "edges": {_list(edges)}\n}}\n'
+    )
+
+
+def _entry(entry: Attributes, data: Attributes, reserved: Collection[str]) -> str:
+    displaced = {}
+    for name, value in data.items():
+        if isinstance(name, str) and name not in reserved and name != EXTRAS:
+            entry[name] = values.encode_attribute(name, value)
+        else:
+            displaced[name] = value
+    if displaced:
+        entry[EXTRAS] = values.pack(displaced)
+    return _dumps(entry)
+
+
+def _list(entries: Iterable[str]) -> str:
+    return "[" + ",".join(f"\n    {entry}" for entry in entries) + "\n  ]"
