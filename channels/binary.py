@@ -1,6 +1,7 @@
 """Channels with one bit in and one bit out."""
 
 import math
+from collections.abc import Callable
 from dataclasses import FrozenInstanceError
 from typing import Any, TypeAlias
 
@@ -56,10 +57,8 @@ class BinaryChannel:
     @staticmethod
     def from_logs(logs: ArrayLike) -> "BinaryChannel":
         """The channel with these `logs`, unchecked. It is a `BSC` if they are symmetric."""
-        array = _own(np.asarray(logs, dtype=np.float64))
-        channel = object.__new__(BSC if is_symmetric(array) else BinaryChannel)
-        channel._fill(None, array)
-        return channel
+        array = _own(logs)
+        return _restore(BSC if is_symmetric(array) else BinaryChannel, None, array)
 
     @staticmethod
     @quiet
@@ -85,8 +84,7 @@ class BinaryChannel:
         if self._logs is not None:
             return self._logs
         with np.errstate(all="ignore"):
-            logs = from_flips(self.p01 + np.float64(0), self.p10 + np.float64(0))
-        logs.flags.writeable = False
+            logs = _lock(from_flips(self.p01, self.p10))
         self._fill(self._flips, logs)
         return logs
 
@@ -172,13 +170,28 @@ class BinaryChannel:
         """The channel itself: its output is already a bit."""
         return self
 
+    def reshape(self, shape: tuple[int, ...]) -> "BinaryChannel":
+        """The same channels in an array of another shape."""
+        return self._rearrange(lambda array, last: array.reshape(shape + last))
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> "BinaryChannel":
+        """The channels repeated to fill this shape."""
+        if shape == self.shape:
+            return self
+        return self._rearrange(lambda array, last: np.broadcast_to(array, shape + last))
+
     def __getitem__(self, index: Any) -> "BinaryChannel":
         if not self.shape:
             raise TypeError(f"only an array of channels can be indexed, got {self!r}")
-        if self._flips:
-            return _restore(type(self), (self._flips[0][index], self._flips[1][index]), None)
         index = index if isinstance(index, tuple) else (index,)
-        return BinaryChannel.from_logs(self.logs[(*index, slice(None))])
+        return self._rearrange(lambda array, last: array[index + (slice(None),) * len(last)])
+
+    def _rearrange(self, move: Callable[[Floats, tuple[int, ...]], Floats]) -> "BinaryChannel":
+        """Apply `move` to the stored arrays, telling it the trailing shape to leave alone."""
+        if self._flips:
+            return _restore(type(self), (move(self._flips[0], ()), move(self._flips[1], ())), None)
+        logs = move(self.logs, (6,))
+        return _restore(BSC if is_symmetric(logs) else BinaryChannel, None, logs)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, BinaryChannel):
@@ -280,10 +293,14 @@ def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
     return any(hasattr(kind, "hard") for kind in set(map(type, items)))
 
 
-def _own(values: Floats) -> Floats:
+def _own(values: ArrayLike) -> Floats:
     """A read-only copy, so that the caller's array and the channel cannot change each other."""
-    array = np.array(values)
-    array.flags.writeable = False
+    return _lock(np.array(values, dtype=np.float64))
+
+
+def _lock(values: Floats) -> Floats:
+    array = np.asarray(values)
+    array.setflags(write=False)
     return array
 
 
@@ -291,7 +308,9 @@ def _restore(
     kind: type[BinaryChannel], flips: tuple[Floats, Floats] | None, logs: Floats | None
 ) -> BinaryChannel:
     channel = object.__new__(kind)
-    channel._fill(flips and (_own(flips[0]), _own(flips[1])), None if logs is None else _own(logs))
+    channel._fill(
+        flips and (_lock(flips[0]), _lock(flips[1])), None if logs is None else _lock(logs)
+    )
     return channel
 
 

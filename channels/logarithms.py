@@ -63,7 +63,10 @@ def unpack(logs: Floats) -> tuple[Floats, ...]:
 
 def is_symmetric(logs: Floats) -> bool:
     """Whether every channel in `logs` flips both bits alike."""
-    return bool((logs[..., :2] == logs[..., 3:1:-1]).all())
+    if logs.size == 6:
+        l00, l01, l10, l11, _, _ = logs.ravel().tolist()
+        return bool(l00 == l11 and l01 == l10)
+    return bool((logs[..., 1] == logs[..., 2]).all() and (logs[..., 0] == logs[..., 3]).all())
 
 
 def settle(
@@ -83,6 +86,17 @@ def settle(
     lost = np.where(sign > 0, np.exp(l01) + np.exp(l10), np.exp(l00) + np.exp(l11))
     size = np.where(lost < 0.5, np.log1p(-lost), size)
     return pack(l00, l01, l10, l11, size, np.where(size > -np.inf, sign, 0.0))
+
+
+def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Real:
+    """Where the rows are so alike that subtracting them would cost the bias its digits.
+
+    That is where the logarithms of the rarer output differ by less than `gap`. Large
+    logarithms are coarser, and need more.
+    """
+    ones = l01 + l11 < l00 + l10
+    first, second = np.where(ones, l01, l00), np.where(ones, l11, l10)
+    return np.abs(first - second) < gap * np.minimum(1 - first, 20)
 
 
 def from_flips(p01: Real, p10: Real) -> Floats:

@@ -26,3 +26,13 @@ def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Real:
     """
     margin, slack = np.asarray(margin), tolerance(np.asarray(total_weight))
     return 0.5 * (margin > slack) + 0.5 * (margin >= -slack)
+
+
+def whole_cuts(threshold: Real, total_weight: Real) -> tuple[Real, Real]:
+    """The least whole-number sums that tie or win, and that win, for whole-number weights.
+
+    A whole vote is never a tie, even among more than 1e12 voters.
+    """
+    slack = np.minimum(tolerance(total_weight), 0.25)
+    threshold = np.minimum(np.maximum(threshold, -1.0 - total_weight), total_weight + 1.0)
+    return np.ceil(threshold - slack), np.floor(threshold + slack) + 1

@@ -1,0 +1,98 @@
+"""Voters who share one beta-distributed flip probability, so that their flips are beta-binomial.
+
+With mean p and pairwise correlation ρ, the beta's shapes are ps and (1 - p)s, for s = 1/ρ - 1.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincc
+
+from channels.binary import Channels, as_binary, common_shape
+from channels.binomial import Coin, log_split
+from channels.checks import Floats, Real, probabilities, require, whole
+from channels.logarithms import complete, plain, quiet
+from channels.summation import log_sum_range
+
+
+@quiet
+def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
+    """The error of a majority of infinitely many correlated voters, which no width removes.
+
+    It is the probability that their shared flip probability exceeds 1/2.
+
+    Examples
+    --------
+    >>> round(error_floor(0.2, 0.1), 6)
+    0.025481
+    """
+    logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")
+    common_shape(crossover=logs.shape[:-1], correlation=rho.shape)
+    p, q, size = np.exp(logs[..., 1]), np.exp(logs[..., 0]), _size(rho)
+    floor = np.where(size * p * q > 0, betaincc(p * size, q * size, 0.5), p)
+    floor = np.where(rho == 1, p, floor)
+    return plain(np.where((rho > 0) & (p != q), floor, (1 - logs[..., 5]) / 2))
+
+
+@quiet
+def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) -> Floats:
+    """ln P(0 flips), ..., ln P(`count` flips) among equal voters, along a new last axis.
+
+    Examples
+    --------
+    >>> np.exp(log_flip_pmf(0.5, 3, 1 / 3)).round(6)
+    array([0.25, 0.25, 0.25, 0.25])
+    """
+    n = float(whole(count, "count", low=0, high=10**7))
+    logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")[..., None]
+    coin, flips = Coin.from_logs(logs[..., 1:2], logs[..., :1]), np.arange(n + 1)
+    independent = log_split(flips, n - flips, coin.log_p, coin.log_q, coin.excess(flips, n))
+    shared = _log_pmf(flips, np.float64(n), coin, rho)
+    shared = np.where((rho == 1) & (flips > 0) & (flips < n), -np.inf, shared)
+    return np.where(rho > 0, shared, independent)
+
+
+def symmetric_logs(channel: Channels) -> Floats:
+    """The `logs` of a channel that may be given a correlation."""
+    logs = as_binary(channel).logs
+    same = logs[..., 1] == logs[..., 2]
+    require(np.exp(logs[..., 2]), same, "p10", "equal p01 for voters to have a correlation")
+    return logs
+
+
+def log_correlated_tails(k: Floats, n: Floats, coin: Coin, correlation: Floats) -> tuple[Real, ...]:
+    """ln P(X < k) and ln P(X ≥ k) for beta-binomial counts. The arguments share one shape."""
+    shape, rows = k.shape, k.size
+    k, n, rho, coin = k.ravel(), n.ravel(), correlation.ravel(), Coin(*(x.ravel() for x in coin))
+    k = np.clip(k, 0, n + 1)
+
+    def term(row: NDArray[np.intp], j: Floats) -> Floats:
+        row = row % rows
+        return np.asarray(_log_pmf(j, n[row], coin.take(row), rho[row]))[:, None]
+
+    sums = log_sum_range(term, np.append(0 * k, k), np.append(k - 1, n), 1)
+    return complete(*sums.reshape(2, *shape))
+
+
+def _size(correlation: Real) -> Real:
+    """The sum of the beta's shapes, kept where floats can tell it from 0 and from infinity."""
+    return np.clip((1 - correlation) / correlation, 1e-25, 1e100)
+
+
+def _log_pmf(j: Real, n: Real, coin: Coin, correlation: Real) -> Real:
+    """By Bayes' rule, likelihood × prior / posterior at any point: here the posterior mean."""
+    size = _size(correlation)
+    log_a, log_b = coin.log_p + np.log(size), coin.log_q + np.log(size)
+    a, b = size * np.exp(coin.log_p), size * np.exp(coin.log_q)
+    log_heads, log_tails = np.log(j), np.log(n - j)
+    log_x = np.logaddexp(log_heads, log_a) - np.log(n + size)
+    log_y = np.logaddexp(log_tails, log_b) - np.log(n + size)
+    log_x, log_y = complete(log_x, log_y)
+    excess = coin.excess(j, n) * (size / (n + size))
+    return (
+        log_split(j, n - j, log_x, log_y, excess)
+        + log_split(a, b, log_x, log_y, -excess)
+        - log_split(j + a, n - j + b, log_x, log_y, 0.0)
+        - np.where(j > 0, np.logaddexp(0, log_heads - log_a), 0)
+        - np.where(j < n, np.logaddexp(0, log_tails - log_b), 0)
+        + np.log1p(n / size)
+    )

@@ -1,0 +1,184 @@
+"""One vote of large groups with whole-number weights and silent voters, by Fourier inversion.
+
+The cost follows the number of groups, not their sizes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log1p
+
+from channels.checks import Floats, Real
+from channels.counting.fourier import NEGLIGIBLE, find_tilt, tail_weights, window
+from channels.counting.panel import Panel
+from channels.counting.shortcuts import logs_from_tails
+from channels.logarithms import log_sum
+from channels.ties import whole_cuts
+
+_WORK = 5e7  # Angles times groups.
+_CELLS = 2**15
+
+
+class _Sum(NamedTuple):
+    """A sum from 0 to `span`. Each of a group's copies adds one of its `values`, in rows."""
+
+    values: Floats
+    copies: Floats
+    span: float
+    low: float
+    high: float
+
+    def mirrored(self) -> "_Sum":
+        """`span` less the sum, whose upper tail is the other output."""
+        low, high = self.span + 1 - self.high, self.span + 1 - self.low
+        return _Sum(self.values.max(0) - self.values, self.copies, self.span, low, high)
+
+
+class _Tail(NamedTuple):
+    """The rarer output of a vote, and what is needed to perturb it."""
+
+    bit: int
+    log: float
+    tilt: float = 0.0
+    period: int = 0
+    nodes: Real = None  # The angles, in units of π / period.
+    shares: Real = None  # Of the tail, at each angle. Their real parts sum to 1.
+
+
+def contour_vote(panel: Panel) -> Floats | None:
+    """The `logs` of one vote, or None if that would be slow or lose digits."""
+    chances, weights, copies = panel.log_chances()[:, :, 0], panel.weights[0], panel.copies[0]
+    total, unit = weights @ copies, 1 if chances.shape[1] == 3 else 2
+    low, high = (math.ceil((cut[0] + total) / unit) for cut in whole_cuts(panel.threshold, total))
+    values = np.array([0.0, 2, 1])[: chances.shape[1], None] * weights / unit
+    ones = _Sum(values, copies, 2 * total / unit, low, high)
+    first = _tail(ones, chances[0])
+    if first is None:
+        return None
+    second = first._replace(bit=1 - first.bit) if panel.symmetric else _tail(ones, chances[1])
+    if second is None:
+        return None
+    logs = logs_from_tails(first.bit, first.log, second.bit, second.log)
+    if math.isnan(logs[4]):
+        logs[4:] = _bias(panel, ones if first.bit else ones.mirrored(), chances[0], first)
+    return np.array([logs])
+
+
+def _tail(ones: _Sum, chances: Floats) -> _Tail | None:
+    bit = int(
+        (ones.low + ones.high - 1) / 2 >= (np.exp(chances) * ones.values).sum(0) @ ones.copies
+    )
+    side = ones if bit else ones.mirrored()
+    values, copies, span, low, high = side
+    if low > np.where(chances > -np.inf, values, 0).max(0) @ copies:
+        return _Tail(bit, -math.inf)
+
+    def moments(tilt: float) -> tuple[float, float]:
+        tilted = np.exp(_tilted(values, chances, tilt)[0])
+        mean = (tilted * values).sum(0)
+        return float(mean @ copies), float((tilted * (values - mean) ** 2).sum(0) @ copies)
+
+    tilt = find_tilt(moments, low - 0.5, span, 100 - chances[chances > -np.inf].min())
+    log_tilted, log_scale = _tilted(values, chances, tilt)
+    tilted = np.exp(log_tilted)
+    terms, period = window(moments(tilt)[1], values.max(), low, span)
+    nodes = _nodes(side, tilted, period)
+    if nodes is None:
+        return None
+    # Each group is measured from its likeliest value, whose phase is exact in whole numbers.
+    mode = np.take_along_axis(values, tilted.argmax(0)[None], 0)[0]
+    phase = _angles(nodes, np.array([(mode @ copies - low) % (2 * period)]), period)[:, 0]
+    log_values = 1j * phase
+    for part in _blocks(len(nodes), len(copies)):
+        moved = _mean_turn(nodes, values[:, part] - mode[part], tilted[:, part], period)
+        log_values = log_values + _weigh(log1p(moved), copies[part])
+    angles = nodes * (math.pi / period)
+    weights = tail_weights(angles, tilt, terms, high - low, period)
+    shares = np.exp(log_values) * weights
+    total = float(shares.sum().real)
+    if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.
+        return None
+    log = float((log_scale * copies).sum()) - tilt * low + math.log(total)
+    return _Tail(bit, log, tilt, period, nodes, shares / total)
+
+
+def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real]:
+    """ln of the tilted chances, and of the factor that each group's were divided by."""
+    raised = chances + tilt * values
+    if tilt * values.max() < 1:
+        scale = np.log1p((np.exp(chances) * np.expm1(tilt * values)).sum(0))
+    else:
+        scale = log_sum(raised, 0)
+    shifted = raised - raised.max(0)
+    return shifted - np.log(np.exp(shifted).sum(0)), scale
+
+
+def _nodes(side: _Sum, tilted: Floats, period: int) -> Real:
+    """The odd multiples of π / period at which the characteristic function may matter.
+
+    Pairs of values a step d apart, with chances a and b, hold it below exp(-Σ ab (1 - cos dθ)).
+    """
+    first, second = np.triu_indices(len(tilted), 1)
+    gaps = np.abs(side.values[first] - side.values[second]).ravel()
+    steps, which = np.unique(gaps, return_inverse=True)
+    damping = np.bincount(which, (tilted[first] * tilted[second] * side.copies).ravel())
+    step, most = steps[damping.argmax()], damping.max()
+    share = 2 / math.pi * math.asin(math.sqrt(min(NEGLIGIBLE / 2 / max(most, 1e-300), 1)))
+    if period > 2**31 or share * period / 2 + step > min(10 * _WORK / len(steps), 4e6):
+        return None
+    reach = math.ceil(share * period / step / 2) + 1
+    centres = 2 * np.floor(np.arange(step // 2 + 1) * period / step) + 1
+    nodes = np.unique(centres[:, None] + 2 * np.arange(-reach, reach + 1)).astype(np.int64)
+    nodes = nodes[(nodes > 0) & (nodes < period)]
+    for index in np.argsort(-damping)[:16]:
+        bound = 2 * damping[index] * np.sin(_angles(nodes, steps[[index]], period)[:, 0] / 2) ** 2
+        nodes = nodes[bound < NEGLIGIBLE]
+    return nodes if len(nodes) * len(side.copies) <= _WORK else None
+
+
+def _blocks(nodes: int, groups: int) -> list[slice]:
+    size = max(_CELLS // max(nodes, 1), 1)
+    return [slice(start, start + size) for start in range(0, groups, size)]
+
+
+def _angles(nodes: Real, steps: Floats, period: int) -> Real:
+    """Each angle times each step, brought into [-π, π) without rounding."""
+    turns = (nodes[:, None] * steps.astype(np.int64) + period) % (2 * period) - period
+    return turns * (math.pi / period)
+
+
+def _mean_turn(nodes: Real, values: Floats, chances: Floats, period: int) -> Real:
+    """Σ chance × (e^(iθ value) - 1), for each angle and group."""
+    steps, which = np.unique(values, return_inverse=True)
+    turns = np.expm1(1j * _angles(nodes, steps, period))
+    return sum(
+        turns[:, at] * row for at, row in zip(which.reshape(values.shape), chances, strict=True)
+    )
+
+
+def _weigh(logs: Real, copies: Floats) -> Real:
+    """Sum complex logarithms over the groups. Apart, since -inf times a complex number is NaN."""
+    return logs.real @ copies + 1j * (logs.imag @ copies)
+
+
+def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float, float]:
+    """ln|bias| and its sign, from the change in each factor when 1 is sent in place of 0."""
+    log_tilted, log_scale = _tilted(side.values, chances, tail.tilt)
+    sizes, signs = (column[0] for column in panel.log_biases())
+    moves = sizes + tail.tilt * side.values[:2] - log_scale  # From saying 0 to saying 1.
+    if moves.max() == -math.inf:
+        return -math.inf, 0.0
+    boost = max(-200 - moves.max(), 0)  # The answer is linear in biases this small.
+    changes = np.exp(moves + boost) * signs * [[-1], [1]]
+    direction = 1 if tail.bit else -1
+    width = np.abs(side.values[1] - side.values[0])
+    net = direction * signs * np.exp(moves.max(0) + boost) * -np.expm1(-tail.tilt * width)
+    log_ratio: Real = 0j
+    for part in _blocks(len(tail.nodes), len(signs)):
+        values, tilted = side.values[:, part], np.exp(log_tilted[:, part])
+        before = 1 + _mean_turn(tail.nodes, values, tilted, tail.period)
+        change = net[part] + _mean_turn(tail.nodes, values[:2], changes[:, part], tail.period)
+        log_ratio = log_ratio + _weigh(log1p(change / before), side.copies[part])
+    total = (tail.shares @ np.expm1(log_ratio)).real
+    return tail.log + float(np.log(abs(total))) - boost, direction * float(np.sign(total))

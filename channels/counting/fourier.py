@@ -1,0 +1,58 @@
+"""A tail read from a characteristic function, as both contour methods need it.
+
+The distribution is first tilted by e^(sx), so that its mean sits at the threshold. Rounding
+errors are then small beside the tail itself, however far out it lies.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from channels.checks import Floats, Real
+
+NEGLIGIBLE = 38.0  # Angles at which the characteristic function is below e^-38 are left out.
+
+
+def find_tilt(
+    moments: Callable[[float], tuple[float, float]], target: float, span: float, limit: float
+) -> float:
+    """A tilt from 0 to `limit` that brings the mean of a sum from 0 to `span` near `target`.
+
+    `moments` gives the mean and variance at a tilt, and is last called with the one returned.
+    The steps are Newton's on the log-odds of the mean, which is linear for equal voters.
+    """
+    tilt, low, high = 0.0, 0.0, limit
+    for attempt in range(200):
+        mean, variance = moments(tilt)
+        if abs(mean - target) < 0.25 + 0.5 * math.sqrt(variance) or (mean > target and not tilt):
+            break
+        low, high = (tilt, high) if mean < target else (low, tilt)
+        step = math.inf
+        if 0 < mean < span and variance > 0 and (attempt < 6 or attempt % 2):
+            gap = math.log(target / (span - target)) - math.log(mean) + math.log(span - mean)
+            step = gap * mean * (span - mean) / span / variance
+        following = tilt + step if low < tilt + step < high else (low + high) / 2
+        if following == tilt or attempt == 199:
+            break
+        tilt = following
+    return tilt
+
+
+def window(variance: float, jump: float, first: float, span: float) -> tuple[int, int]:
+    """How many sums from `first` up matter, and an even period over which none is aliased."""
+    reach = math.ceil(9.5 * math.sqrt(variance) + 14 * jump)
+    terms = int(min(reach, span - first + 1))
+    return terms, 2 * int(min(reach, span // 2 + 1))
+
+
+def tail_weights(angles: Floats, tilt: float, terms: int, tied: float, period: int) -> Real:
+    """Weights w such that Re(w · φ) is the tilted tail, at the angles (2j + 1)π / period < π.
+
+    φ is centred on the first sum of the tail. The first `tied` sums count half.
+    """
+    step = -tilt - 1j * angles
+    both = np.expm1(terms * step)
+    if tied:
+        both = both - np.expm1(min(tied, terms) * step) / 2
+    return both / np.expm1(step) * (2 / period)
