@@ -87,7 +87,11 @@ def symbol_ratios(channel: "BinaryChannel | DiscreteChannel") -> Floats:
     if isinstance(channel, BinaryChannel):
         p00, p01, p10, p11, bias, sign = np.moveaxis(channel.logs, -1, 0)
         return np.stack([_ratio(p00, p10, bias, -sign), _ratio(p01, p11, bias, sign)])
-    zero, one = channel.matrix
+    return row_ratios(*channel.matrix)
+
+
+def row_ratios(zero: Floats, one: Floats) -> Floats:
+    """ln(one / zero) for two rows of probabilities, with its digits where they nearly agree."""
     with np.errstate(divide="ignore"):
         return _ratio(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
 
@@ -105,7 +109,7 @@ def seen_through(before: BinaryChannel | None, log_ratio: Real) -> Real:
 
 
 def _ratio(given0: Real, given1: Real, difference: Real, sign: Real) -> Floats:
-    """`given1 - given0` for two log probabilities, from the log of their difference and its sign."""
+    """`given1 - given0` of two log probabilities, from the log and sign of their difference."""
     with np.errstate(invalid="ignore"):
         size = np.logaddexp(0, difference - np.minimum(given0, given1))
         return np.where(difference == -np.inf, 0.0, sign * size)[()]

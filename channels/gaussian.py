@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,7 @@ class GaussianChannel:
     mean1: Real
     var0: Real
     var1: Real
+    relative_error: ClassVar[float] = 0.0  # As the result of a vote, it is a closed form.
 
     def __post_init__(self) -> None:
         values = self._values()

@@ -1,0 +1,253 @@
+"""The law of a Gaussian input's score, as quadrature nodes in its output.
+
+A node is placed by z, the standard score in the narrow class, or by its level, the logarithm of the
+wide class's density over the narrow one's. The score is a monotone function of the level.
+"""
+
+import copy
+import math
+from functools import partial
+
+import numpy as np
+from scipy.special import expm1, log1p
+
+from channels.binary import BinaryChannel
+from channels.checks import Floats, Real
+from channels.evidence import rule_score, seen_through
+from channels.gaussian import GaussianChannel
+from channels.logarithms import log_sum
+from channels.normal import log_density, panels
+from channels.overlap import Overlap
+from channels.sums.tilted import Complexes, Part, Tilted, transform_less_one
+
+_MOST_PANELS = 4000
+_NEGLIGIBLE = 48  # Masses this far below the largest, in natural logarithms, are dropped.
+_FAR = 12 * 1.3 ** np.arange(1, 72)
+_SCORES = np.concatenate([-_FAR[:25], np.arange(-12.0, 13, 2), _FAR[:25]])
+_LEVELS = np.concatenate([-_FAR, np.arange(-12.0, 13, 2), _FAR])
+
+
+class GaussianScore:
+    """The score that a Gaussian input behind `before` adds towards an error, given `sent`."""
+
+    def __init__(
+        self, channel: GaussianChannel, before: BinaryChannel | None, rule: str, sent: int
+    ) -> None:
+        self.overlap = shape = Overlap(
+            *map(float, Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1))
+        )
+        self.rule, self.before, self.subtracted = rule, before, False
+        self.inward = 1 if channel.var1 >= channel.var0 else -1  # From level to likelihood ratio.
+        self.outward = -1 if sent else 1
+        logs = np.array([0, -np.inf, -np.inf, 0, 0, 1]) if before is None else before.logs
+        rows = logs[:4].reshape(2, 2)[:, :: self.inward]
+        self.own, self.other = rows[sent], rows[1 - sent]  # ln P(narrow), ln P(wide).
+        self.either = np.logaddexp(*rows)
+        self.log_bias, self.slope = logs[4], logs[5] * self.inward * self.outward
+        self.floor = -(shape.distance**2 / shape.gap + shape.spread) / 2 if shape.gap else -np.inf
+        self.ends = np.array([self.floor, np.inf])[:: int(self.slope)]  # Levels of `low`, `high`.
+        self.low, self.high = self._score(self.ends).tolist()
+        turns = [pair[0] - pair[1] for pair in (self.own, self.other, self.either)]
+        self.turns = np.unique([2.0 * round(turn / 2) for turn in turns if math.isfinite(turn)])
+        vertex = -shape.ratio * shape.distance / np.float64(shape.gap)
+        wide = (_SCORES + shape.distance) / shape.ratio
+        crossings = shape.crossings(np.add.outer(self.turns, _LEVELS).ravel())
+        edges = np.unique(np.concatenate([_SCORES, wide, *crossings, [vertex]]))
+        self.edges = edges[(abs(edges) <= _FAR[24]) | (abs(edges) <= wide[-1])]
+        self.edge_values = self._at(self.edges)
+        self.built: tuple[Floats, Floats, Floats] | None = None  # Panel counts, values, masses.
+
+    def _score(self, level: Floats) -> Real:
+        return self.outward * rule_score(self.rule, seen_through(self.before, self.inward * level))
+
+    def _log_density(self, z: Floats) -> Real:
+        ratio, distance = self.overlap[:2]
+        wide = math.log(ratio) + log_density(ratio * z - distance)
+        return np.logaddexp(self.own[0] + log_density(z), self.own[1] + wide)
+
+    def _at(self, z: Floats) -> tuple[Floats, Floats]:
+        """The score (less `low`, once subtracted) and the log density at `z`."""
+        level = self.overlap.log_ratio(z)
+        if not self.subtracted:
+            return self._score(level), self._log_density(z)
+        above = self._beyond(self.ends[0], level + 0j, level - self.floor + 0j)
+        return np.maximum(above.real, 0), self._log_density(z)
+
+    def _beyond(self, end: float, level: Complexes, height: Complexes) -> Real:
+        """The score at `level` less that at `end`, with no cancellation.
+
+        `height` is the level above the floor, which the caller knows to more digits.
+        """
+        if end == np.inf:
+            log_step, sign, point = np.zeros_like(level), -self.slope, [-np.inf, 0.0]
+        else:
+            log_step, sign, point = level, self.slope, [0.0, end]
+            if end > -np.inf:
+                log_step = level + np.log(-expm1(-height))
+        here, there = (self.either,) * 2 if self.rule == "soft" else (self.own, self.other)
+        scale = self.log_bias - np.logaddexp(*(there + point))
+        step = sign * np.exp(log_step + scale - _log_mixture(here, level))
+        return 2 * step if self.rule == "soft" else log1p(step)
+
+    def excess(self, copies: float) -> "GaussianScore | None":
+        if self.subtracted or not math.isfinite(self.high - self.low):
+            return None
+        nodes = self._nodes(0, 0)
+        if nodes is None:
+            return None
+        if copies * np.exp(nodes[1]) @ (nodes[0] - self.low) > 0.01 * (self.high - self.low):
+            return None
+        rest = copy.copy(self)
+        rest.subtracted, rest.built = True, None
+        rest.edge_values = rest._at(rest.edges)
+        return rest
+
+    def _gain(self, c: float, values: Floats) -> Real:
+        """ln exp(c × value), or ln expm1(c × value) once the unit atom is subtracted."""
+        return c * values + (np.log(-np.expm1(-c * values)) if self.subtracted else 0)
+
+    def _nodes(self, c: float, reach: float) -> tuple[Floats, Floats] | None:
+        """Values and log masses of nodes, on the panels that matter at tilt `c`."""
+        values, density = self.edge_values
+        gain = self._gain(c, values)
+        most = np.maximum(density[1:], density[:-1]) + np.maximum(gain[1:], gain[:-1])
+        widths = np.diff(self.edges)
+        matters = most + np.log(np.maximum(widths, 1)) > (density + gain).max() - _NEGLIGIBLE
+        change = (c + reach) * abs(np.diff(values)) / 4 + abs(np.diff(density)) / 12
+        counts = np.where(matters, np.floor(change) + 1, 0)
+        if not counts.sum() <= _MOST_PANELS:
+            return None
+        if self.built is None or (counts > self.built[0]).any():
+            used = np.flatnonzero(counts)
+            panel = np.repeat(used, counts[used].astype(int))
+            size = widths[panel] / counts[panel]
+            start = self.edges[panel] + size * (np.arange(len(panel)) - panel.searchsorted(panel))
+            unit, weights = panels(np.array([0.0, 1.0]))
+            values, density = self._at((start[:, None] + size[:, None] * unit).ravel())
+            self.built = counts, values, density + np.log(size[:, None] * weights).ravel()
+        return self.built[1:]
+
+    def tilt(self, c: float, reach: float) -> Tilted | None:
+        nodes = self._nodes(c, reach)
+        if nodes is None:
+            return None
+        values, log_masses = nodes
+        logs = log_masses + self._gain(c, values)
+        log_mass = float(log_sum(logs))
+        if not self.subtracted and abs(log_mass) < 0.1 and c * values.max() < 500:
+            log_mass = math.log1p(np.exp(log_masses) @ np.expm1(c * values))
+        keep = logs > log_mass - _NEGLIGIBLE
+        values, logs = values[keep], logs[keep] - log_mass
+        masses = np.exp(logs)
+        mean = float(masses @ values)
+        centred = values - mean
+        variance = float(masses @ centred**2)
+        size = math.sqrt(variance) + abs(mean)
+        # With the atom subtracted, `masses` is only a guide to where the signed law is large.
+        origin = self.low if self.subtracted else 0.0
+        shown, true = (
+            (values, masses / -np.expm1(-c * values)) if self.subtracted else (centred, masses)
+        )
+
+        def log_transform(starts: Floats, offsets: Floats) -> Real:
+            result = log1p(transform_less_one(shown, true, starts, offsets))
+            return result - 1j * mean * (starts[:, None] + offsets) if self.subtracted else result
+
+        def envelope(t: float) -> float:
+            # The two ends beat against each other. Weighed apart by a ramp, each falls steadily.
+            bottom = 0 if self.subtracted else values.min()
+            ramp = (values - bottom) / (values.max() - bottom) if variance else 0
+            turned = true * np.expm1(1j * t * shown)
+            upper = np.sum(ramp * (true + turned))
+            return float(abs(upper) + abs(1 + turned.sum() - upper))
+
+        def parts(t: float) -> list[Part] | None:
+            found = self._parts(c, t, log_mass + c * origin)
+            s = np.array([1j * t])
+            total = sum(np.exp(s * (anchor - mean - origin)) * part(s) for anchor, part in found)
+            whole = np.exp(log_transform(np.array([t]), np.zeros(1)))
+            slack = 2e-15 * (8 + abs(log_mass) + (c + t) * size) * max(1, abs(whole.item()))
+            return found if abs(total - whole).item() < slack else None
+
+        return Tilted(
+            log_mass + c * origin,
+            mean + origin,
+            variance,
+            (abs(log_mass) + c * size, size),
+            len(values),
+            lambda u: log_sum(logs + u[:, None] * centred),
+            log_transform,
+            envelope,
+            parts,
+        )
+
+    def _parts(self, c: float, t: float, log_mass: float) -> list[Part]:
+        """The transform from frequency `t` on, as one term for each end of the scores.
+
+        The path of the level is lifted by iπ/2. The score then leaves each end at right angles to
+        the real axis, where the transform's oscillation has become decay. Points at which it has
+        not are left out, so the terms add up only when `t` is large enough.
+        """
+        level, height, log_masses = self._lifted_path()
+        found = []
+        middle = (self.turns[0] + self.turns[-1]) / 2
+        lower = (level.real < middle) | (height.real == 0)
+        for end, anchor in zip(self.ends, (self.low, self.high), strict=True):
+            if not math.isfinite(anchor):
+                continue
+            side = ~lower if end == np.inf else lower
+            steps = self._beyond(end, level[side], height[side])
+            logs, less = log_masses[side] + c * anchor - log_mass, None
+            if self.subtracted and anchor == self.low:
+                less = np.exp(log_masses[~side] + c * anchor - log_mass).sum()
+                size = logs.real + np.log(abs(steps) * 1e30).clip(max=0)
+                keep = size > -_NEGLIGIBLE
+            else:
+                keep = (logs + (c + 1j * t) * steps).real > -_NEGLIGIBLE
+                keep &= abs(steps.real) <= 1.6 * steps.imag
+            if keep.any():
+                factor = partial(_factor, c, steps[keep], np.exp(logs[keep]), less)
+                found.append(Part(anchor, factor))
+        return found
+
+    def _lifted_path(self) -> tuple[Complexes, Complexes, Complexes]:
+        """Nodes up from the floor and along to infinity: level, height above the floor, ln mass."""
+        ratio, distance, gap, _ = self.overlap
+        steps = np.add.outer([*self.turns, max(self.floor, -1e9)], np.arange(-90.0, 91))
+        middle = (self.turns[0] + self.turns[-1]) / 2
+        real = self.overlap.log_ratio(self.edges)
+        edges = np.concatenate([steps.ravel(), real[abs(real - middle) > 90], [middle]])
+        along, weights = panels(np.unique(np.maximum(edges, self.floor)))
+        level, log_weights = along + 0.5j * np.pi, np.log(weights) + 0j
+        height = level - self.floor
+        if gap:
+            log_rise, weights = panels(math.log(np.pi / 2) - np.arange(76.0, -1, -1))
+            rise = 1j * np.exp(log_rise)
+            level, height = np.append(level, self.floor + rise), np.append(height, rise)
+            log_weights = np.append(log_weights, np.log(rise * weights))
+            root = np.sqrt(2 * gap * height)
+        else:
+            root = np.full_like(level, distance)
+        total = ratio * distance + root
+        narrow = log_density((distance**2 + self.overlap.spread + 2 * level) / total)
+        if gap:  # The level is met on both sides of the vertex.
+            narrow = narrow + log1p(np.exp(-2 * ratio * distance * root / gap**2))
+        log_masses = log_weights + narrow - np.log(root) + _log_mixture(self.own, level)
+        if self.slope < 0:
+            return level.conj(), height.conj(), log_masses.conj()
+        return level, height, log_masses
+
+
+def _log_mixture(pair: Floats, level: Complexes) -> Real:
+    """ln(exp(pair[0]) + exp(pair[1] + level)) at complex levels."""
+    top = np.maximum(pair[0], pair[1] + level.real)
+    return top + np.log(np.exp(pair[0] - top) + np.exp(pair[1] - top + level))
+
+
+def _factor(
+    c: float, steps: Complexes, masses: Complexes, less: complex | None, s: Complexes
+) -> Real:
+    if less is not None:
+        return expm1((c + s[:, None]) * steps) @ masses - less
+    alive = steps.imag * s.imag.min() < 2 * _NEGLIGIBLE
+    return np.exp((c + s[:, None]) * steps[alive]) @ masses[alive]

@@ -1,0 +1,171 @@
+"""Independent inputs in bulk: copies of one continuous law, and a bank of discrete ones."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log1p
+
+from channels.checks import Floats, Real
+from channels.logarithms import log_sum
+from channels.sums.tilted import Complexes, Law, Part, Tilted, transform_less_one
+
+
+class Split(NamedTuple):
+    """An input as an atom plus the rest, with the log weight of each."""
+
+    span: float  # Wide inputs are split first.
+    copies: int
+    atom: float
+    log_atom: float
+    log_rest: float
+
+
+class Copies(NamedTuple):
+    """Independent copies of a continuous score, each silent with probability `failure`."""
+
+    law: Law
+    copies: float
+    failure: float = 0.0
+
+    @property
+    def high(self) -> float:
+        return self.copies * (max(self.law.high, 0) if self.failure else self.law.high)
+
+    def split(self) -> "tuple[Split, Copies] | None":
+        """One copy as an atom and a rest: its silence, or else a score that it nearly always has."""
+        span, copies = self.law.high - self.law.low, int(self.copies)
+        if self.failure:
+            weights = math.log(self.failure), math.log1p(-self.failure)
+            return Split(span, copies, 0.0, *weights), Copies(self.law, 1)
+        rest = self.law.excess(copies)
+        return rest and (Split(span, copies, self.law.low, 0.0, 0.0), Copies(rest, 1))
+
+    def tilt_one(self, c: float, reach: float) -> Tilted | None:
+        """One copy, tilted."""
+        heard = self.law.tilt(c, reach)
+        return _with_silence(heard, self.failure) if heard and self.failure else heard
+
+
+def _with_silence(heard: Tilted, failure: float) -> Tilted:
+    log_silent, log_heard = math.log(failure), math.log1p(-failure) + heard.log_mass
+    log_mass = float(np.logaddexp(log_silent, log_heard))
+    log_silent, log_heard = log_silent - log_mass, log_heard - log_mass
+    silent, share = math.exp(log_silent), math.exp(log_heard)
+    mean, lead = share * heard.mean, silent * heard.mean
+
+    def log_transform(starts: Floats, offsets: Floats) -> Real:
+        s = 1j * (starts[:, None] + offsets)
+        spoken = np.exp(heard.log_transform(starts, offsets) + s * lead)
+        return np.log(silent * np.exp(-s * mean) + share * spoken)
+
+    def scaled(part: Part) -> Part:
+        return Part(part.anchor, lambda s: share * part.factor(s))
+
+    def parts(t: float) -> list[Part] | None:
+        found = heard.parts(t)
+        atom = Part(0.0, lambda s: np.full_like(s, silent))
+        return None if found is None else [*map(scaled, found), atom]
+
+    return Tilted(
+        log_mass,
+        mean,
+        share * heard.variance + mean * lead,
+        (1 + share * heard.noise[0], heard.noise[1]),
+        heard.cost + 100,
+        lambda u: np.logaddexp(log_silent - u * mean, log_heard + u * lead + heard.growth(u)),
+        log_transform,
+        lambda t: silent + share * heard.envelope(t),
+        parts,
+    )
+
+
+class Atoms(NamedTuple):
+    """Discrete inputs, one kind a row. A row's masses may sum to less than 1."""
+
+    scores: Floats  # Finite, and 0 where there is no mass.
+    log_masses: Floats
+    copies: Floats
+
+    def _tops(self) -> Real:
+        return np.where(self.log_masses > -np.inf, self.scores, -np.inf).max(-1)
+
+    @property
+    def high(self) -> float:
+        return float(self.copies @ self._tops())
+
+    @property
+    def weight(self) -> float:
+        """The size of the sum, against which a tie is judged."""
+        return float(self.copies @ abs(self.scores).max(-1))
+
+    @property
+    def log_highest(self) -> float:
+        """ln P(the sum is `high`)."""
+        tops = np.where(self.scores == self._tops()[:, None], self.log_masses, -np.inf)
+        return float(self.copies @ log_sum(tops))
+
+    def split(self) -> "tuple[Split, Atoms, Atoms] | None":
+        """The widest kind as its likeliest score and a rest, and then the other kinds."""
+        present = self.log_masses > -np.inf
+        spans = self._tops() - np.where(present, self.scores, np.inf).min(-1)
+        if not spans.any():
+            return None
+        kind = spans.argmax()
+        symbol = self.log_masses[kind].argmax()
+        rest = self.log_masses[[kind]]
+        rest[0, symbol] = -np.inf
+        atom, log_atom = self.scores[kind, symbol], self.log_masses[kind, symbol]
+        return (
+            Split(spans[kind], int(self.copies[kind]), atom, log_atom, 0.0),
+            Atoms(self.scores[[kind]], rest, np.ones(1)),
+            Atoms(*(np.delete(column, kind, axis=0) for column in self)),
+        )
+
+    def tilted_masses(self, c: float) -> tuple[Floats, Floats]:
+        """Each kind's tilted log masses, scaled to sum to 1, and the log of that scale."""
+        logs = self.log_masses + c * self.scores
+        totals = log_sum(logs)
+        return logs - totals[:, None], totals
+
+    def tilt(self, c: float) -> Tilted:
+        """The whole bank, tilted."""
+        logs, totals = self.tilted_masses(c)
+        masses, copies = np.exp(logs), self.copies
+        means = (masses * self.scores).sum(-1)
+        centred = self.scores - means[:, None]
+        variances = (masses * centred**2).sum(-1)
+        size = float(copies @ (abs(means) + np.sqrt(variances)))
+
+        def log_transform(starts: Floats, offsets: Floats) -> Complexes:
+            # No factor exceeds 1, so a row of frequencies is dropped once it is negligible.
+            result = np.zeros((len(starts), len(offsets)), np.complex128)
+            product, rows = result + 1, np.arange(len(starts))
+            order, done = np.argsort(-copies * variances), 0
+            while done < len(order) and len(rows):
+                kinds = order[done : done + max(1, 2**16 // product.size)]
+                terms = transform_less_one(centred[kinds], masses[kinds], starts[rows], offsets)
+                many = copies[kinds] > 1
+                if many.any():
+                    terms[many] = np.expm1(copies[kinds][many, None, None] * log1p(terms[many]))
+                terms += 1
+                product *= terms[0] if len(kinds) == 1 else terms.prod(0)
+                done += len(kinds)
+                if done % 8 < len(kinds):
+                    alive = abs(product).max(-1) > 1e-15
+                    product, rows = product[alive], rows[alive]
+            result[:] = -np.inf
+            result[rows] = np.log(product)
+            return result
+
+        return Tilted(
+            float(copies @ totals),
+            float(copies @ means),
+            float(copies @ variances),
+            (float(copies @ (1 + abs(totals))) + c * size, size),
+            0,
+            lambda u: log_sum(logs + u[:, None, None] * centred) @ copies,
+            log_transform,
+            lambda t: 1.0,
+            lambda t: None,
+        )
