@@ -20,9 +20,9 @@ class Step:
     Attributes
     ----------
     rule
-        "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method that resolved a knot of neurons that
-        share noise: "layers", "elimination", "bounds" or "sampling". A stage may also be a single
-        "neuron" or "wire".
+        "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
+        that resolved a knot of neurons that share noise: "layers", "elimination", "bounds" or
+        "sampling". A stage may also be a single "neuron" or "wire".
     size
         How many stages or inputs were combined, or how many neurons the knot holds.
     inputs, options

@@ -26,6 +26,7 @@ Crossover = Annotated[
 ]
 WireCrossover = Annotated[str | None, typer.Option(help="The crossover of wires into the layers.")]
 Output = Annotated[str | None, typer.Option(help="The node to read, if not the last.")]
+Nodes = Annotated[list[str] | None, typer.Option(help="Change only this node; may be repeated.")]
 Operations = Annotated[float, typer.Option(help="The work allowed; 1e9 is about a second.")]
 Memory = Annotated[float, typer.Option(help="The memory allowed, in bytes.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed for sampling.")]

@@ -49,25 +49,31 @@ def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]
     return bits
 
 
+def source_cases(model: Model) -> NDArray[np.uint8]:
+    """Return a row of bits for each source: every case if they are few, else some at random."""
+    sources = len(model.sources)
+    if sources <= _EXHAUSTIVE_SOURCES:
+        cases = (np.arange(2**sources) >> np.arange(sources)[:, None] & 1).astype(np.uint8)
+    else:
+        cases = np.random.default_rng(0).integers(0, 2, (sources, 256), np.uint8)
+    for row, source in enumerate(model.sources):
+        if sources > 1 and (prior := model.neurons[source].prior) in (0, 1):
+            cases[row] = prior
+    return cases
+
+
 def with_references(model: Model) -> Model:
     """Refuse a network found to tie without noise, and record a lone source's references."""
-    sources = len(model.sources)
-    if sources == 1:
+    if len(model.sources) == 1:
         if model.plain:
             return replace(model, references=((0, 1),) * len(model.outputs))
-        bits = noiseless(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
+        bits = noiseless(model, source_cases(model))[list(model.outputs)]
         return replace(model, references=tuple((low, high) for low, high in bits.tolist()))
     if any(
         neuron.rule == "majority" and len(inputs) > 1
         for neuron, inputs in zip(model.neurons, model.inputs, strict=True)
     ):
-        if sources <= _EXHAUSTIVE_SOURCES:
-            cases = (np.arange(2**sources) >> np.arange(sources)[:, None] & 1).astype(np.uint8)
-        else:  # The engines refuse any further tie that they meet.
-            cases = np.random.default_rng(0).integers(0, 2, (sources, 256), np.uint8)
-        for row, source in enumerate(model.sources):
-            if (prior := model.neurons[source].prior) in (0, 1):
-                cases[row] = prior
+        cases = source_cases(model)  # The engines refuse any further tie that they meet.
         for part in np.array_split(cases, 1 + cases.shape[1] * len(model) // 10**8, axis=1):
             noiseless(model, part)
     return model

@@ -44,6 +44,15 @@ class Model:
         return [node for node, inputs in enumerate(self.inputs) if not inputs]
 
     @cached_property
+    def last_readers(self) -> list[int]:
+        """The last node that reads each node, or 0 if none does."""
+        last = [0] * len(self)
+        for node, inputs in enumerate(self.inputs):
+            for sender in inputs:
+                last[sender] = node
+        return last
+
+    @cached_property
     def soft_nodes(self) -> list[int]:
         """The nodes whose rule estimates the bit of a dominator."""
         return [node for node, neuron in enumerate(self.neurons) if neuron.rule in SOFT_RULES]

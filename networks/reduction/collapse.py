@@ -213,21 +213,13 @@ class Collapse:
                 until = len(inputs)
             if until > end or seen[node] < readers[node]:
                 # No region that holds `end` can close before this node's last reader.
-                self._blocked_until[end] = max(until, self._last_readers[node])
+                self._blocked_until[end] = max(until, self.model.last_readers[node])
                 return
         for inside in region[1:]:
             self._absorbed[inside] = True
         knot = self._knot([node, *reversed(region)], entry=node)
         term = self.terms.add("knot", node, end, self.children(knot), knot)
         self._resolve(end, node, [term], seen[node] - 1)
-
-    @cached_property
-    def _last_readers(self) -> list[int]:
-        last = [0] * len(self.model)
-        for node, inputs in enumerate(self.model.inputs):
-            for sender in inputs:
-                last[sender] = node
-        return last
 
     def _knot(self, nodes: Sequence[int], entry: int = _NONE) -> Knot:
         parent = self.parent

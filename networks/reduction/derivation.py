@@ -23,7 +23,7 @@ from networks.results import Step
 # Takes a knot, and returns the method used and the channel; or raises `BudgetError`.
 KnotSolver = Callable[[Model], tuple[str, BinaryChannel]]
 
-_SOFT_VOTES = {"soft": "soft_vote", "likelihood": "likelihood_vote", "winner": "winner_take_all"}
+SOFT_VOTES = {"soft": "soft_vote", "likelihood": "likelihood_vote", "winner": "winner_take_all"}
 
 
 class Derivation:
@@ -31,6 +31,8 @@ class Derivation:
 
     Attributes
     ----------
+    batches
+        The terms that combine others, children first. Those of a batch have one rule and shape.
     refusals
         For each node whose vote or knot cost too much, why. Terms above them have no value.
     slack
@@ -42,15 +44,16 @@ class Derivation:
         self.refusals: dict[int, str] = {}
         self.slack: dict[int, float] = {}
         self._methods: dict[int, str] = {}
-        self._logs = np.full((len(terms.heights), 6), np.nan)
+        self.logs = np.full((len(terms.heights), 6), np.nan)
         batches: dict[Any, list[int]] = defaultdict(list)
         for number, (rule, _, _, children, detail) in enumerate(terms.made, terms.first):
             batches[terms.heights[number], rule, len(children), detail is None].append(number)
         wires = batches.pop((0, "wire", 0, False), [])
         noises = [neuron.noise for neuron in terms.model.neurons] + [terms[w].detail for w in wires]
-        self._logs[[*range(terms.first), *wires]] = _logs_of(noises)
-        for key in sorted(batches):
-            self._evaluate(batches[key], solve)
+        self.logs[[*range(terms.first), *wires]] = _logs_of(noises)
+        self.batches = [batches[key] for key in sorted(batches)]
+        for batch in self.batches:
+            self._evaluate(batch, solve)
 
     def channel(self, term: int) -> BinaryChannel:
         """Return the channel of a term."""
@@ -58,9 +61,9 @@ class Derivation:
             return hard(self.terms.model.neurons[term].noise)
         if self.terms[term].rule == "wire":
             return hard(self.terms[term].detail)
-        return BinaryChannel.from_logs(self._logs[term])
+        return BinaryChannel.from_logs(self.logs[term])
 
-    def model_of(self, knot: Knot, children: Sequence[int], outputs: Sequence[int]) -> Model:
+    def model_of(self, knot: Knot, children: Sequence[int], end: int | None = None) -> Model:
         """Return the nodes of `knot` as a model whose first node is a source."""
         model = self.terms.model
         number = {node: index for index, node in enumerate(knot.nodes)}
@@ -77,7 +80,7 @@ class Derivation:
                 inputs[index] = [number[sender] for sender in model.inputs[node]]
                 wires[index] = model.wires[node]
         names = [model.names[node] for node in knot.nodes]
-        ends = tuple(number[node] for node in outputs)
+        ends = tuple(number[node] for node in (model.outputs if end is None else [end]))
         return Model(names, neurons, inputs, wires, ends, model.references)
 
     def steps(self) -> "Steps":
@@ -91,19 +94,19 @@ class Derivation:
             return Step("neuron", None, names[number], 1, channel)
         term = self.terms[number]
         if term.rule == "knot":
-            return knot_step(self._methods[number], self._knot_model(term), channel)
-        inputs: Any = BinaryChannel.from_logs(self._logs[list(term.children)])
+            return knot_step(self._methods[number], self.knot_model(term), channel)
+        inputs: Any = BinaryChannel.from_logs(self.logs[list(term.children)])
         size, options = len(term.children), {}
         if isinstance(term.detail, Vote):
             size, options = sum(term.detail.copies), term.detail._asdict()
         elif isinstance(term.detail, SoftVote):
             size, options = sum(term.detail.copies), {"copies": term.detail.copies}
-            inputs = self._evidence(term)
+            inputs = self.evidence(term)
         return Step(term.rule, names[term.start], names[term.end], size, channel, inputs, options)
 
     def _evaluate(self, numbers: list[int], solve: KnotSolver) -> None:
         """Evaluate terms of one shape together, or one by one if they must be."""
-        terms, logs = self.terms, self._logs
+        terms, logs = self.terms, self.logs
         if self.refusals:
             numbers = [n for n in numbers if not np.isnan(logs[list(terms[n].children), 0]).any()]
         batch = [terms.made[number - terms.first] for number in numbers]
@@ -114,7 +117,7 @@ class Derivation:
                     copies = [terms.model.neurons[node].count for node in term.detail.relays]
                 uses = zip(term.children, copies, strict=True)
                 self.slack[number] = sum(self.slack.get(child, 0) * n for child, n in uses)
-        if len(batch) > 1 and batch[0].rule not in ("knot", *_SOFT_VOTES):
+        if len(batch) > 1 and batch[0].rule not in ("knot", *SOFT_VOTES):
             try:
                 logs[numbers] = self._combine(batch).logs
             except TooCostlyError:
@@ -129,12 +132,12 @@ class Derivation:
 
     def _single(self, number: int, term: Term, solve: KnotSolver) -> BinaryChannel:
         if term.rule == "knot":
-            self._methods[number], channel = solve(self._knot_model(term))
+            self._methods[number], channel = solve(self.knot_model(term))
             return channel
-        if term.rule not in _SOFT_VOTES:
+        if term.rule not in SOFT_VOTES:
             return self._combine([term])
-        vote = getattr(channels, _SOFT_VOTES[term.rule])
-        result = vote(self._evidence(term), copies=term.detail.copies)
+        vote = getattr(channels, SOFT_VOTES[term.rule])
+        result = vote(self.evidence(term), copies=term.detail.copies)
         if error := getattr(result, "relative_error", 0.0):
             self.slack[number] = self.slack.get(number, 0) + error
         return hard(result)
@@ -142,7 +145,7 @@ class Derivation:
     def _combine(self, batch: list[Term]) -> BinaryChannel:
         """Apply the serial or parallel rule to each row. One row is passed without a batch axis."""
         rows = slice(None) if len(batch) > 1 else 0
-        logs = self._logs[np.array([term.children for term in batch])[rows]]
+        logs = self.logs[np.array([term.children for term in batch])[rows]]
         if batch[0].rule == "cascade":
             return cascade(BinaryChannel.from_logs(logs))
         if batch[0].detail is None:
@@ -154,7 +157,8 @@ class Derivation:
             options |= {name: options[name][..., 0] for name in ("count", "weights", "failure")}
         return majority(BinaryChannel.from_logs(logs), **options)
 
-    def _evidence(self, term: Term) -> list[Any]:
+    def evidence(self, term: Term) -> list[Any]:
+        """Return the inputs of a soft vote."""
         evidence = []
         for child, raw, failure in zip(term.children, *term.detail[1:], strict=True):
             if raw is None:
@@ -164,9 +168,9 @@ class Derivation:
                 evidence.append(channels.Evidence(as_channel(raw), before, failure))
         return evidence
 
-    def _knot_model(self, term: Term) -> Model:
+    def knot_model(self, term: Term) -> Model:
         """The channel from the entry's outcome to the exit's decision, as a model."""
-        model = self.model_of(term.detail, term.children, [term.end])
+        model = self.model_of(term.detail, term.children, term.end)
         neurons = [PLAIN_NEURON, *model.neurons[1:-1], model.neurons[-1].as_decider()]
         return replace(model, neurons=neurons, references=((0, 1),))
 

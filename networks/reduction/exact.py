@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats
 from networks.engines import layers
 from networks.engines.budget import Meter
 from networks.errors import BudgetError
@@ -14,10 +14,25 @@ from networks.reduction.collapse import Collapse
 from networks.reduction.derivation import Derivation, Steps
 from networks.reduction.judging import judged
 from networks.reduction.sharing import share_votes
+from networks.reduction.terms import Knot
 from networks.results import Reduction
+
+if TYPE_CHECKING:
+    from networks.engines.elimination import Plan
 
 # A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
 EXACT_ENOUGH = 1e-8
+
+
+class Derived(NamedTuple):
+    """The result of the rules. If they finish, `paths` is the one term for `stages` in series;
+    otherwise `stages` is None, and `paths` are the children of `rest`."""
+
+    derivation: Derivation
+    stages: list[int] | None
+    rest: Knot
+    paths: list[int]
+    refusals: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,8 +52,8 @@ class Solver:
         self._progress = progress
         self._solved: dict[Hashable, tuple[str, BinaryChannel] | BudgetError] = {}
 
-    def reduce(self, model: Model) -> Reduction | Remainder:
-        """Answer a model that has its references, or return what is left of it."""
+    def derive(self, model: Model) -> Derived:
+        """Apply the rules, and solve every knot that the budget allows."""
         shared = share_votes(model)
         refusals: dict[int, str] = {}
         while True:  # A refusal changes what can be merged around it.
@@ -50,18 +65,22 @@ class Solver:
                 paths = [collapse.terms.series(0, shared.outputs[0], stages)]
             derivation = Derivation(collapse.terms, self._knot)
             if not derivation.refusals:
-                break
+                return Derived(derivation, stages, collapse.left, paths, [*refusals.values()])
             refusals |= derivation.refusals
+
+    def reduce(self, model: Model) -> Reduction | Remainder:
+        """Answer a model that has its references, or return what is left of it."""
+        derivation, stages, rest, paths, refusals = self.derive(model)
         steps = derivation.steps()
         if stages is not None:
             result = from_source(model, derivation.channel(paths[0]))
             result = replace(result, steps=steps, stages=Steps(derivation, stages))
         else:
-            left = derivation.model_of(collapse.left, paths, shared.outputs)
+            left = derivation.model_of(rest, paths)
             if refusals:
-                return Remainder(left, steps, next(iter(refusals.values())))
+                return Remainder(left, steps, refusals[0])
             try:
-                result = from_joint(model, self._eliminate(judged(left, self.channel)))
+                result = from_joint(model, self.plan_elimination(left).run(self._progress))
             except BudgetError as refusal:
                 return Remainder(left, steps, str(refusal))
             result = resolved_by("elimination", result, left, steps.then)
@@ -92,15 +111,16 @@ class Solver:
         if chain := layers.plan(knot):
             self.meter.spend(chain.operations, chain.memory, "an exact chain of its layers")
             return "layers", evened(chain.run(self._progress))
-        joint = self._eliminate(judged(knot, self.channel))
+        joint = self.plan_elimination(knot).run(self._progress)
         return "elimination", evened(BinaryChannel.from_log_matrix(joint))
 
-    def _eliminate(self, model: Model) -> Floats:
+    def plan_elimination(self, model: Model) -> "Plan":
+        """Return a plan that has been charged for, or raise `BudgetError`."""
         from networks.engines import elimination
 
-        plan = elimination.plan(model, self.meter.left)
+        plan = elimination.plan(judged(model, self.channel), self.meter.left)
         if plan is None:
             raise BudgetError("no exact method follows real values that share noise")
         self.meter.spent += plan.planning
         self.meter.spend(plan.operations, plan.memory, f"exact elimination of {len(model):,} nodes")
-        return plan.run(self._progress)
+        return plan

@@ -24,7 +24,7 @@ def assume_independence(model: Model, budget: Budget) -> Reduction:
     derivation = Derivation(collapse.terms, solve=NotImplemented)
     if derivation.refusals:
         raise BudgetError(next(iter(derivation.refusals.values())))
-    left = derivation.model_of(collapse.left, paths, model.outputs)
+    left = derivation.model_of(collapse.left, paths)
     solver = Solver(Meter(budget))
     decisions: list[tuple[float, BinaryChannel]] = []  # P(reference is 1), and the channel from it.
     known: dict[Hashable, tuple[float, BinaryChannel]] = {}

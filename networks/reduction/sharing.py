@@ -6,10 +6,12 @@ voter followed by independent channels.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate
 
+from channels.binary import BSC
 from channels.ties import tolerance
-from networks.model.parts import PLAIN_WIRE, Neuron, Wire
+from networks.model.parts import PLAIN_WIRE, Neuron, Wire, hard
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 
@@ -27,10 +29,31 @@ class SharedVote:
         return f"the vote of {self.node!r}"
 
 
-def is_certain(neuron: Neuron, senders: Sequence[Neuron], wires: Sequence[Wire]) -> bool:
-    """Say whether the senders' outcomes fix the neuron's decision, with no noise or tie between."""
+def is_symmetric(model: Model) -> bool:
+    """Say whether a model of one source and one output is made of votes that treat 0 and 1 alike.
+
+    In such a model a tie that every path passes through leaves the output a fair coin, whether
+    the tied neurons toss one coin or one each.
+    """
+    wires = {wire for row in model.wires for wire in row}
+    return (
+        len(model.sources) == len(model.outputs) == 1
+        and all(neuron.rule == "majority" and not neuron.threshold for neuron in model.neurons)
+        and all(
+            noise is None or type(noise) is float or isinstance(hard(noise), BSC)
+            for noise in {part[0] for part in (*model.neurons, *wires)}
+        )
+    )
+
+
+def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
+    """Say whether the outcomes of its senders fix a neuron's decision, with no noise between."""
+    neuron, wires = model.neurons[node], model.wires[node]
+    senders = [model.neurons[sender] for sender in model.inputs[node]]
     if neuron.rule in SOFT_RULES or any(wire.noise or wire.failure for wire in wires):
         return False
+    if ties_are_alike:
+        return True
     if any(sender.failure for sender in senders):
         return False
     if neuron.rule != "majority":
@@ -83,7 +106,9 @@ def _leaders(model: Model) -> dict[int, int]:
         marks[dominator + 1] += 1
         marks[node] -= 1
     judged = list(accumulate(marks))
-    leaders = {}
+    reach = cache(lambda: list(accumulate(model.last_readers, max)))
+    symmetric = cache(lambda: is_symmetric(model))
+    leaders: dict[int, int] = {}
     for key, readers in groups.items():
         if len(readers) == 1 and neurons[readers[0]].count == 1:
             continue
@@ -94,8 +119,13 @@ def _leaders(model: Model) -> dict[int, int]:
                 kind = (neuron.rule, neuron.threshold, neuron.table, tuple(wires))
                 kinds.setdefault(kind, []).append(node)
         for first, *others in kinds.values():
-            if (others or neurons[first].count > 1) and is_certain(
-                neurons[first], [neurons[u] for u in key], model.wires[first]
+            if not others and neurons[first].count == 1:
+                continue
+            last = first + len(others)
+            if decides_once(model, first) or (
+                decides_once(model, first, ties_are_alike=True)
+                and max([first, *others]) == last == reach()[first - 1]
+                and symmetric()
             ):
                 leaders |= dict.fromkeys([first, *others], first)
     return leaders

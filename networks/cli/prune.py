@@ -1,0 +1,37 @@
+"""`chancalc prune`."""
+
+from typing import Annotated
+
+import typer
+
+import networks
+from networks.cli import network
+from networks.cli.grow import Csv, report
+from networks.cli.output import Json, progress_bar
+
+
+def command(
+    target: Annotated[float, typer.Option(help="The crossover that must still be met.")],
+    file: network.File = None,
+    layers: network.Layers = None,
+    crossover: network.Crossover = None,
+    wire_crossover: network.WireCrossover = None,
+    node: network.Nodes = None,
+    output: network.Output = None,
+    save: network.Save = None,
+    diagram: network.Diagram = None,
+    csv: Csv = None,
+    as_json: Json = False,
+) -> None:
+    """Remove the neurons that a target does not need."""
+    graph = network.load(file, layers, crossover, wire_crossover)
+    with progress_bar("Pruning") as progress:
+        pruned = networks.prune(
+            graph,
+            target,
+            output=network.node_named(graph, output),
+            nodes=[network.node_named(graph, name) for name in node] if node else None,
+            progress=progress,
+        )
+    report(pruned, as_json, csv)
+    network.hand_back(pruned, save, diagram)

@@ -1,0 +1,143 @@
+"""One full layer as matrices, from the count of ones that it hears to the count that it sends."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.binomial import log_binomial_pmf
+from channels.checks import Floats
+from channels.correlated import log_flip_pmf
+from channels.logarithms import LN2, log_sum
+from channels.ties import chance_of_one
+from networks.engines.log_matrix import convolve
+from networks.model.parts import Noise, Wire, hard
+
+
+class Kind(NamedTuple):
+    """What makes two neurons of a layer interchangeable."""
+
+    wire: Wire
+    threshold: float
+    noise: Noise
+
+
+class Layer(NamedTuple):
+    """The neurons of a layer by kind, and the width and failure of the layer that they read."""
+
+    kinds: tuple[tuple[Kind, int], ...]
+    correlation: float
+    senders: int
+    silence: float
+
+    def cost(self) -> tuple[float, float, float]:
+        """Forecast the operations that build the matrices, their entries, and the peak bytes."""
+        width, heard = sum(float(count) for _, count in self.kinds), self.senders + 1.0
+        states = heard * (heard + 1) / 2 if self.silence else heard
+        votes = {kind[:2] for kind, _ in self.kinds}
+        noisy = sum(bool(wire.noise or wire.failure) for wire, _ in votes)
+        rows = states if noisy else min(states, 2 * len(votes) + 1)
+        entries = rows * (width + 1) + states * (heard if self.silence else 1)
+        work = 6 * entries + (10 * len(votes) + 8 * noisy * heard) * states
+        work += rows * width**2 / 2 * (len(self.kinds) > 1)
+        if self.correlation:
+            entries, work = entries + width**2, work + width**3 / 3
+        overhead = 2e5 * len(self.kinds) + 2e4 * noisy * heard
+        return 25 * work + overhead, entries, 100 * (entries + states) + 64 * bool(noisy) * heard**2
+
+    def hearing(self) -> tuple[list[Floats], Floats]:
+        """Return log matrices from the count sent to the cases that the layer can tell apart, and
+        ln P(decision) by case, kind and bit."""
+        sent, matrices = np.arange(self.senders + 1), []
+        ones, zeros = sent, self.senders - sent
+        if self.silence:
+            ones, zeros = np.nonzero(np.add.outer(sent, sent) <= self.senders)
+            speak = _binomial(sent, sent[:, None], np.log1p(-self.silence), np.log(self.silence))
+            matrices.append(speak[:, ones] + speak[::-1][:, zeros])
+        votes = list({kind[:2]: None for kind, _ in self.kinds})
+        decided = np.stack([_decisions(*vote, self.senders, ones, zeros) for vote in votes], 1)
+        if not any(wire.noise or wire.failure for wire, _ in votes):  # Few cases differ.
+            codes = np.exp(decided[..., 1])
+            starts = np.lexsort(codes.T)
+            fresh = np.r_[True, (codes[starts[1:]] != codes[starts[:-1]]).any(1)]
+            cases = np.full((len(codes), fresh.sum()), -np.inf)
+            cases[starts, fresh.cumsum() - 1] = 0
+            matrices, decided = [*matrices, cases], decided[starts[fresh]]
+        return matrices, decided[:, [votes.index(kind[:2]) for kind, _ in self.kinds]]
+
+    def ones(self, decided: Floats, place: int, less: int = 0) -> Floats:
+        """Return ln P(count of ones) in each case, among one kind less some of its neurons."""
+        kind, count = self.kinds[place]
+        matrix = hard(None if self.correlation else kind.noise).logs[:4].reshape(2, 2)
+        zero, one = log_sum(decided[:, place, :, None] + matrix, 1).T[..., None]
+        if count - less == 1:
+            return np.hstack([zero, one])
+        return _binomial(np.arange(count - less + 1), count - less, one, zero)
+
+    def matrices(self) -> list[Floats]:
+        """Return the log matrices whose product is the layer."""
+        matrices, decided = self.hearing()
+        counts = np.zeros((len(decided), 1))
+        for place in range(len(self.kinds)):
+            counts = convolve(counts, self.ones(decided, place))
+        if self.correlation:
+            [(kind, width)] = self.kinds
+            return [*matrices, counts, _correlated_flips(width, kind.noise, self.correlation)]
+        return [*matrices, counts]
+
+
+def _binomial(
+    k: NDArray[np.intp], n: "NDArray[np.intp] | int", log_p: Floats, log_q: Floats
+) -> Floats:
+    """ln P(k of n), from ln C(n, k) 2^-n, so that its costly part does not depend on the case."""
+    fair = log_binomial_pmf(k, n, -LN2, -LN2)
+    ones, zeros = np.where(k > 0, k * (log_p + LN2), 0), np.where(n > k, (n - k) * (log_q + LN2), 0)
+    terms = fair + ones + zeros
+    return terms - log_sum(terms)[..., None]
+
+
+def _decisions(
+    wire: Wire, threshold: float, senders: int, ones: NDArray[np.intp], zeros: NDArray[np.intp]
+) -> Floats:
+    """ln P(decide 0) and ln P(decide 1), for each count of ones and zeros sent over like wires."""
+    margins = np.arange(-senders, senders + 1)
+    chance = chance_of_one(wire.weight * margins - threshold, abs(wire.weight) * senders)
+    verdict = np.log([1 - chance, chance])
+    if not (wire.noise or wire.failure):
+        return verdict.T[ones - zeros + senders]
+    passed = hard(wire.noise).logs[:4].reshape(2, 2) + np.log1p(-wire.failure)
+    lost = np.log(wire.failure)
+
+    def spread(start: Floats, up: float, down: float) -> Floats:
+        """Row k is `start` after k steps, each up, down or nowhere."""
+        rows = np.full((senders + 1, *start.shape), -np.inf)
+        rows[0] = start
+        for old, new in pairwise(rows):
+            new[..., 1:] = old[..., :-1] + up
+            new[..., :-1] = np.logaddexp(new[..., :-1], old[..., 1:] + down)
+            if wire.failure:
+                np.logaddexp(new, old + lost, out=new)
+        return rows
+
+    # The margin that the ones make, and the verdict on each margin once the zeros are added.
+    forward = spread(np.log(margins == 0, dtype=float), passed[1, 1], passed[1, 0])
+    backward = spread(verdict, passed[0, 0], passed[0, 1])
+    parts = np.array_split(np.arange(len(ones)), 1 + len(ones) * senders // 2**16)
+    return np.concatenate([log_sum(forward[ones[p], None] + backward[zeros[p]]) for p in parts])
+
+
+def _correlated_flips(width: int, noise: Noise, correlation: float) -> Floats:
+    """ln P(ones sent | ones decided), when the flips share a beta-distributed probability."""
+    each = np.arange(width + 1)
+    ways = log_binomial_pmf(each, each[:, None], -LN2, -LN2) + each[:, None] * LN2
+    pattern = log_flip_pmf(hard(noise), width, correlation) - ways[width]  # One set of that size.
+    matrix = np.empty((width + 1, width + 1))
+    for decided in each:
+        kept, raised = each[: decided + 1, None], each[: width - decided + 1]
+        terms = np.full((decided + 1, width + 1), -np.inf)
+        terms[kept, kept + raised] = (
+            ways[decided, kept] + ways[width - decided, raised] + pattern[decided - kept + raised]
+        )
+        matrix[decided] = log_sum(terms, 0)
+    return matrix

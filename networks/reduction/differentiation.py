@@ -1,0 +1,229 @@
+"""The derivative of the error by every neuron's noise: one pass back through the derivation.
+
+A term's slopes are the derivatives of the network's crossover by that term's p01 and p10.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import channels
+from channels.binary import BinaryChannel
+from channels.checks import Floats
+from channels.series import cascade
+from networks.engines import layers
+from networks.errors import BudgetError
+from networks.model.parts import Neuron, Noise, Wire, as_channel, hard, is_binary
+from networks.model.rules import SOFT_RULES
+from networks.model.structure import Model
+from networks.reduction.derivation import Derivation
+from networks.reduction.exact import Remainder, Solver
+from networks.reduction.pivots import pivots
+from networks.reduction.terms import PERFECT_TERM, Knot, Term
+
+Pair = tuple[float, float]
+_STEP = 1e-5  # Relative, for the terms that are differenced.
+
+
+def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats]:
+    """Return an equivalent model, and the derivative by each of its nodes' crossovers.
+
+    Raises `BudgetError` if the answer would not be exact.
+    """
+    neurons = [
+        neuron._replace(noise=0.0) if inputs and neuron.noise is None else neuron
+        for neuron, inputs in zip(model.neurons, model.inputs, strict=True)
+    ]
+    derivation, stages, rest, paths, refusals = solver.derive(replace(model, neurons=neurons))
+    if refusals:
+        raise BudgetError(refusals[0])
+    back = _Backward(derivation, solver)
+    if stages is None:
+        back.through_model(derivation.model_of(rest, paths), rest, paths, None)
+    else:
+        assert model.references
+        prior, (low, high) = model.neurons[0].prior, model.references[0]
+        back.slopes[paths[0]] = (1 - prior) * (1 - 2 * low), prior * (2 * high - 1)
+    for batch in reversed(derivation.batches):
+        back.through(batch)
+    return derivation.terms.model, back.slopes[: derivation.terms.first].sum(1)
+
+
+class _Backward:
+    def __init__(self, derivation: Derivation, solver: Solver) -> None:
+        self.derivation, self.terms, self.solver = derivation, derivation.terms, solver
+        self.slopes = np.zeros((len(derivation.logs), 2))
+
+    def through(self, numbers: list[int]) -> None:
+        """Pass the slopes of a batch of terms on to their children."""
+        batch = [self.terms[number] for number in numbers]
+        children = np.array([term.children for term in batch], np.intp)
+        logs, slopes = self.derivation.logs[children], self.slopes[numbers]
+        if batch[0].rule == "cascade":
+            self.slopes[children] = _through_cascade(logs, slopes)
+            return
+        if batch[0].rule == "knot":
+            for term, pair in zip(batch, slopes.tolist(), strict=True):
+                self.through_model(
+                    self.derivation.knot_model(term), term.detail, term.children, pair
+                )
+            return
+        odd = np.array(
+            [t.rule in SOFT_RULES or bool(t.detail and t.detail.correlation) for t in batch]
+        )
+        for index in np.flatnonzero(odd):
+            self._through_star(batch[index], slopes[index].tolist())
+        if votes := [term.detail for term, skip in zip(batch, odd, strict=True) if not skip]:
+            self.slopes[children[~odd]] = pivots(logs[~odd], votes) * slopes[~odd, None]
+
+    def through_model(
+        self, model: Model, knot: Knot, children: Sequence[int], slopes: Pair | None
+    ) -> None:
+        """Pass slopes to the nodes and paths of a knot. Without them, it is the whole network."""
+        paths = dict(zip(knot.relays, children, strict=True))
+        inside = [i for i in range(len(model) - (slopes is not None)) if model.inputs[i]]
+        if model.soft_nodes or any(neuron.correlation for neuron in model.neurons):
+            for index in inside:
+                self.slopes[knot.nodes[index]] = self._by_node(model, index, slopes)
+                if (path := paths.get(knot.nodes[index], PERFECT_TERM)) != PERFECT_TERM:
+                    self.slopes[path] = self._by_path(model, index, slopes)
+            return
+        # A relay's path and its own channel are one channel to the engines.
+        neurons, wires, series = list(model.neurons), list(model.wires), {}
+        for index in inside:
+            if (path := paths.get(knot.nodes[index], PERFECT_TERM)) != PERFECT_TERM:
+                series[index] = [path, knot.nodes[index]]
+                both = cascade(BinaryChannel.from_logs(self.derivation.logs[series[index]]))
+                neurons[index], wires[index] = neurons[index]._replace(noise=both), [Wire()]
+        found = self._by_engine(replace(model, neurons=neurons, wires=wires), slopes)
+        self.slopes[[knot.nodes[index] for index in inside]] = found[inside]
+        if pairs := list(series.values()):
+            self.slopes[pairs,] = _through_cascade(
+                self.derivation.logs[pairs,], found[list(series)]
+            )
+
+    def _by_engine(self, model: Model, slopes: Pair | None) -> Floats:
+        if slopes is None:
+            return self._by_elimination(model)
+        if chain := layers.plan(model):
+            return chain.derivatives(slopes) * [[neuron.count] for neuron in model.neurons]
+        # The sum of slopes × flips is a multiple of the crossover under some prior and reference.
+        scale = abs(slopes[0]) + abs(slopes[1])
+        if not scale:
+            return np.zeros((len(model), 2))
+        neurons = [Neuron(prior=abs(slopes[1]) / scale), *model.neurons[1:]]
+        references = ((int(slopes[0] < 0), int(slopes[1] >= 0)),)
+        return scale * self._by_elimination(replace(model, neurons=neurons, references=references))
+
+    def _by_elimination(self, model: Model) -> Floats:
+        plan = self.solver.plan_elimination(model)
+        self.solver.meter.spend(0, plan.derivative_memory, "the exact derivatives")
+        return plan.derivatives()
+
+    def _through_star(self, term: Term, slopes: Pair) -> None:
+        """Difference a soft or correlated vote, as a network of its own."""
+        model, size = self.terms.model, len(term.children)
+        soft = term.rule in SOFT_RULES
+        paths = [self.derivation.channel(child) for child in term.children]
+        raws = term.detail.raw if soft else paths
+        relays = [
+            Neuron(raw, failure, count, 0.0 if soft else term.detail.correlation)
+            for raw, failure, count in zip(
+                raws, term.detail.failure, term.detail.copies, strict=True
+            )
+        ]
+        voter = Neuron(rule=term.rule, threshold=0.0 if soft else term.detail.threshold)
+        star = Model(
+            range(size + 2),
+            [Neuron(), *relays, voter],
+            [(), *[(0,)] * size, range(1, size + 1)],
+            [
+                (),
+                *([Wire(path if soft else None)] for path in paths),
+                [Wire(weight=w) for w in ([1.0] * size if soft else term.detail.weights)],
+            ],
+            (size + 1,),
+            ((0, 1),),
+        )
+        ends = zip(model.inputs[term.end], model.wires[term.end], strict=True)
+        for index, (child, (sender, wire)) in enumerate(zip(term.children, ends, strict=True), 1):
+            if not soft:
+                self.slopes[child] = self._by_node(star, index, slopes)
+                continue
+            if child != PERFECT_TERM:
+                self.slopes[child] = self._by_path(star, index, slopes)
+            if raws[index - 1] is not None and wire.noise is None:
+                self.slopes[sender] = self._by_node(star, index, slopes)
+
+    def _by_node(self, model: Model, node: int, slopes: Pair | None) -> Pair:
+        neuron, ends = model.neurons[node], []
+        for noise in _nudged(neuron.noise, 1, 1):
+            neurons = list(model.neurons)
+            neurons[node] = neuron._replace(noise=noise)
+            ends.append(
+                (hard(noise).crossover, self._value(replace(model, neurons=neurons), slopes))
+            )
+        half = _slope(ends) / 2
+        return half, half
+
+    def _by_path(self, model: Model, node: int, slopes: Pair | None) -> Pair:
+        found = []
+        for way in ((1, 0), (0, 1)):
+            ends = []
+            for noise in _nudged(model.wires[node][0].noise, *way):
+                wires = list(model.wires)
+                wires[node] = [Wire(noise)]
+                ends.append(
+                    (2 * hard(noise).crossover, self._value(replace(model, wires=wires), slopes))
+                )
+            found.append(_slope(ends))
+        return found[0], found[1]
+
+    def _value(self, model: Model, slopes: Pair | None) -> float:
+        result = self.solver.reduce(model)
+        if isinstance(result, Remainder):
+            raise BudgetError(result.reason)
+        if slopes is None:
+            return result.crossover
+        return float(slopes[0] * result.channel.p01 + slopes[1] * result.channel.p10)
+
+
+def _slope(ends: list[Pair]) -> float:
+    (x0, y0), (x1, y1) = ends
+    return (y1 - y0) / (x1 - x0) if x1 != x0 else 0.0
+
+
+def _nudged(noise: Noise, p01: int, p10: int) -> list[Noise]:
+    """Return a channel made a little better and a little worse, in the flips marked 1."""
+    channel = as_channel(noise)
+    if isinstance(channel, channels.GaussianChannel):  # Its noise is scaled.
+        means = channel.mean0, channel.mean1
+        scales = (1 - _STEP, 1 + _STEP)
+        return [
+            channels.GaussianChannel(*means, channel.var0 * s, channel.var1 * s) for s in scales
+        ]
+    if not is_binary(channel):  # The bit is flipped before it.
+        return [channel, cascade([_STEP**2, channel])]
+    flips = np.array([channel.hard().p01, channel.hard().p10])
+    step = max(_STEP * np.minimum(flips, 1 - flips).min(), 1e-9) * np.array([p01, p10])
+    pairs = np.clip([flips - step, flips + step], 0, 1).tolist()
+    return [a if a == b else BinaryChannel(a, b) for a, b in pairs]
+
+
+def _through_cascade(logs: Floats, slopes: Floats) -> Floats:
+    """Return the slopes of each stage, by row, stage and bit.
+
+    They follow from the bias of the other stages, and from the flips of the earlier ones.
+    """
+    bias = logs[..., 5] * np.exp(logs[..., 4])
+    ones = np.ones((len(bias), 1))
+    before = np.cumprod(np.hstack([ones, bias[:, :-1]]), 1)[..., None]
+    after = np.cumprod(np.hstack([ones, bias[:, :0:-1]]), 1)[:, ::-1, None]
+    found = slopes[:, None] * before
+    if (skew := slopes[:, :1] - slopes[:, 1:]).any():
+        flips, earlier = np.exp(logs[..., 2:0:-1]), np.zeros_like(slopes)
+        for stage in range(bias.shape[1]):
+            found[:, stage] += skew * earlier * [1, -1]
+            earlier = flips[:, stage] + bias[:, stage, None] * earlier
+    return found * after  # type: ignore[no-any-return]

@@ -1,0 +1,95 @@
+"""`verify`: a derivation recomputed in mpmath, from the textbook formulas."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from mpmath import mp
+
+from channels import precise
+from channels.limits import TooCostlyError
+from networks.model.rules import SOFT_RULES
+from networks.reduction.derivation import SOFT_VOTES
+from networks.reduction.exact import EXACT_ENOUGH
+from networks.results import Reduction, Step
+
+_DIGITS = 20
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """How many steps were recomputed, how many could not be, and the worst relative difference.
+
+    Beyond the range of a float, the difference is that of the logarithms, relative to their size.
+    """
+
+    agrees: bool
+    checked: int
+    skipped: int
+    difference: float
+
+    def __str__(self) -> str:
+        skipped = f"; {self.skipped:,} beyond its formulas" if self.skipped else ""
+        if not self.checked:
+            return f"mpmath checked no step{skipped}"
+        verdict = "confirms" if self.agrees else "DISAGREES with"
+        return f"mpmath {verdict} {self.checked:,} steps to {self.difference:.1e}{skipped}"
+
+
+def verify(*reductions: Reduction) -> Verification:
+    """Recompute each step from its inputs with `channels.precise`.
+
+    A knot has no formula, and a soft vote of many kinds of input costs too much: both are skipped.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce
+    >>> check = verify(reduce(layered([15001, 3], crossover=0.49)))
+    >>> check.agrees, check.checked, check.skipped
+    (True, 3, 0)
+    """
+    known: dict[Hashable, float | None] = {}
+    differences, skipped, agrees = [], 0, True
+    for step in (step for reduction in reductions for step in reduction.steps):
+        inputs = tuple(step.inputs) if step.rule in SOFT_RULES else step.inputs
+        key = (step.rule, inputs, step.channel, repr(step.options))
+        if key not in known:
+            known[key] = None if step.nodes else _difference(step)
+        if (difference := known[key]) is None:
+            skipped += 1
+        else:
+            differences.append(difference)
+            agrees &= difference <= (EXACT_ENOUGH if step.rule in SOFT_RULES else _ROUNDING)
+    return Verification(agrees, len(differences), skipped, max(differences, default=0.0))
+
+
+def _difference(step: Step) -> float | None:
+    try:
+        truth = _recompute(step)
+    except TooCostlyError:
+        return None
+    worst = 0.0
+    with mp.workdps(2 * _DIGITS):
+        for value, ours in zip(truth[:4], step.channel.logs[:4].tolist(), strict=True):
+            if value or ours > -math.inf:
+                gap = float(abs(mp.log(value) - ours))
+                worst = max(worst, gap / abs(ours) if -math.inf < ours < -700 else gap)
+    return worst
+
+
+def _recompute(step: Step) -> Any:
+    if step.rule in SOFT_RULES:
+        vote = getattr(precise, SOFT_VOTES[step.rule])
+        return vote(step.inputs, **step.options, digits=_DIGITS // 2 + 2)
+    inputs = [step.inputs[index] for index in range(step.inputs.shape[0])]
+    if step.rule == "cascade":
+        return precise.cascade(inputs, digits=_DIGITS)
+    if len(inputs) == 1 and step.options:
+        one = {
+            name: value[0] if isinstance(value, list) else value
+            for name, value in step.options.items()
+        }
+        return precise.majority(inputs[0], count=one.pop("copies"), **one, digits=_DIGITS)
+    return precise.majority(inputs, **step.options, digits=_DIGITS)

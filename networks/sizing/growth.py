@@ -1,0 +1,221 @@
+"""`grow`: add neurons where the capacity gains most for the cost."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from channels.checks import finite, positive, probabilities, require, whole
+from networks.engines.budget import Budget
+from networks.errors import NetworkError, listing
+from networks.model.attributes import MAX_COUNT
+from networks.model.building import Graph
+from networks.reduction.reducer import reduce
+from networks.results import Reduction
+from networks.sizing.history import Change, History, log_error, prepare
+from networks.sizing.moves import Options, adjustable, cap
+from networks.sizing.ranking import Ranking, rank
+from networks.sizing.segments import DEFAULT_WORK, Chain
+from networks.sizing.weakness import sensitivity
+
+Stop = Literal["target", "budget", "saturated", "no gain", "unreachable"]
+
+_REASONS = {
+    "target": "the target is met",
+    "budget": "the budget is spent",
+    "saturated": "every layer is saturated or at its cap",
+    "no gain": "no neuron adds a measurable gain",
+    "unreachable": "the target is unreachable",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Growth(History):
+    """A grown network.
+
+    Attributes
+    ----------
+    added
+        How many neurons each node of `graph` gained.
+    stopped
+        "target", "budget", "saturated", "no gain", or "unreachable" if there was a target.
+    floor, bottleneck
+        If growth could go no further: the crossover that more neurons only approach, and the node
+        whose noise adds most to it.
+    """
+
+    added: Mapping[Hashable, int]
+    stopped: Stop
+    floor: float | None = None
+    bottleneck: Hashable | None = None
+
+    @property
+    def summary(self) -> str:
+        """What was added, and why growth stopped."""
+        text = f"added {sum(self.added.values()):,} neurons; stopped: {_REASONS[self.stopped]}"
+        if self.floor is not None and self.bottleneck is not None:
+            text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
+        return text
+
+
+def grow(
+    graph: Graph,
+    budget: float | None = None,
+    target: float | None = None,
+    *,
+    output: Hashable | None = None,
+    nodes: Collection[Hashable] | None = None,
+    fan_in: int | None = None,
+    voter_crossover: float = 0.0,
+    voter_cost: float = 1.0,
+    work: Budget = DEFAULT_WORK,
+    progress: Callable[[float], None] | None = None,
+) -> Growth:
+    """Add neurons, a step at a time, where the capacity gains most for the cost.
+
+    A step raises the `count` of a noisy neuron that feeds only votes, by one or by two, since one
+    neuron added to an odd vote gains nothing. It never changes the reference bit.
+
+    Parameters
+    ----------
+    budget, target
+        The cost that may be added, and a crossover at which to stop. One is needed unless every
+        layer has a `max_count` or a `spectrum`.
+    nodes
+        The only nodes that may grow.
+    fan_in, voter_crossover, voter_cost
+        The most inputs that a vote may have. An input of a full vote can then become three under
+        a new voter, which has this noise and price.
+    work
+        The budget for judging one move where neurons share noise.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> growth = grow(layered([1, 1], crossover=[0.2, 0.05]), target=1e-3)
+    >>> growth.added, growth.stopped
+    ({'layer1': 22, 'layer2': 6}, 'target')
+    """
+    if budget is not None:
+        amount = finite(budget, "budget")
+        budget = float(require(amount, amount >= 0, "budget", "be 0 or more"))
+    options = Options(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
+    if probabilities(voter_crossover, "voter_crossover"):
+        options.voter["crossover"] = float(voter_crossover)
+    if positive(voter_cost, "voter_cost") != 1:
+        options.voter["cost"] = float(voter_cost)
+    chain, log_target = prepare(graph, output, nodes, options, target, work)
+    if budget is None and target is None and (endless := _uncapped(chain)):
+        raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
+    changes: list[Change] = []
+    added: Counter[Hashable] = Counter()
+    stopped = _climb(
+        chain, math.inf if budget is None else budget, log_target, changes, added, progress
+    )
+    reduction = reduce(chain.graph, chain.output)
+    floor = bottleneck = None
+    if stopped not in ("target", "budget"):
+        limit = _limit(chain, rank(chain))
+        floor = min(reduction.crossover, limit.crossover if limit else 1)
+        bottleneck = next(iter(sensitivity(chain.graph, chain.output, budget=work).shares), None)
+    return Growth(
+        chain.graph, reduction, changes[0], changes[1:], dict(added), stopped, floor, bottleneck
+    )
+
+
+def _climb(
+    chain: Chain,
+    budget: float,
+    log_target: float | None,
+    changes: list[Change],
+    added: Counter[Hashable],
+    progress: Callable[[float], None] | None,
+) -> Stop:
+    spent = next_probe = 0.0
+    last: dict[Hashable, int] = {}
+    while True:
+        ranking = rank(chain)
+        error = float(log_error(chain, ranking.now))
+        if last or not changes:
+            changes.append(Change(last, spent, error, ranking.now))
+            last = {}
+        if log_target is not None and error + chain.doubt() <= log_target + 1e-12:
+            return "target"
+        if progress:
+            first = changes[0].log_crossover
+            progress(
+                max(
+                    spent / (budget or 1),
+                    0 if log_target is None else (first - error) / (first - log_target),
+                )
+            )
+        gaining = ranking.change > 0
+        scores = np.where(gaining, ranking.log_rate, -np.inf)
+        chain.remember(ranking.offers, scores)
+        allowed = gaining & (spent + ranking.costs <= budget * (1 + 1e-12))
+        best = int(np.argmax(np.where(allowed, scores, -np.inf))) if allowed.any() else None
+        overshoots = best is None or (
+            log_target is not None and log_error(chain, ranking.after[best]) <= log_target
+        )
+        if overshoots and chain.look_closer():
+            continue
+        stalled: Stop = "no gain" if log_target is None else "unreachable"
+        if best is None:
+            if gaining.any():
+                return "budget"
+            capped = any(adjustable(s.model, chain.options.frozen) for s in chain.segments)
+            return "saturated" if capped and not any(s.moves for s in chain.segments) else stalled
+        tolerance = 1e-6 if log_target is None else min(1e-3, (error - log_target) / 10)
+        if spent >= next_probe and _elasticity(chain, ranking) < tolerance:
+            limit = _limit(chain, ranking)
+            if limit is None or (
+                error - limit.log_crossover < 10 * tolerance
+                and limit.log_capacity - ranking.now.log_capacity < 10 * tolerance
+            ):
+                return stalled
+            next_probe = 1.5 * spent
+        segment, offer = ranking.offers[best]
+        last = chain.accept(segment, offer)
+        added.update(last)
+        spent += offer.cost
+
+
+def _elasticity(chain: Chain, ranking: Ranking) -> float:
+    """The most that doubling a layer could gain at its present rate. A capped one always goes on."""
+    largest = 0.0
+    for index in np.argsort(-ranking.change):
+        if ranking.change[index] <= 0 or largest > 1e-3:
+            break
+        segment, offer = ranking.offers[index]
+        for name, change in offer.move.changes:
+            neuron = segment.model.neurons[segment.model.names.index(name)]
+            scale = neuron.count / change if cap(neuron) == MAX_COUNT else math.inf
+            largest = max(largest, ranking.change[index] * scale)
+    return largest
+
+
+def _limit(chain: Chain, ranking: Ranking) -> Reduction | None:
+    """The network with every layer that still gains made enormous, if that is cheap to reduce."""
+    if chain.options.fan_in:
+        return None
+    graph, endless = chain.graph.copy(), set(_uncapped(chain))
+    for (_, offer), change in zip(ranking.offers, ranking.change, strict=True):
+        name = offer.move.changes[0][0]
+        if change > 0 and len(offer.move.changes) == 1 and name in endless:
+            graph.nodes[name]["count"] = 10**11 + chain.graph.nodes[name].get("count", 1) % 2
+    try:
+        return reduce(graph, chain.output, budget=Budget(1e8), exact=True)
+    except NetworkError:
+        return None
+
+
+def _uncapped(chain: Chain) -> list[Hashable]:
+    return [
+        segment.model.names[node]
+        for segment in chain.segments
+        for node in adjustable(segment.model, chain.options.frozen)
+        if cap(segment.model.neurons[node]) == MAX_COUNT
+    ]

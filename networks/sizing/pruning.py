@@ -1,0 +1,64 @@
+"""`prune`: remove the neurons that a target does not need."""
+
+from collections.abc import Callable, Collection, Hashable
+
+import numpy as np
+
+from networks.engines.budget import Budget
+from networks.errors import NetworkError
+from networks.model.building import Graph
+from networks.reduction.reducer import reduce
+from networks.sizing.history import Change, History, log_error, prepare
+from networks.sizing.moves import Options
+from networks.sizing.ranking import rank
+from networks.sizing.segments import DEFAULT_WORK, doubt
+from networks.text import probability_text
+
+
+def prune(
+    graph: Graph,
+    target: float,
+    *,
+    output: Hashable | None = None,
+    nodes: Collection[Hashable] | None = None,
+    work: Budget = DEFAULT_WORK,
+    progress: Callable[[float], None] | None = None,
+) -> History:
+    """Remove neurons, least loss of capacity for the cost first, while the target is still met.
+
+    It is `grow` in reverse, and takes the same options. Where the crossover is bounded or sampled,
+    the upper end of its interval must meet the target. In the steps, counts and costs are negative.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> prune(layered([101], crossover=0.2), target=1e-3).graph.nodes["layer1"]["count"]
+    21
+    """
+    chain, log_target = prepare(graph, output, nodes, Options(-1), target, work)
+    if log_target is None:
+        raise TypeError("target must be a crossover, got None")
+    ranking = rank(chain)
+    first = float(log_error(chain, ranking.now))
+    if first > log_target + 1e-12:
+        raise NetworkError(
+            f"the crossover is already {probability_text(first)}, above the target {target}"
+        )
+    changes = [Change({}, 0.0, first, ranking.now)]
+    while True:
+        doubts = chain.doubt() + np.array([doubt(offer.result) for _, offer in ranking.offers])
+        errors = log_error(chain, ranking.after)
+        # A removal that gains comes before any that loses.
+        scores = np.where(ranking.change >= 0, np.inf, -ranking.log_rate)
+        chain.remember(ranking.offers, scores)
+        allowed = np.flatnonzero(errors + doubts <= log_target + 1e-12)
+        if len(allowed):
+            best = allowed[np.argmax(scores[allowed])]
+            segment, offer = ranking.offers[best]
+            removed, cost = chain.accept(segment, offer), changes[-1].cost + offer.cost
+            changes.append(Change(removed, cost, float(errors[best]), ranking.after[best]))
+            if progress and first > -np.inf:
+                progress((errors[best] - first) / (log_target - first or 1))
+        elif not chain.look_closer():
+            return History(chain.graph, reduce(chain.graph, chain.output), changes[0], changes[1:])
+        ranking = rank(chain)

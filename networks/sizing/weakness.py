@@ -1,0 +1,94 @@
+"""`sensitivity`: whose noise matters."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from networks.engines.budget import Budget, Meter
+from networks.errors import BudgetError
+from networks.model.building import Graph, model_for
+from networks.model.parts import Copy, hard
+from networks.model.reference import with_references
+from networks.reduction.differentiation import derivatives
+from networks.reduction.exact import Solver
+from networks.reduction.reducer import DEFAULT_BUDGET
+from networks.results import Certainty
+
+
+class Sensitivity(dict[Hashable, float]):
+    """A dict from each neuron to d(network crossover) / d(its crossover).
+
+    Attributes
+    ----------
+    certainty
+        "exact", or "estimate" if the derivatives were sampled.
+    intervals
+        For an estimate, the 99% confidence interval of each derivative.
+    shares
+        Each derivative times the neuron's own crossover, largest first: to first order, how much
+        of the error would go if that neuron were perfect.
+    """
+
+    certainty: Certainty
+    intervals: Mapping[Hashable, tuple[float, float]]
+    shares: Mapping[Hashable, float]
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each neuron, weakest first, ready for pandas or CSV."""
+        order = dict.fromkeys([*self.shares, *sorted(self, key=lambda node: -self[node])])
+        return [
+            {"node": node, "share": self.shares.get(node, 0.0), "derivative": self[node]}
+            | dict(zip(("low", "high"), self.intervals[node], strict=True))
+            for node in order
+        ]
+
+
+def sensitivity(
+    graph: Graph, output: Hashable | None = None, *, budget: Budget = DEFAULT_BUDGET, rng: Any = 0
+) -> Sensitivity:
+    """Return the derivative of the network's crossover by each neuron's crossover.
+
+    All copies of a counted node change together, and so do the `p01` and `p10` of an asymmetric
+    one. A perfect neuron has a derivative too. The parameters are those of `reduce`; the budget is
+    tripled, since the work is that of about three reductions.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> slopes = sensitivity(layered([3], crossover=0.1))
+    >>> {node: round(slope, 6) for node, slope in slopes.items()}
+    {'layer1': 0.54, 'output': 0.944}
+    """
+    model = with_references(model_for(graph, output))
+    result = Sensitivity.fromkeys((node for node, inputs in graph.in_degree() if inputs), 0.0)
+    assert isinstance(result, Sensitivity)
+    try:
+        meter = Meter(replace(budget, operations=3 * budget.operations))
+        model, slopes = derivatives(model, Solver(meter))
+        lows = highs = values = slopes.tolist()
+        result.certainty = "exact"
+    except BudgetError:
+        from networks.engines import sampling
+        from networks.reduction.calibration import calibrated
+
+        sampled = sampling.derivatives(calibrated(model, budget), budget.operations, rng=rng)
+        values, lows, highs = (column.tolist() for column in sampled)
+        result.certainty = "estimate"
+    intervals, shares = dict.fromkeys(result, (0.0, 0.0)), {}
+    for name, neuron, value, low, high in zip(
+        model.names, model.neurons, values, lows, highs, strict=True
+    ):
+        node = name.node if isinstance(name, Copy) else name
+        if node in result:
+            result[node] += value
+            intervals[node] = intervals[node][0] + low, intervals[node][1] + high
+            noise = neuron.noise or 0.0
+            if (
+                own := (noise if type(noise) is float else hard(noise).crossover)
+                + neuron.failure / 2
+            ):
+                shares[node] = shares.get(node, 0.0) + value * own
+    result.intervals = intervals
+    result.shares = dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+    return result
