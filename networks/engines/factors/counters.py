@@ -1,0 +1,114 @@
+"""Rules as counters: machines that read one input at a time and remember as little as they can."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.checks import Floats
+from channels.ties import chance_of_one, tolerance
+from networks.model.rules import GATES
+
+Indices = NDArray[np.intp]
+
+_MOST_STATES = 2**16  # After any one input.
+_MOST_MOVES = 2 * 10**7  # Over all inputs.
+
+
+class TooManyStatesError(Exception):
+    """A vote has too many different partial sums to count them."""
+
+
+class Counter(NamedTuple):
+    """From state 0, input `i` leads to `moves[i][state, arrival]`. Arrival 2 is silence.
+
+    The last state decides 1 with probability `chance[state]`.
+    """
+
+    moves: list[Indices]
+    chance: Floats
+
+    def tabulated(self) -> Floats:
+        """Return the chance of deciding 1, with an axis for each input."""
+        states = np.zeros((), np.intp)
+        for move in self.moves:
+            states = move[states]
+        return self.chance[states]
+
+
+def gate(rule: str, fan_in: int) -> Counter:
+    """Return the counter of a logic gate."""
+    operator, inverted = GATES[rule]
+    bits = np.arange(2)
+    moves = [bits[None], *[operator.outer(bits, bits)] * (fan_in - 1)]
+    return Counter(moves, (bits ^ inverted).astype(float))
+
+
+def winner(chances: Floats, arrivals: list[int]) -> Counter:
+    """Return the counter that follows a random speaker, and on its bit decides 1 by `chances`."""
+    base = len(arrivals) + 1
+    moves, heard = [], np.zeros(1)
+    for symbols in arrivals:
+        heard, move = np.unique(heard[:, None] + [1, base, 0][:symbols], return_inverse=True)
+        moves.append(move.reshape(-1, symbols))
+        _check(len(heard), len(arrivals))
+    ones, zeros = np.divmod(heard, base)
+    chance = (zeros * chances[0] + ones * chances[1]) / np.maximum(zeros + ones, 1)
+    return Counter(moves, np.where(heard > 0, chance, 0.5))
+
+
+def vote(scores: list[tuple[float, ...]], threshold: float) -> Counter:
+    """Return the counter of a vote in which input `i` adds `scores[i][arrival]`.
+
+    Partial sums are one state if no way of going on could tell them apart.
+    """
+    finite = [[score for score in row if np.isfinite(score)] or [0.0] for row in scores]
+    total = sum(max(map(abs, row)) for row in finite)
+    slack = tolerance(total)
+    futures = _futures(finite, slack / 100)
+    moves, margins = [], np.array([-threshold])
+    for row, (future, complete) in zip(scores, futures, strict=True):
+        with np.errstate(invalid="ignore"):  # Conclusive inputs may contradict each other.
+            reached = (margins[:, None] + row).ravel()
+        classes = future.searchsorted(reached - slack) + future.searchsorted(
+            reached + slack, "right"
+        )
+        keys = classes.astype(float)
+        if not complete:  # Only sums that are already decided are known to be alike.
+            undecided = (classes > 0) & (classes < 2 * len(future))
+            keys[undecided] = 4 + _distinct(reached[undecided], slack / 100)[1]
+        keys = np.where(np.isfinite(reached), keys, reached)
+        _, first, move = np.unique(keys, return_index=True, return_inverse=True)
+        moves.append(move.reshape(-1, len(row)))
+        margins = reached[first]
+        _check(len(margins), len(scores))
+    return Counter(moves, chance_of_one(np.where(np.isnan(margins), 0.0, margins), total))
+
+
+def _futures(scores: list[list[float]], gap: float) -> list[tuple[Floats, bool]]:
+    """After each input, the sorted margins that the later ones could cancel, and if that is all.
+
+    Once there are too many, only the least and the greatest are kept.
+    """
+    future, complete = np.zeros(1), True
+    futures = [(future, complete)]
+    for row in scores[:0:-1]:
+        future = _distinct((future[:, None] - row).ravel(), gap)[0]
+        complete = complete and len(future) <= min(_MOST_STATES, _MOST_MOVES / len(scores))
+        future = future if complete else future[[0, -1]]
+        futures.append((future, complete))
+    return futures[::-1]
+
+
+def _distinct(sums: Floats, gap: float) -> tuple[Floats, Indices]:
+    """The sums that differ by more than rounding, in order, and which of them each one is."""
+    ordered = np.sort(sums)
+    fresh = np.ones(len(sums), bool)
+    fresh[1:] = ordered[1:] - ordered[:-1] > gap
+    kept = ordered[fresh]
+    return kept, kept.searchsorted(sums, "right") - 1
+
+
+def _check(states: int, fan_in: int) -> None:
+    if states > _MOST_STATES or states * fan_in > _MOST_MOVES:
+        raise TooManyStatesError

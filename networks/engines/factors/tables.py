@@ -1,0 +1,185 @@
+"""The distribution of one variable given its parents, for each kind of variable."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from channels.checks import Floats
+from channels.logarithms import LN2, quiet
+from networks.engines.factors.counters import Indices
+from networks.model.parts import Noise, hard
+
+_KEPT = 1024  # Tables of each kind that are remembered, since a network repeats a few.
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`logs[*parents, outcome]` is the log probability of an outcome, which is the value itself.
+
+    If there are `targets`, the value is `targets[*parents, outcome]`. That keeps a counter's table
+    linear in its states. `slope` is the derivative of the probabilities with respect to the owner's
+    flip probability, and `ties` is 1 where a noiseless vote ties.
+    """
+
+    logs: Floats
+    size: int
+    targets: Indices | None = None
+    slope: Floats | None = None
+    ties: Floats | None = None
+
+    @cached_property
+    def least(self) -> float:
+        """The log of the smallest probability that is not zero."""
+        logs = self.logs[tuple(slice(None if step else 1) for step in self.logs.strides)]
+        return float(logs.min(where=logs > -np.inf, initial=0.0))
+
+    @cached_property
+    def _linear(self) -> Floats:
+        return np.exp(self.logs)
+
+    def probabilities(self) -> Floats:
+        """Return the probability of each value, on the last axis."""
+        return self._linear if self.targets is None else self._spread(np.exp(self.logs), np.add)
+
+    def log_probabilities(self) -> Floats:
+        """Return the logarithms of `probabilities`, which do not underflow."""
+        return self.logs if self.targets is None else self._spread(self.logs, np.logaddexp)
+
+    def possibilities(self) -> Floats:
+        """Return 1 where a value can occur and 0 where it cannot."""
+        return (self.log_probabilities() > -np.inf).astype(float)
+
+    def viewed(self, view: Callable[..., np.ndarray]) -> "Table":
+        """Return the table with `view` applied to each of its arrays."""
+        arrays = (self.targets, self.slope, self.ties)
+        return Table(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
+
+    def _spread(self, weights: Floats, add: np.ufunc) -> Floats:
+        assert self.targets is not None
+        rows = math.prod(weights.shape[:-1])
+        dense = np.full(rows * self.size, add.identity, float)
+        places = self.targets.reshape(rows, -1) + self.size * np.arange(rows)[:, None]
+        add.at(dense, places.ravel(), weights.ravel())
+        return dense.reshape(*weights.shape[:-1], self.size)
+
+
+def _log(probability: float) -> float:
+    return math.log(probability) if probability else -math.inf
+
+
+def _log_rest(probability: float) -> float:
+    return math.log1p(-probability) if probability < 1 else -math.inf
+
+
+def _channel(noise: Noise) -> Floats:
+    if noise is None or isinstance(noise, float):
+        kept, flipped = _log_rest(noise or 0.0), _log(noise or 0.0)
+        return np.array([[kept, flipped], [flipped, kept]])
+    return hard(noise).logs[:4].reshape(2, 2)
+
+
+def _product(first: Floats, second: Floats) -> Floats:
+    """`first @ second` in logarithms, for a matrix `second`."""
+    return np.logaddexp.reduce(first[..., None] + second, -2)  # type: ignore[no-any-return]
+
+
+def _failing(logs: Floats, failure: float) -> Floats:
+    """Add silence as a third outcome."""
+    silent = np.full((*logs.shape[:-1], 1), _log(failure))
+    return np.concatenate([logs + _log_rest(failure), silent], -1)
+
+
+@lru_cache(_KEPT)
+def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -> Table:
+    """What arrives over a wire from a sender with these `values`, of which 2 is silence.
+
+    With `coin`, silence is read as a fair coin.
+    """
+    logs = _channel(noise)
+    if failure or 2 in values:
+        logs = np.vstack([_failing(logs, failure), [-np.inf, -np.inf, 0.0]])
+        if coin:
+            logs = np.logaddexp(logs[:, :2], logs[:, 2:] - LN2)
+    return Table(logs[list(values)], logs.shape[1])
+
+
+def counted(move: Indices, arriving: Table) -> Table:
+    """A counter's next state, given its state and the sender."""
+    shape = (len(move), *arriving.logs.shape)
+    targets = np.broadcast_to(move[:, None], shape)
+    return Table(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
+
+
+@quiet
+def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
+    """The bit that is 1 with probability `chance[*arrivals]`, given the senders."""
+    logs = np.log(np.stack([1 - chance, chance], -1))
+    tied = np.stack([chance == 0.5] * 2, -1).astype(float)
+    for axis, arriving in enumerate(arrivals):
+        logs = _product(logs.swapaxes(axis, -1), arriving.logs.T).swapaxes(axis, -1)
+        tied = (tied.swapaxes(axis, -1) @ arriving.probabilities().T).swapaxes(axis, -1)
+    return Table(logs, 2, ties=tied if tied.any() else None)
+
+
+def sent(decided: Table, noise: Noise, failure: float) -> Table:
+    """What a neuron sends, given what its decision depends on."""
+    logs = _product(decided.logs, _channel(noise))
+    chances = decided.probabilities()
+    slope = chances[..., ::-1] - chances
+    if not failure:
+        return Table(logs, 2, slope=slope)
+    slope = np.concatenate([(1 - failure) * slope, np.zeros_like(slope[..., :1])], -1)
+    return Table(_failing(logs, failure), 3, slope=slope)
+
+
+def flipped(decided: Table, failure: float) -> Table:
+    """What a neuron sends, when whether it flips is one more parent."""
+    logs = np.stack([decided.logs, decided.logs[..., ::-1]], -2)
+    return Table(_failing(logs, failure), 3) if failure else Table(logs, 2)
+
+
+@quiet
+def urn(noise: Noise, correlation: float, draws: int) -> Table:
+    """Whether a correlated copy flips, given how many of the `draws` before it did.
+
+    Pólya's urn gives the same flips as a shared beta-distributed probability.
+    """
+    logs, share = _channel(noise)[:1], 1.0
+    if draws:
+        flips = np.arange(draws + 1)
+        total = 1 - correlation + correlation * draws
+        share = (1 - correlation) / total
+        earlier = np.stack([draws - flips, flips], -1) * correlation / total
+        logs = np.logaddexp(logs + _log(share), np.log(earlier))
+    return Table(logs, 2, slope=np.broadcast_to([-share, share], logs.shape))
+
+
+def function(values: Indices, size: int) -> Table:
+    """A variable that is `values[*parents]` for certain."""
+    return Table(np.zeros((*values.shape, 1)), size, values[..., None])
+
+
+@lru_cache(_KEPT)
+def source(prior: float) -> Table:
+    """A bit that is 1 with probability `prior`."""
+    return Table(np.array([_log_rest(prior), _log(prior)]), 2)
+
+
+@lru_cache(_KEPT)
+def verdict(references: tuple[int, ...], values: tuple[int, ...], earlier: int | None) -> Table:
+    """2 × reference + output, given the variable that decides the reference, and the output.
+
+    With several outputs, `earlier` is the size of a first parent, and both it and the result say
+    whether any output so far is wrong.
+    """
+    read = arrival(values, None, 0.0, True).logs
+    logs = np.full((len(references), len(values), 4), -np.inf)
+    for row, reference in enumerate(references):
+        logs[row, :, 2 * reference : 2 * reference + 2] = read
+    if earlier is None:
+        return Table(logs, 4)
+    now = np.logaddexp(logs[..., :2], logs[..., :1:-1])
+    return Table(np.stack([now, np.broadcast_to([-np.inf, 0.0], now.shape)])[:earlier], 2)
