@@ -14,6 +14,7 @@ from channels.logarithms import (
     LN2,
     bias_of,
     from_flips,
+    from_two_floats,
     is_symmetric,
     log_sum,
     plain,
@@ -44,7 +45,7 @@ class BinaryChannel:
     _logs: Floats | None  # Made when first needed, if the flips were given.
 
     def __init__(self, p01: ArrayLike, p10: ArrayLike) -> None:
-        first, second = _own(probabilities(p01, "p01")), _own(probabilities(p10, "p10"))
+        first, second = _checked(p01, "p01"), _checked(p10, "p10")
         if first.shape != second.shape:
             shape = common_shape(p01=first.shape, p10=second.shape)
             first, second = np.broadcast_to(first, shape), np.broadcast_to(second, shape)
@@ -83,8 +84,11 @@ class BinaryChannel:
         """``[ln p00, ln p01, ln p10, ln p11, ln|bias|, sign of bias]`` on a last axis."""
         if self._logs is not None:
             return self._logs
-        with np.errstate(all="ignore"):
-            logs = _lock(from_flips(self.p01, self.p10))
+        p01, p10 = self.p01, self.p10
+        if not self.shape and 0 < p01 < 1 and 0 < p10 < 1 and bias_of(p01, p10):
+            logs = _own(from_two_floats(p01, p10))
+        else:
+            logs = _lock(quiet(from_flips)(p01, p10))
         self._fill(self._flips, logs)
         return logs
 
@@ -111,7 +115,7 @@ class BinaryChannel:
     @property
     def crossover(self) -> Real:
         """The probability of error, at equal priors."""
-        return (self.p01 + self.p10) / 2
+        return self.p01 if isinstance(self, BSC) else (self.p01 + self.p10) / 2
 
     @property
     def log_crossover(self) -> Real:
@@ -241,7 +245,7 @@ class BSC(BinaryChannel):
     __slots__ = ()
 
     def __init__(self, crossover: ArrayLike) -> None:
-        flip = _own(probabilities(crossover, "crossover"))
+        flip = _checked(crossover, "crossover")
         self._fill((flip, flip), None)
 
     def __repr__(self) -> str:
@@ -256,6 +260,8 @@ def as_binary(channels: Channels) -> BinaryChannel:
 
     A sequence of channels lies along the last axis. Other kinds give their hard decision.
     """
+    if type(channels) is float or (type(channels) is np.ndarray and channels.dtype != object):
+        return BSC(channels)
     if hasattr(channels, "hard"):
         hard: BinaryChannel = channels.hard()
         return hard
@@ -291,6 +297,12 @@ def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
     if items and isinstance(items[0], list | tuple):
         return _holds_channels(items[0])
     return any(hasattr(kind, "hard") for kind in set(map(type, items)))
+
+
+def _checked(value: ArrayLike, name: str) -> Floats:
+    if isinstance(value, float) and 0 <= value <= 1:
+        return _own(value)
+    return _own(probabilities(value, name))
 
 
 def _own(values: ArrayLike) -> Floats:

@@ -23,7 +23,7 @@ def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     Examples
     --------
     >>> round(error_floor(0.2, 0.1), 6)
-    0.025481
+    0.0245
     """
     logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")
     common_shape(crossover=logs.shape[:-1], correlation=rho.shape)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, exprel, xlog1py
 
 from channels.checks import Floats, Real, probabilities
-from channels.logarithms import LN2, is_symmetric, plain, quiet, unpack
+from channels.logarithms import LN2, is_symmetric, pack, plain, quiet, unpack
 
 _LN_LN2 = math.log(LN2)
+_DIAGONAL = np.array([[1.0, -1], [-1, 1]])
 
 
 def binary_entropy(probability: ArrayLike) -> Real:
@@ -109,15 +110,13 @@ def _log_entropy(first: Real, second: Real) -> Real:
     return small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p)
 
 
-def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Real, Real]:
+def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Real, ...]:
     """ln of each row's divergence from the output, given ln of the two input probabilities."""
-    l00, l01, l10, l11, size, sign = unpack(logs)
-    out0, out1 = np.logaddexp(zero + l00, one + l10), np.logaddexp(zero + l01, one + l11)
-    far0, far1 = one + size, zero + size
-    return (
-        np.logaddexp(_log_excess(l00, out0, far0, sign), _log_excess(l01, out1, far0, -sign)),
-        np.logaddexp(_log_excess(l10, out0, far1, -sign), _log_excess(l11, out1, far1, sign)),
-    )
+    rows, priors = logs[..., :4].reshape(*logs.shape[:-1], 2, 2), pack(zero, one)[..., None]
+    output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
+    distance = logs[..., 4, None, None] + priors[..., ::-1, :]
+    terms = _log_excess(rows, output, distance, logs[..., 5, None, None] * _DIAGONAL)
+    return unpack(np.logaddexp(terms[..., 0], terms[..., 1]))
 
 
 def _log_excess(x: Real, y: Real, distance: Real, sign: Real) -> Real:

@@ -64,7 +64,7 @@ def unpack(logs: Floats) -> tuple[Floats, ...]:
 def is_symmetric(logs: Floats) -> bool:
     """Whether every channel in `logs` flips both bits alike."""
     if logs.size == 6:
-        l00, l01, l10, l11, _, _ = logs.ravel().tolist()
+        l00, l01, l10, l11, _, _ = logs.reshape(6).tolist()
         return bool(l00 == l11 and l01 == l10)
     return bool((logs[..., 1] == logs[..., 2]).all() and (logs[..., 0] == logs[..., 3]).all())
 
@@ -105,6 +105,15 @@ def from_flips(p01: Real, p10: Real) -> Floats:
     lost = np.where(bias > 0, p01 + p10, (1 - p01) + (1 - p10))
     size = np.where(lost < 0.5, np.log1p(-lost), np.log(np.abs(bias)))
     return pack(np.log1p(-p01), np.log(p01), np.log(p10), np.log1p(-p10), size, np.sign(bias))
+
+
+def from_two_floats(p01: float, p10: float) -> list[float]:
+    """The same for one channel with no zeros, in a tenth of the time."""
+    bias = bias_of(p01, p10)
+    lost = p01 + p10 if bias > 0 else (1 - p01) + (1 - p10)
+    size = math.log1p(-lost) if lost < 0.5 else math.log(abs(bias))
+    sign = math.copysign(1, bias)
+    return [math.log1p(-p01), math.log(p01), math.log(p10), math.log1p(-p10), size, sign]
 
 
 def bias_of(p01: Real, p10: Real) -> Real:

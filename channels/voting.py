@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from channels.binary import BSC, BinaryChannel, Channels, as_binary, common_shape
 from channels.checks import Floats, Real, finite, probabilities, require, whole
 from channels.correlated import symmetric_logs
-from channels.counting.choice import panel_vote
+from channels.counting.choice import panel_vote, quick_equal_vote, quick_vote
 from channels.counting.equal import equal_vote
 from channels.counting.panel import Panel
-from channels.counting.shortcuts import plain_majority
 from channels.logarithms import quiet
 from channels.ties import whole_cuts
 
+_SCALARS = (int, float, np.integer)
 _MOST_SUMMED = 10**13  # Silent or correlated voters, whose number is summed over.
 
 
@@ -67,19 +67,33 @@ def majority(
     BinaryChannel(p01=0.001, p10=0.271)
     """
     voters = as_binary(channels)
+    if copies is None and weights is None and _is_zero(correlation):
+        logs = _shortcut(voters, count, threshold, failure)
+        if logs is not None:
+            return BinaryChannel.from_logs(logs)
     if count is None:
         if not _is_zero(correlation) and probabilities(correlation, "correlation").any():
             raise ValueError(f"correlation needs one channel and a count, got {correlation!r:.80}")
         return _listed(voters, copies, threshold, weights, failure)
     if copies is not None:
         raise ValueError(f"give count or copies, not both; got {count!r:.40} and {copies!r:.40}")
-    counts = whole(count, "count")
-    plain = weights is None and _is_zero(threshold) and _is_zero(failure) and _is_zero(correlation)
-    if plain and isinstance(voters, BSC) and not voters.shape and not counts.shape:
-        logs = plain_majority(voters.logs.tolist(), float(counts))
-        if logs is not None:
-            return BinaryChannel.from_logs(logs)
-    return _counted(voters, counts, threshold, weights, failure, correlation)
+    return _counted(voters, whole(count, "count"), threshold, weights, failure, correlation)
+
+
+def _shortcut(
+    voters: BinaryChannel, count: object, threshold: object, failure: object
+) -> list[float] | None:
+    """The `logs` of one everyday vote with valid options, without the cost of broadcasting."""
+    if not (isinstance(threshold, _SCALARS) and isinstance(failure, _SCALARS)):
+        return None
+    shape, cut, silent = voters.shape, float(threshold), float(failure)
+    if not (math.isfinite(cut) and 0 <= silent <= 1):
+        return None
+    if count is None and len(shape) == 1 and shape[0]:
+        return quick_vote(voters, cut, np.full(shape, silent) if silent else None)
+    if not shape and isinstance(count, _SCALARS) and 1 <= count <= 10**15 and not count % 1:
+        return quick_equal_vote(voters, int(count), cut, silent)
+    return None
 
 
 @quiet
@@ -110,7 +124,13 @@ def _counted(
     if weights is not None:
         voter, count = _negate(voter, weight < 0), count * (weight != 0)
         cut = np.where(weight != 0, cut / np.abs(weight), np.sign(cut))
-    logs = equal_vote(voter, count, whole_cuts(cut, count), silent, shared)
+    quick = None
+    if len(count) == 1 and count[0] and not shared[0]:
+        quick = quick_equal_vote(voter[0], int(count[0]), float(cut[0]), float(silent[0]))
+    if quick is None:
+        logs = equal_vote(voter, count, whole_cuts(cut, count), silent, shared)
+    else:
+        logs = np.array([quick])
     return _finish(logs, voter.reshape((len(count), 1)), cut, shape)
 
 

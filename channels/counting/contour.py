@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log1p
 
 from channels.checks import Floats, Real
 from channels.counting.fourier import NEGLIGIBLE, find_tilt, tail_weights, window
@@ -16,7 +15,7 @@ from channels.counting.shortcuts import logs_from_tails
 from channels.logarithms import log_sum
 from channels.ties import whole_cuts
 
-_WORK = 5e7  # Angles times groups.
+_SPEED = 1.5e7  # Angles times groups in a second.
 _CELLS = 2**15
 
 
@@ -46,26 +45,27 @@ class _Tail(NamedTuple):
     shares: Real = None  # Of the tail, at each angle. Their real parts sum to 1.
 
 
-def contour_vote(panel: Panel) -> Floats | None:
-    """The `logs` of one vote, or None if that would be slow or lose digits."""
+def contour_vote(panel: Panel, seconds: float = 4) -> Floats | None:
+    """The `logs` of one vote, or None if that would take over `seconds` or lose digits."""
     chances, weights, copies = panel.log_chances()[:, :, 0], panel.weights[0], panel.copies[0]
     total, unit = weights @ copies, 1 if chances.shape[1] == 3 else 2
     low, high = (math.ceil((cut[0] + total) / unit) for cut in whole_cuts(panel.threshold, total))
     values = np.array([0.0, 2, 1])[: chances.shape[1], None] * weights / unit
     ones = _Sum(values, copies, 2 * total / unit, low, high)
-    first = _tail(ones, chances[0])
+    first = _tail(ones, chances[0], seconds)
     if first is None:
         return None
-    second = first._replace(bit=1 - first.bit) if panel.symmetric else _tail(ones, chances[1])
+    mirror = panel.symmetric
+    second = first if mirror else _tail(ones, chances[1], seconds)
     if second is None:
         return None
-    logs = logs_from_tails(first.bit, first.log, second.bit, second.log)
+    logs = logs_from_tails(first.bit, first.log, second.bit ^ mirror, second.log)
     if math.isnan(logs[4]):
         logs[4:] = _bias(panel, ones if first.bit else ones.mirrored(), chances[0], first)
     return np.array([logs])
 
 
-def _tail(ones: _Sum, chances: Floats) -> _Tail | None:
+def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
     bit = int(
         (ones.low + ones.high - 1) / 2 >= (np.exp(chances) * ones.values).sum(0) @ ones.copies
     )
@@ -83,7 +83,7 @@ def _tail(ones: _Sum, chances: Floats) -> _Tail | None:
     log_tilted, log_scale = _tilted(values, chances, tilt)
     tilted = np.exp(log_tilted)
     terms, period = window(moments(tilt)[1], values.max(), low, span)
-    nodes = _nodes(side, tilted, period)
+    nodes = _nodes(side, tilted, period, seconds * _SPEED / (len(copies) + 5))
     if nodes is None:
         return None
     # Each group is measured from its likeliest value, whose phase is exact in whole numbers.
@@ -92,9 +92,8 @@ def _tail(ones: _Sum, chances: Floats) -> _Tail | None:
     log_values = 1j * phase
     for part in _blocks(len(nodes), len(copies)):
         moved = _mean_turn(nodes, values[:, part] - mode[part], tilted[:, part], period)
-        log_values = log_values + _weigh(log1p(moved), copies[part])
-    angles = nodes * (math.pi / period)
-    weights = tail_weights(angles, tilt, terms, high - low, period)
+        log_values = log_values + _log_product(moved, copies[part])
+    weights = tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
     shares = np.exp(log_values) * weights
     total = float(shares.sum().real)
     if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.
@@ -114,18 +113,19 @@ def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real]:
     return shifted - np.log(np.exp(shifted).sum(0)), scale
 
 
-def _nodes(side: _Sum, tilted: Floats, period: int) -> Real:
+def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Real:
     """The odd multiples of π / period at which the characteristic function may matter.
 
     Pairs of values a step d apart, with chances a and b, hold it below exp(-Σ ab (1 - cos dθ)).
+    The result is None if more than `most` angles remain.
     """
     first, second = np.triu_indices(len(tilted), 1)
     gaps = np.abs(side.values[first] - side.values[second]).ravel()
     steps, which = np.unique(gaps, return_inverse=True)
     damping = np.bincount(which, (tilted[first] * tilted[second] * side.copies).ravel())
-    step, most = steps[damping.argmax()], damping.max()
-    share = 2 / math.pi * math.asin(math.sqrt(min(NEGLIGIBLE / 2 / max(most, 1e-300), 1)))
-    if period > 2**31 or share * period / 2 + step > min(10 * _WORK / len(steps), 4e6):
+    step, strongest = steps[damping.argmax()], damping.max()
+    share = 2 / math.pi * math.asin(math.sqrt(min(NEGLIGIBLE / 2 / max(strongest, 1e-300), 1)))
+    if period > 2**31 or share * period / 2 + step > min(20 * most, 4e6):
         return None
     reach = math.ceil(share * period / step / 2) + 1
     centres = 2 * np.floor(np.arange(step // 2 + 1) * period / step) + 1
@@ -134,7 +134,7 @@ def _nodes(side: _Sum, tilted: Floats, period: int) -> Real:
     for index in np.argsort(-damping)[:16]:
         bound = 2 * damping[index] * np.sin(_angles(nodes, steps[[index]], period)[:, 0] / 2) ** 2
         nodes = nodes[bound < NEGLIGIBLE]
-    return nodes if len(nodes) * len(side.copies) <= _WORK else None
+    return nodes if len(nodes) <= most else None
 
 
 def _blocks(nodes: int, groups: int) -> list[slice]:
@@ -157,9 +157,14 @@ def _mean_turn(nodes: Real, values: Floats, chances: Floats, period: int) -> Rea
     )
 
 
-def _weigh(logs: Real, copies: Floats) -> Real:
-    """Sum complex logarithms over the groups. Apart, since -inf times a complex number is NaN."""
-    return logs.real @ copies + 1j * (logs.imag @ copies)
+def _log_product(moves: Real, copies: Floats) -> Real:
+    """Σ copies × ln(1 + move) over the groups. NumPy's complex `log1p` loses small moves."""
+    x, y = np.ascontiguousarray(moves.real), np.ascontiguousarray(moves.imag)
+    change = x * (2 + x) + y * y
+    size = np.log1p(change)
+    small = change < -0.9
+    size[small] = 2 * np.log(np.abs(1 + moves[small]))
+    return size @ copies / 2 + 1j * (np.arctan2(y, 1 + x) @ copies)
 
 
 def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float, float]:
@@ -179,6 +184,6 @@ def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float
         values, tilted = side.values[:, part], np.exp(log_tilted[:, part])
         before = 1 + _mean_turn(tail.nodes, values, tilted, tail.period)
         change = net[part] + _mean_turn(tail.nodes, values[:2], changes[:, part], tail.period)
-        log_ratio = log_ratio + _weigh(log1p(change / before), side.copies[part])
+        log_ratio = log_ratio + _log_product(change / before, side.copies[part])
     total = (tail.shares @ np.expm1(log_ratio)).real
     return tail.log + float(np.log(abs(total))) - boost, direction * float(np.sign(total))

@@ -76,7 +76,12 @@ def _all_speak(votes: _Votes) -> Floats:
         result[shared] = _all_speak(votes.take(shared))
         result[~shared] = _all_speak(votes.take(~shared))
         return result
-    (l00, l10), (l01, l11) = _outputs(votes)
+    log_p, log_q, _, offset = votes.ones
+    even = (votes.low + votes.high == 1) & (log_p[0] == log_q[1]) & (offset[0] == -offset[1])
+    if even.all():  # Sending 1 mirrors sending 0.
+        l00, l01 = l11, l10 = _outputs(votes._replace(ones=votes.ones.take(0)))
+    else:
+        (l00, l10), (l01, l11) = _outputs(votes)
     result = settle(l00, l01, l10, l11)
     close = cancels(l00, l01, l10, l11)
     if close.any():

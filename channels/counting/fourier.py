@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from channels.checks import Floats, Real
+from channels.checks import Real
 
 NEGLIGIBLE = 38.0  # Angles at which the characteristic function is below e^-38 are left out.
 
@@ -33,7 +33,7 @@ def find_tilt(
             gap = math.log(target / (span - target)) - math.log(mean) + math.log(span - mean)
             step = gap * mean * (span - mean) / span / variance
         following = tilt + step if low < tilt + step < high else (low + high) / 2
-        if following == tilt or attempt == 199:
+        if following == tilt or low > limit - 0.5 or attempt == 199:
             break
         tilt = following
     return tilt
@@ -46,13 +46,14 @@ def window(variance: float, jump: float, first: float, span: float) -> tuple[int
     return terms, 2 * int(min(reach, span // 2 + 1))
 
 
-def tail_weights(angles: Floats, tilt: float, terms: int, tied: float, period: int) -> Real:
-    """Weights w such that Re(w · φ) is the tilted tail, at the angles (2j + 1)π / period < π.
+def tail_weights(turns: Real, tilt: float, terms: int, tied: float) -> Real:
+    """Weights w such that 2 Re(w · φ) / period is the tilted tail.
 
-    φ is centred on the first sum of the tail. The first `tied` sums count half.
+    `turns` are i times the angles (2j + 1)π / period below π, and φ is centred on the first sum
+    of the tail. The first `tied` sums count half.
     """
-    step = -tilt - 1j * angles
+    step = -tilt - turns
     both = np.expm1(terms * step)
     if tied:
-        both = both - np.expm1(min(tied, terms) * step) / 2
-    return both / np.expm1(step) * (2 / period)
+        both -= np.expm1(min(tied, terms) * step) / 2
+    return both / np.expm1(step)

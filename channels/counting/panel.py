@@ -34,13 +34,6 @@ class Panel(NamedTuple):
         """Whether every vote treats the two bits alike, so that one of them tells all."""
         return isinstance(self.voters, BSC) and not self.threshold.any()
 
-    def chances(self, sent: int) -> tuple[Floats, Floats]:
-        """Each voter's chance of saying 0, and of saying 1, if it speaks."""
-        if given := self.voters.given:
-            return (given[1], 1 - given[1]) if sent else (1 - given[0], given[0])
-        logs = self.voters.logs
-        return np.exp(logs[..., 2 * sent]), np.exp(logs[..., 2 * sent + 1])
-
     def log_chances(self) -> Floats:
         """ln of each voter's chances, as ``[sent, says 0 or 1 or nothing, row, voter]``."""
         spoken = np.moveaxis(self.voters.logs[..., :4], -1, 0) + np.log1p(-self.failure)
@@ -53,6 +46,14 @@ class Panel(NamedTuple):
         """ln of how much likelier each voter is to say 1 when 1 is sent, and the sign."""
         logs = self.voters.logs
         return logs[..., 4] + np.log1p(-self.failure), logs[..., 5]
+
+
+def chances(voters: BinaryChannel, sent: int) -> tuple[Floats, Floats]:
+    """Each voter's chance of saying 0, and of saying 1, if it speaks."""
+    if given := voters.given:
+        return (given[1], 1 - given[1]) if sent else (1 - given[0], given[0])
+    logs = voters.logs
+    return np.exp(logs[..., 2 * sent]), np.exp(logs[..., 2 * sent + 1])
 
 
 def whole_multiple(weights: Floats) -> float | None:

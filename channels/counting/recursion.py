@@ -3,7 +3,7 @@
 import numpy as np
 
 from channels.checks import Floats, Real
-from channels.counting.panel import Panel
+from channels.counting.panel import Panel, chances
 from channels.logarithms import cancels, log_sum, settle
 from channels.ties import whole_cuts
 
@@ -37,10 +37,10 @@ def _chunk(panel: Panel, weights: Real, sums: Floats) -> Floats:
         out[2 * sent : 2 * sent + 2] = np.log([_dot(1 - one, mass), _dot(one, mass)])
     lost = out[: 2 * len(kernels)].min(0) < _UNDERFLOW
     if lost.any():
-        chances = panel.rows(lost).log_chances()
+        answers = panel.rows(lost).log_chances()
         part = one[:, lost] if len(threshold) > 1 else one
         for sent in range(len(kernels)):
-            kernel = chances[sent, [0, 2, 1] if chances.shape[1] == 3 else [0, 1]]
+            kernel = answers[sent, [0, 2, 1] if answers.shape[1] == 3 else [0, 1]]
             if len(kernel) < len(kernels[0]):  # Only other rows have silent voters.
                 kernel = np.insert(kernel, 1, -np.inf, axis=0)
             mass = _convolve(kernel.swapaxes(1, 2), weights, np.logaddexp, np.add)
@@ -64,7 +64,7 @@ def _dot(chance: Floats, mass: Floats) -> Real:
 
 def _kernel(panel: Panel, sent: int, silent: bool = False) -> Floats:
     """The chances of a voter's answers in rising order, as ``[answer, voter, row]``."""
-    zero, one = panel.chances(sent)
+    zero, one = chances(panel.voters, sent)
     if not (silent or panel.failure.any()):
         return np.array([zero.T, one.T])
     speaks = 1 - panel.failure
@@ -83,11 +83,11 @@ def _convolve(kernel: Floats, weights: Real, add: np.ufunc, multiply: np.ufunc) 
 
 
 def _step(
-    mass: Floats, size: int, chances: Floats, weight: int, add: np.ufunc, multiply: np.ufunc
+    mass: Floats, size: int, voter: Floats, weight: int, add: np.ufunc, multiply: np.ufunc
 ) -> None:
     """Add one voter, in place, to a distribution that fills the first `size` sums."""
-    moved = multiply(mass[:size], chances[1:, None])
-    multiply(mass[:size], chances[0], out=mass[:size])
+    moved = multiply(mass[:size], voter[1:, None])
+    multiply(mass[:size], voter[0], out=mass[:size])
     for answer, part in enumerate(moved, 1):
         target = mass[answer * weight : answer * weight + size]
         add(target, part, out=target)

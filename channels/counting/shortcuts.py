@@ -1,6 +1,7 @@
 """One small vote in plain Python, where NumPy's overhead would be most of the time."""
 
 import math
+from typing import Any
 
 from scipy.special import betainc, betaincc, poch
 
@@ -9,38 +10,55 @@ from channels.logarithms import LN2
 _SMALLEST = 1e-250
 
 
-def plain_majority(logs: list[float], count: float) -> list[float] | None:
-    """The `logs` of a majority of `count` equal symmetric voters; None at a bias of 0 or ±1.
+def equal_logs(logs: list[float], count: int, low: int, high: int) -> list[float] | None:
+    """The `logs` of a vote of equal voters in which `low` ones tie or win and `high` ones win.
 
-    For 2m - 1 or 2m voters of bias b, the vote's bias is the incomplete beta I(b²; 1/2, m).
+    None unless it is a plain majority of symmetric voters, or modest and within float range.
     """
-    right, wrong, _, _, size, sign = logs
-    if not sign or -math.inf in (right, wrong):
+    l00, l01, l10, l11, size, sign = logs
+    if not sign or -math.inf in logs or low < 1 or high > count:
         return None
-    m, square = (count + 1) // 2, math.exp(2 * size)
-    log_rest = math.log1p(-square) if square < 0.5 else 2 * LN2 + right + wrong  # ln(1 - b²)
+    if l01 == l10 and low + high == count + 1 and high - low < 2:
+        return _plain_majority(l00 + l01, size, sign, (count + 1) // 2)
+    if count > 1000:
+        return None
+    tails: list[Any] = []
+    for zero, one in (math.exp(l00), math.exp(l01)), (math.exp(l10), math.exp(l11)):
+        bit = count * one <= (low + high - 1) / 2
+        needed = {low, high} if bit else {count + 1 - low, count + 1 - high}
+        tail = sum(betainc(k, count + 1.0 - k, one if bit else zero) for k in needed) / len(needed)
+        if tail < 1e-170:
+            return None
+        tails += [bit, math.log(tail)]
+    result = logs_from_tails(*tails)
+    return None if math.isnan(result[4]) else result
+
+
+def _plain_majority(log_variance: float, size: float, sign: float, m: int) -> list[float]:
+    """For 2m - 1 or 2m voters of bias b, the vote's bias is the incomplete beta I(b²; 1/2, m)."""
+    square = math.exp(2 * size)
+    log_rest = math.log1p(-square) if square < 0.5 else 2 * LN2 + log_variance  # ln(1 - b²)
     if m * square < 0.1:
-        tiny = size < -200  # The vote's bias is linear in one this small.
-        size = math.log(betainc(0.5, m, math.exp(-400) if tiny else square)) + tiny * (size + 200)
-        small, large = (math.log1p(side * math.exp(size)) - LN2 for side in (-1, 1))
+        boost = max(-200 - size, 0)  # The vote's bias is linear in one this small.
+        size = math.log(betainc(0.5, m, math.exp(-400) if boost else square)) - boost
+        small, large = math.log1p(-math.exp(size)) - LN2, math.log1p(math.exp(size)) - LN2
     else:
         if m * log_rest > -400:
             tail = betaincc(0.5, m, square) if square < 0.5 else betainc(m, 0.5, math.exp(log_rest))
             small = math.log(tail / 2)
         else:  # An asymptotic series, whose terms shrink 400-fold at first.
             ratio, term, total = math.exp(log_rest) / square, 1.0, 1.0
-            for j in range(10):
+            for j in range(9):
                 term *= -ratio * (j + 0.5) / (m + 1 + j)
                 total += term
-            scale = poch(m, 0.5) / (2 * m * math.sqrt(math.pi))
-            small = m * log_rest - size + math.log(total * scale)
+            small = m * log_rest - size + math.log(total * poch(m, 0.5) / (2 * m * math.pi**0.5))
         large, size = math.log1p(-math.exp(small)), math.log1p(-2 * math.exp(small))
     right, wrong = (large, small) if sign > 0 else (small, large)
     return [right, wrong, wrong, right, size, sign]
 
 
 def small_tail(
-    zeros: list[float], ones: list[float], failure: list[float], low: float, high: float
+    zeros: list[float], ones: list[float], failure: list[float], low: int, high: int
 ) -> tuple[int, float] | None:
     """The rarer output of a vote with unit weights, and ln of its chance; None if it underflows.
 
@@ -48,18 +66,20 @@ def small_tail(
     """
     mass, n = [1.0], len(ones)
     if any(failure):
-        for zero, one, silent in zip(zeros, ones, failure, strict=True):
-            zero, one = zero * (1 - silent), one * (1 - silent)
-            shifted = zip([*mass, 0, 0], [0, *mass, 0], [0, 0, *mass], strict=True)
-            mass = [a * zero + b * silent + c * one for a, b, c in shifted]
-        first, second = max(int(low + n), 0), max(int(high + n), 0)
-    else:
-        for zero, one in zip(zeros, ones, strict=True):
-            below = 0.0
-            for j, here in enumerate(mass):
-                mass[j], below = here * zero + below * one, here
-            mass.append(below * one)
-        first, second = max(int(low + n + 1) // 2, 0), max(int(high + n + 1) // 2, 0)
+        each = zip(zeros, failure, ones, strict=True)
+        steps = [(zero * (1 - silent), silent, one * (1 - silent)) for zero, silent, one in each]
+        first, second = max(low + n, 0), max(high + n, 0)
+    else:  # Two voters at a time.
+        pairs = zip(zeros[::2], ones[::2], zeros[1::2], ones[1::2], strict=False)
+        steps = [(a * c, a * d + b * c, b * d) for a, b, c, d in pairs]
+        mass = [zeros[-1], ones[-1]] if n % 2 else mass
+        first, second = max((low + n + 1) // 2, 0), max((high + n + 1) // 2, 0)
+    for down, level, up in steps:
+        mass += (0.0, 0.0)
+        below = lower = 0.0
+        for j, here in enumerate(mass):
+            mass[j] = here * down + below * level + lower * up
+            lower, below = below, here
     tie = sum(mass[first:second]) / 2
     zero, one = sum(mass[:first]) + tie, sum(mass[second:]) + tie
     return None if min(zero, one) < _SMALLEST else (int(one < zero), math.log(min(zero, one)))

@@ -5,18 +5,21 @@ whose coefficients are a dozen sums over the voters; a small variance takes the 
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from channels.binary import BinaryChannel
 from channels.checks import Floats, Real
 from channels.counting.fourier import NEGLIGIBLE, find_tilt, tail_weights, window
-from channels.counting.panel import Panel
+from channels.counting.panel import chances
 from channels.counting.shortcuts import logs_from_tails
+from channels.logarithms import quiet
 
 _SERIES_VARIANCE = 75.0
 _LARGEST_TILT = 300.0
+_DEGREES = np.arange(2.0, 62)
+_SIGNS = 4 * (-1j) ** (_DEGREES % 4) / _DEGREES
 _BLOCK = 2**14  # Voters are taken in blocks that stay in the cache.
 
 
@@ -28,119 +31,124 @@ class _Tail(NamedTuple):
     tilt: float = 0.0
     variance: float = 0.0
     angles: Real = None
-    shares: Real = None  # Of the tail, at each angle. Their real parts sum to 1.
+    terms: Real = None  # φ and its weight at each angle, and the real part of their dot product.
 
 
-def unequal_vote(panel: Panel, low: float, high: float) -> Floats | None:
+@quiet
+def unequal_vote(voters: BinaryChannel, low: int, high: int, mirror: bool) -> list[float] | None:
     """The `logs` of one vote in which `low` ones tie or win and `high` ones win.
 
-    None if some digit that matters lies beyond the range of a float.
+    `mirror` says that the vote is symmetric. The result is None if some digit that matters lies
+    beyond the range of a float.
     """
-    first = _tail(panel, 0, low, high)
-    if first is None:
+    first = _tail(*chances(voters, 0), low, high)
+    second = first if mirror or first is None else _tail(*chances(voters, 1), low, high)
+    if first is None or second is None:
         return None
-    second = first._replace(bit=1 - first.bit) if panel.symmetric else _tail(panel, 1, low, high)
-    if second is None:
-        return None
-    logs = logs_from_tails(first.bit, first.log, second.bit, second.log)
+    logs = logs_from_tails(first.bit, first.log, second.bit ^ mirror, second.log)
     if math.isnan(logs[4]):
         if first.variance < _SERIES_VARIANCE:
             return None
-        logs[4:] = _bias(panel, first)
-    return np.array([logs])
+        logs[4:] = _bias(voters, first)
+    return logs
 
 
-def _tail(panel: Panel, sent: int, low: float, high: float) -> _Tail | None:
-    q, p = (chance[0] for chance in panel.chances(sent))
-    n, bit = len(p), 1
-    if (low + high - 1) / 2 < p.sum():
+def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
+    n, bit, expected = len(p), 1, float(np.add.reduce(p))
+    if (low + high - 1) / 2 < expected:
         p, q, low, high, bit = q, p, n + 1 - high, n + 1 - low, 0
+        expected = float(np.add.reduce(p))
     if low > n:
         return _Tail(bit, -math.inf)
-    mean = variance = 0.0
+    blocks = [(p, q)] if n <= _BLOCK else [(p[part], q[part]) for part in _blocks(n)]
+    tilted, variance = list(blocks), float(p.dot(q))
 
     def moments(tilt: float) -> tuple[float, float]:
-        nonlocal mean, variance
+        nonlocal variance
+        if not tilt:
+            return expected, variance
         mean = variance = 0.0
-        for ones, zeros in _tilted(p, q, tilt):
-            mean, variance = mean + float(ones.sum()), variance + float(ones @ zeros)
+        for index, (ones, zeros) in enumerate(blocks):
+            ones = ones * math.exp(tilt)
+            total = ones + zeros
+            ones /= total
+            tilted[index] = ones, np.divide(zeros, total, out=total)
+            mean, variance = mean + float(np.add.reduce(ones)), variance + float(ones.dot(total))
         return mean, variance
 
     tilt = find_tilt(moments, low - 0.5, n, _LARGEST_TILT)
     if tilt > _LARGEST_TILT - 1:
         return None
     terms, period = window(variance, 1, low, n)
-    widest = math.acos(max(1 - NEGLIGIBLE / max(variance, 1), -1))
-    angles = np.arange(1, min(widest / math.pi * period + 2, period), 2) * (math.pi / period)
+    widest, step = math.acos(max(1 - NEGLIGIBLE / max(variance, 1), -1)), math.pi / period
+    angles = np.arange(step, widest, 2 * step)
+    turns = 1j * angles
     if variance < _SERIES_VARIANCE:
-        values = _product(p, q, tilt, angles) * np.exp(-1j * low * angles)
+        values = _product(tilted, turns) * np.exp(-low * turns)
     else:
-        values = np.exp(_series(p, q, tilt, angles, variance, n / 2 - low))
-    shares = values * tail_weights(angles, tilt, terms, high - low, period)
-    total = float(shares.sum().real)
+        lean, rest = _series(tilted, angles, variance)
+        values = np.exp(turns * (lean / 2 + (n / 2 - low)) + rest)
+    weights = tail_weights(turns, tilt, terms, high - low)
+    total = values.dot(weights).real
     # Each voter gives up tilt/2 before the sum, which keeps that small among near-even voters.
     growth, half = math.expm1(tilt), 0.5 if 4 * low > n else 0.0
-    parts = (float((np.log1p(p[part] * growth) - half * tilt).sum()) for part in _blocks(n))
-    log = math.fsum(parts) + tilt * (half * n - low) + math.log(total)
-    return _Tail(bit, log, tilt, variance, angles, shares / total)
+    parts = [np.add.reduce(np.log1p(ones * growth) - half * tilt) for ones, _ in blocks if tilt]
+    log = math.fsum(parts) + tilt * (half * n - low) + math.log(2 * total / period)
+    return _Tail(bit, log, tilt, variance, angles, (values, weights, total))
 
 
-def _blocks(n: int, size: int = _BLOCK) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, n, size)]
+def _blocks(n: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)]
 
 
-def _tilted(p: Floats, q: Floats, tilt: float, size: int = _BLOCK) -> Iterator[tuple[Real, Real]]:
-    """Blocks of the voters' two chances, after the odds are multiplied by e^tilt."""
-    for part in _blocks(len(p), size):
-        if tilt:
-            raised = p[part] * math.exp(tilt)
-            total = raised + q[part]
-            yield raised / total, q[part] / total
-        else:
-            yield p[part], q[part]
-
-
-def _product(p: Floats, q: Floats, tilt: float, angles: Floats) -> Real:
-    turn, values = np.expm1(1j * angles), 1.0
-    for ones, _ in _tilted(p, q, tilt, 1024):
-        factors = ones[:, None] * turn
-        factors += 1
-        values = values * factors.prod(0)
+def _product(tilted: list[tuple[Floats, Floats]], turns: Real) -> Real:
+    moves, values = np.expm1(turns), None
+    for ones, _ in tilted:
+        for start in range(0, len(ones), 1024):
+            factors = np.multiply.outer(ones[start : start + 1024].astype(np.complex128), moves)
+            factors += 1
+            product = np.multiply.reduce(factors)
+            values = product if values is None else values * product
     return values
 
 
 def _order(variance: float) -> int:
     """Term m of the series adds at most V (m / eV)^(m/2), where V is four times the variance."""
-    spread = 4 * variance
-    return next(m for m in range(4, 60, 2) if spread * (m / math.e / spread) ** (m / 2) < 1e-14)
+    spread, terms = 4 * variance, 4
+    while spread * ((terms + 2) / math.e / spread) ** (terms / 2 + 1) > 1e-13:
+        terms += 4
+    return terms
 
 
-def _series(p: Floats, q: Floats, tilt: float, angles: Floats, variance: float, at: float) -> Real:
-    """ln φ = Σ ln(cos(θ/2) + iy sin(θ/2)) for voters of mean y, in powers of -i tan(θ/2).
+def _series(
+    tilted: list[tuple[Floats, Floats]], angles: Floats, variance: float
+) -> tuple[float, Real]:
+    """Σ y, and the rest of ln φ = Σ ln(cos(θ/2) + iy sin(θ/2)) beyond iθ Σ y / 2.
 
-    Each coefficient is written through Σ (1 - y²) y^m, so that sure voters add no rounding.
+    Here y is a voter's mean. In powers of tan(θ/2) the coefficients are running totals of
+    Σ (1 - y²) y^m, so sure voters add no rounding. One matrix product gives all these sums.
     """
-    order = _order(variance)
-    sums, lean = np.zeros(order), 0.0
-    for ones, zeros in _tilted(p, q, tilt):
-        mean, power = ones - zeros, ones * zeros
-        lean += mean.sum()
-        sums[0] += power.sum()
-        for m in range(1, order):
-            sums[m] += power @ mean
-            power *= mean
-    degree = np.arange(2, order + 2)
-    coefficients = 4 * sums.reshape(-1, 2).cumsum(0).ravel() / degree
-    powers = np.vander(-1j * np.tan(angles / 2), order + 2, increasing=True)[:, 2:]
-    return 1j * angles * (lean / 2 + at) + powers @ coefficients
+    order, width = _order(variance), len(tilted[0][0])
+    powers, lean = np.empty((4 + order // 4, width)), 0.0
+    powers[0] = 1
+    sums: Real = 0.0
+    for ones, zeros in tilted:
+        block = powers[:, : len(ones)]
+        _, mean, square, cube, *weighted = block
+        lean += float(np.add.reduce(np.subtract(ones, zeros, out=mean)))
+        np.multiply(np.multiply(mean, mean, out=square), mean, out=cube)
+        fourth, row = square * square, np.multiply(ones, zeros, out=weighted[0])
+        for following in weighted[1:]:
+            row = np.multiply(row, fourth, out=following)
+        sums = sums + block[4:] @ block[:4].T
+    coefficients = np.add.accumulate(sums.reshape(-1, 2)).ravel() * _SIGNS[:order]
+    return lean, np.power.outer(np.tan(angles / 2), _DEGREES[:order]).dot(coefficients)
 
 
-def _bias(panel: Panel, tail: _Tail) -> tuple[float, float]:
+def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
     """ln|bias| and its sign, from the change in the series when 1 is sent in place of 0."""
-    (q0, p0), (q1, p1) = (
-        [chance[0] for chance in panel.chances(sent)][:: 1 if tail.bit else -1] for sent in (0, 1)
-    )
-    sizes, signs = (column[0] for column in panel.log_biases())
+    (q0, p0), (q1, p1) = (chances(voters, sent)[:: 1 if tail.bit else -1] for sent in (0, 1))
+    sizes, signs = voters.logs[:, 4], voters.logs[:, 5]
     if sizes.max() == -math.inf:
         return -math.inf, 0.0
     boost = max(-200 - sizes.max(), 0)  # The answer is linear in biases this small.
@@ -158,5 +166,7 @@ def _bias(panel: Panel, tail: _Tail) -> tuple[float, float]:
             power = power * mean0
             difference = difference * mean1 + power
     powers = np.vander(-1j * np.tan(tail.angles / 2), order + 1, increasing=True)[:, 1:]
-    change = (tail.shares @ np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))).real
+    values, weights, total = tail.terms
+    moved = values * np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))
+    change = (moved @ weights).real / total
     return tail.log + float(np.log(abs(change))) - boost, direction * float(np.sign(change))

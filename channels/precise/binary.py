@@ -133,7 +133,7 @@ def capacity(channel: Any, *, digits: int = 50) -> Number:
     Examples
     --------
     >>> mp.nstr(capacity("0.11"), 30)
-    '0.500084041835472004359500405870'
+    '0.50008404183547200435950040587'
     """
     m = matrix(channel, digits=digits)
     if not m.bias:

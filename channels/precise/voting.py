@@ -33,7 +33,7 @@ def majority(
     Examples
     --------
     >>> mp.nstr(majority("0.49", count=15001).crossover, 25)
-    '0.007145643398610'
+    '0.007145643398606359747187024'
     """
     voters = matrices(channels, count, digits)
     size = len(voters)
