@@ -1,0 +1,86 @@
+"""`chancalc simulate`."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from networks.cli import network
+from networks.cli.output import Json, progress_bar
+from networks.cli.reduce import report
+from networks.extras import needs
+
+_CONNECT_SECONDS = 10
+
+
+def command(
+    file: network.File = None,
+    layers: network.Layers = None,
+    crossover: network.Crossover = None,
+    wire_crossover: network.WireCrossover = None,
+    output: network.Output = None,
+    trials: Annotated[
+        float | None,
+        typer.Option(help="How many trials: 1e6 by default. With --precision, at most this many."),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Stop when the interval is within this share, such as 0.01."),
+    ] = None,
+    seed: network.Seed = 0,
+    workers: Annotated[int, typer.Option(min=1, help="Processes on this machine.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+    ] = None,
+    diagram: network.Diagram = None,
+    as_json: Json = False,
+) -> None:
+    """Estimate how often a network is wrong, by running it many times."""
+    from networks.reduction.simulation import simulate_outputs
+
+    graph = network.load(file, layers, crossover, wire_crossover)
+    with _executor(workers, scheduler) as executor, progress_bar("Sampling") as progress:
+        outputs = simulate_outputs(
+            graph,
+            trials,  # type: ignore[arg-type]  # A float, so that 1e9 can be typed.
+            precision=precision,
+            rng=seed,
+            outputs=None if output is None else [network.node_named(graph, output)],
+            executor=executor,
+            progress=progress,
+        )
+    report(outputs, as_json)
+    results = list(outputs.each.values())
+    if precision and any(
+        r.interval[1] - r.interval[0] > 2 * precision * r.crossover for r in results
+    ):
+        print(
+            f"stopped at {results[0].trials:,} trials, short of --precision {precision:g}; "
+            "a larger --trials lifts the cap",
+            file=sys.stderr,
+        )
+    network.hand_back(results[0] if len(results) == 1 else graph, diagram=diagram)
+
+
+@contextmanager
+def _executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
+    if scheduler is not None:
+        if workers > 1:
+            raise ValueError(
+                "give --workers for this machine or --scheduler for a cluster, not both"
+            )
+        with needs("cluster", "--scheduler"):
+            from distributed import Client
+        with Client(scheduler, timeout=_CONNECT_SECONDS) as client:
+            yield client.get_executor(pure=False)
+    elif workers > 1:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:  # The bar has a thread.
+            yield pool
+    else:
+        yield None

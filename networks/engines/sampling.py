@@ -1,0 +1,148 @@
+"""Monte Carlo: run a network many times and count its errors.
+
+Trials are cut into runs whose length depends on the model alone, and each run has its own seed.
+So the counts do not depend on who does the runs, or in what order.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from networks.engines.trials.plan import Plan, plan_for
+from networks.engines.trials.state import NoiselessTieError
+from networks.model.reference import tie_error
+from networks.model.structure import Model
+
+Integers: TypeAlias = NDArray[np.int64]
+
+_TASK_OPERATIONS = 1e8
+_TASKS_AHEAD = 1024
+_plans: WeakKeyDictionary[Model, Plan] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Counts:
+    """What happened in `trials` trials.
+
+    `joint[output, r, a]` counts those where the reference was r and the output a, and `any_wrong`
+    those where some output was wrong.
+    """
+
+    trials: int
+    joint: Integers
+    any_wrong: int
+
+    @property
+    def alarm(self) -> Integers:
+        """The table of an alarm that should stay at 0, and rings when any output is wrong."""
+        return np.array([[self.trials - self.any_wrong, self.any_wrong], [0, 0]])
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.trials + other.trials, self.joint + other.joint, self.any_wrong + other.any_wrong
+        )
+
+
+def cost(model: Model) -> tuple[float, float]:
+    """Forecast the operations to start sampling a calibrated model, and those for each trial.
+
+    Raises
+    ------
+    BudgetError
+        If the model cannot be sampled at all.
+    """
+    plan = _plan(model)
+    return plan.fixed, plan.per_trial + plan.fixed / (64 * plan.words)
+
+
+def count(
+    model: Model,
+    trials: int,
+    *,
+    rng: Any = 0,
+    executor: Executor | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Counts:
+    """Run a calibrated model `trials` times.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> from networks.model.building import model_for
+    >>> counts = count(model_for(layered([3], crossover=0.1), None), 10**6)
+    >>> round(counts.any_wrong / counts.trials, 3)
+    0.028
+    """
+    plan = _plan(model)
+    runs = range(-(-trials // (64 * plan.words)))
+    run_cost = plan.fixed + 64 * plan.words * plan.per_trial
+    size = 1 + int(_TASK_OPERATIONS / run_cost)
+    tasks = (runs[first : first + size] for first in runs[::size])
+    total = _no_counts(plan)
+    try:
+        for counts in _results(partial(_count_runs, plan, _seed(rng), trials), tasks, executor):
+            total += counts
+            if progress:
+                progress(total.trials / trials)
+    except NoiselessTieError as tie:
+        raise tie_error(model, tie.args[0]) from None
+    return total
+
+
+def _plan(model: Model) -> Plan:
+    if model not in _plans:
+        _plans[model] = plan_for(model)
+    return _plans[model]
+
+
+def _seed(rng: Any) -> int:
+    return int.from_bytes(np.random.default_rng(rng).bytes(16))
+
+
+def _no_counts(plan: Plan) -> Counts:
+    return Counts(0, np.zeros((len(plan.answers) // 2, 2, 2), np.int64), 0)
+
+
+def _results(
+    work: Callable[[range], Counts], tasks: Iterable[range], executor: Executor | None
+) -> Iterator[Counts]:
+    """Like `executor.map`, which would submit every task at once."""
+    if executor is None:
+        yield from map(work, tasks)
+        return
+    pending: deque[Future[Counts]] = deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(work, task))
+            if len(pending) == _TASKS_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _count_runs(plan: Plan, seed: int, trials: int, runs: range) -> Counts:
+    total = _no_counts(plan)
+    for run in runs:
+        size = min(64 * plan.words, trials - run * 64 * plan.words)
+        bits = plan.run((seed, run), -(-size // 64))
+        bits[..., -1] >>= -size % 64
+        reference, actual = bits
+        should, did, both = (_ones(rows) for rows in (reference, actual, reference & actual))
+        joint = np.column_stack([size - should - did + both, did - both, should - both, both])
+        any_wrong = int(_ones(np.bitwise_or.reduce(reference ^ actual)))
+        total += Counts(size, joint.reshape(-1, 2, 2), any_wrong)
+    return total
+
+
+def _ones(words: NDArray[np.uint64]) -> Integers:
+    return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)  # type: ignore[no-any-return]

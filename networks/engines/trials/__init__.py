@@ -1,0 +1,1 @@
+"""What `sampling` runs: a network compiled to steps, each acting on many trials at once."""

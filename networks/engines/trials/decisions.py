@@ -1,0 +1,104 @@
+"""The chance that a neuron decides 1, given tallies of what reached it."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from channels.checks import Floats, Real
+from channels.evidence import Evidence
+from channels.ties import chance_of_one
+from networks.engines.trials.state import Tally
+from networks.model.parts import Neuron, Wire, is_binary
+from networks.model.rules import GATES
+
+
+def chance(
+    neuron: Neuron, wires: Sequence[Wire], counts: Sequence[int], seen: Iterable[Tally]
+) -> Real:
+    """Apply the neuron's rule to inputs with these `counts`. Their arrays broadcast."""
+    if neuron.rule == "majority":
+        margin = sum(w.weight * (t.ones - t.zeros) for w, t in zip(wires, seen, strict=True))
+        total = sum(abs(wire.weight) * count for wire, count in zip(wires, counts, strict=True))
+        return chance_of_one(margin - neuron.threshold, total)
+    if neuron.rule in GATES:
+        return _gate(neuron.rule, counts, seen)
+    if neuron.rule == "table":
+        entries = np.array(neuron.table, np.float64)[:, None]
+        for tally in seen:
+            entries = entries[::2] + (entries[1::2] - entries[::2]) * (
+                (1 + tally.ones - tally.zeros) / 2
+            )
+        return entries[0]
+    return _winner(neuron, counts, seen) if neuron.rule == "winner" else _summed(neuron, seen)
+
+
+def _gate(rule: str, counts: Sequence[int], seen: Iterable[Tally]) -> Real:
+    zeros, ones = 0, 0
+    for tally in seen:
+        zeros, ones = zeros + tally.zeros, ones + tally.ones
+    coins = sum(counts) - zeros - ones
+    operator, inverted = GATES[rule]
+    if operator is np.bitwise_xor:
+        one = np.where(coins, 0.5, ones & 1)
+    elif operator is np.bitwise_and:
+        one = (zeros == 0) * 0.5**coins
+    else:
+        one = 1 - (ones == 0) * 0.5**coins
+    return 1 - one if inverted else one
+
+
+def _observed(tally: Tally) -> tuple[Real, Real]:
+    if tally.values is None:
+        return np.arange(2)[:, None], np.stack(tally[:2])
+    return tally.values, tally.repeats
+
+
+def _summed(neuron: Neuron, seen: Iterable[Tally]) -> Real:
+    margin, total, proof = 0.0, 0.0, 0
+    for evidence, tally in zip(neuron.evidence, seen, strict=True):
+        values, repeats = _observed(tally)
+        scores = evidence.score(neuron.rule, values)
+        if (conclusive := np.isinf(scores)).any():
+            proof = proof + (repeats * np.sign(scores) * conclusive).sum(axis=0)
+            scores = np.where(conclusive, 0.0, scores)
+        terms = repeats * scores
+        margin, total = margin + terms.sum(axis=0), total + abs(terms).sum(axis=0)
+    return np.where(proof, np.greater(proof, 0), chance_of_one(margin, total))
+
+
+def _winner(neuron: Neuron, counts: Sequence[int], seen: Iterable[Tally]) -> Real:
+    """Bits all have magnitude 1 and draw lots, unless a real value is larger or none is heard."""
+    ones: Real = 0.0
+    speakers: Real = 0
+    largest: Real = 0.0
+    index: Real = -1
+    verdicts = _bit_verdicts(neuron.evidence, tuple(counts))
+    for place, tally in enumerate(seen):
+        if tally.values is None:
+            ones = ones + tally.zeros * verdicts[place][0] + tally.ones * verdicts[place][1]
+            speakers = speakers + tally.zeros + tally.ones
+            continue
+        values = tally.values * (tally.repeats > 0)
+        high, low = values.max(axis=0), values.min(axis=0)
+        ahead = np.maximum(high, -low) > abs(largest)
+        largest = np.where(ahead, np.where(high > -low, high, low), largest)
+        index = np.where(ahead, place, index)
+    one = np.where(speakers, ones / np.maximum(speakers, 1), 0.5)
+    if np.any(real := abs(largest) > np.minimum(speakers, 1)):
+        one = np.broadcast_to(one, real.shape).copy()
+        one[real] = _verdict(neuron.evidence, counts, index[real], largest[real])
+    return np.broadcast_to(one, np.shape(real))
+
+
+def _verdict(evidence: Sequence[Evidence], counts: Sequence[int], index: Real, value: Real) -> Real:
+    from channels.winner import winner_log_likelihood_ratio
+
+    return chance_of_one(winner_log_likelihood_ratio(evidence, counts, index, value), 1.0)
+
+
+@lru_cache(maxsize=256)
+def _bit_verdicts(evidence: tuple[Evidence, ...], counts: tuple[int, ...]) -> dict[int, Floats]:
+    places = [place for place, each in enumerate(evidence) if is_binary(each.channel)]
+    rows = _verdict(evidence, counts, np.c_[places], [-1, 1]) if places else []
+    return dict(zip(places, rows, strict=True))

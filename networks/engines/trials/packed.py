@@ -1,0 +1,233 @@
+"""Many single neurons with one kind of rule, run together at 64 trials to a word."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.checks import Floats, Real
+from channels.ties import chance_of_one, tolerance
+from networks.engines.trials import words
+from networks.engines.trials.state import NoiselessTieError, State
+from networks.engines.trials.words import FULL, Words
+from networks.model.parts import PLAIN_WIRE, Neuron, Noise, Wire, hard
+from networks.model.rules import GATES, scores
+
+_SELECTED_INPUTS = 6  # A longer truth table is looked up trial by trial.
+_BLOCK = 2**16  # Of unpacked bits, which are held as floats.
+
+
+@lru_cache(maxsize=4096)
+def _hard_flips(noise: Noise) -> tuple[float, float]:
+    channel = hard(noise)
+    return float(channel.p01), float(channel.p10)
+
+
+def flips(noise: Noise) -> tuple[float, float]:
+    """Return `p01` and `p10` of the hard decision after `noise`."""
+    return (noise, noise) if isinstance(noise, float) else _hard_flips(noise)
+
+
+class Link(NamedTuple):
+    """Channels for rows of words. Each probability is one float, or an array with one a row."""
+
+    p01: Real
+    p10: Real | None  # None if it equals `p01`.
+    failure: Real
+
+    @classmethod
+    def of(cls, parts: Sequence[Neuron | Wire], shape: tuple[int, ...]) -> "Link":
+        """Gather the channels of neurons or wires."""
+        p01, p10 = zip(*[flips(part.noise) for part in parts], strict=True)
+        failure = tuple(part.failure for part in parts)
+        return cls(
+            gathered(p01, shape),
+            None if p01 == p10 else gathered(p10, shape),
+            gathered(failure, shape),
+        )
+
+    def part(self, neurons: slice) -> "Link":
+        """Return the channels of some of the neurons."""
+        return Link(*(p[..., neurons] if isinstance(p, np.ndarray) else p for p in self))
+
+    def send(self, rng: np.random.Generator, bits: Words) -> Words:
+        """Return the bits after their flips."""
+        if self.p10 is not None:
+            up, down = words.mask(rng, self.p01, bits.shape), words.mask(rng, self.p10, bits.shape)
+            return bits & ~down | up & ~bits
+        return bits ^ words.mask(rng, self.p01, bits.shape) if _ever(self.p01) else bits
+
+    def speak(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Words | None:
+        """Return where nothing fails, or None for everywhere."""
+        return ~words.mask(rng, self.failure, shape) if _ever(self.failure) else None
+
+
+def gathered(values: Sequence[float], shape: tuple[int, ...]) -> Real:
+    """Return the one value that all share, or else an array of them."""
+    return float(values[0]) if values.count(values[0]) == len(values) else np.reshape(values, shape)
+
+
+def _ever(chance: Real) -> bool:
+    return not isinstance(chance, float) or chance > 0
+
+
+class Vote(NamedTuple):
+    """Weights of one size: the sums from which a vote ties and wins, and the inputs to invert."""
+
+    ties_from: int
+    wins_from: int
+    against: tuple[int, ...]
+
+    def decide(self, seen: Words, heard: Words | None) -> tuple[Words, Words | None]:
+        """Return where the vote is won, and where it is tied if it can be."""
+        if self.against:
+            seen[list(self.against)] ^= FULL
+        if heard is not None:  # An input then adds 0, 1 or 2, and silence is the 1.
+            seen = np.concatenate([seen & heard, seen | ~heard])
+        digits = words.add(seen)
+        won = words.at_least(digits, self.wins_from)
+        if self.ties_from == self.wins_from:
+            return won, None
+        return won, words.at_least(digits, self.ties_from) ^ won
+
+
+class Scores(NamedTuple):
+    """Any finite scores, with shape (inputs, neurons, 2), against a threshold for each neuron."""
+
+    scores: Floats
+    thresholds: Floats
+
+    def decide(self, seen: Words, heard: Words | None) -> tuple[Words, Words | None]:
+        """Return where the vote is won, and where it is tied."""
+        low, high = self.scores.T
+        rows, gains, start = seen, high - low, low.sum(axis=1) - self.thresholds
+        if heard is not None:
+            rows, gains = np.concatenate([seen & heard, heard]), np.hstack([gains, low])
+            start = -self.thresholds
+        slack = tolerance(abs(self.scores).max(axis=2).sum(axis=0))[:, None]
+        won, tied = np.empty((2, *seen.shape[1:]), np.uint64)
+        step = 1 + _BLOCK // (64 * gains.size)
+        for first in range(0, seen.shape[2], step):
+            part = np.s_[..., first : first + step]
+            bits = words.unpack(rows[part]).swapaxes(0, 1).astype(np.float64)
+            margin = (gains[:, None] @ bits)[:, 0] + start[:, None]
+            won[part], tied[part] = words.pack(margin > slack), words.pack(abs(margin) <= slack)
+        return won, tied
+
+
+# A gate's name, a truth table, or a vote. "scores" stands for `Scores` until they are gathered.
+Kind: TypeAlias = str | tuple[int, ...] | Vote
+
+
+@lru_cache(maxsize=1024)
+def _vote(size: int, weight: float, threshold: float, silent: bool) -> Vote:
+    margins = weight * np.arange(-size, size + 1, 1 if silent else 2) - threshold
+    chance = chance_of_one(margins, size * weight)
+    return Vote(int((chance == 0).sum()), int((chance < 1).sum()), ())
+
+
+def kind_of(neuron: Neuron, wires: Sequence[Wire], silent: bool) -> Kind:
+    """Return what neurons must share to run together, given whether an input may be silent."""
+    if neuron.rule in GATES or neuron.rule == "table":
+        return neuron.table or neuron.rule
+    if not wires:
+        return "source"
+    if neuron.rule != "majority":
+        return "scores"
+    if wires.count(PLAIN_WIRE) == len(wires):
+        return _vote(len(wires), 1.0, neuron.threshold, silent)
+    weight = abs(wires[0].weight)
+    if any(abs(wire.weight) != weight for wire in wires):
+        return "scores"
+    against = tuple(place for place, wire in enumerate(wires) if wire.weight < 0)
+    return _vote(len(wires), weight, neuron.threshold, silent)._replace(against=against)
+
+
+class Batch(NamedTuple):
+    """Neurons that read the rows `inputs`, of shape (inputs, neurons), and fill `rows`."""
+
+    nodes: NDArray[np.intp]
+    rows: NDArray[np.intp]
+    inputs: NDArray[np.intp]
+    rule: Kind | Scores
+    wires: Link | None
+    link: Link
+    silent: bool  # Whether an input may be.
+    noiseless: bool
+
+    def part(self, neurons: slice) -> "Batch":
+        """Return the batch of some of the neurons."""
+        rule = self.rule
+        if isinstance(rule, Scores):
+            rule = Scores(rule.scores[:, neurons], rule.thresholds[neurons])
+        return self._replace(
+            nodes=self.nodes[neurons],
+            rows=self.rows[neurons],
+            inputs=self.inputs[:, neurons],
+            rule=rule,
+            wires=self.wires and self.wires.part(neurons),
+            link=self.link.part(neurons),
+        )
+
+    def run(self, state: State) -> None:
+        """Decide, and send the decisions through the neurons' channels."""
+        decided = self._decide(state)
+        sent = self.link.send(state.rng, decided)
+        if state.probe:
+            forced = ~decided if state.probe.flip else decided
+            sent = np.where(self.nodes[:, None] == state.probe.nodes, forced, sent)
+        state.ones[self.rows] = sent
+        if len(state.heard):
+            heard = self.link.speak(state.rng, sent.shape)
+            state.heard[self.rows] = FULL if heard is None else heard
+
+    def _decide(self, state: State) -> Words:
+        rng, rule, seen = state.rng, self.rule, state.ones.take(self.inputs, axis=0)
+        if not len(seen):
+            return np.zeros(seen.shape[1:], np.uint64)  # A source's link turns 0 into 1.
+        heard = state.heard.take(self.inputs, axis=0) if self.silent else None
+        if self.wires:
+            seen = self.wires.send(rng, seen)
+            if heard is not None and (arrived := self.wires.speak(rng, seen.shape)) is not None:
+                heard &= arrived
+        if isinstance(rule, Vote | Scores):
+            won, tied = rule.decide(seen, heard)
+            if tied is None:
+                return won
+            if self.noiseless and tied.any():
+                raise NoiselessTieError(int(self.nodes[tied.any(axis=1).argmax()]))
+            return won | tied & words.coins(rng, tied.shape)
+        if heard is not None:
+            seen ^= ~heard & words.coins(rng, seen.shape)
+        if isinstance(rule, tuple):
+            return _look_up(rule, seen)
+        folded: Words = GATES[rule].operator.reduce(seen)
+        return ~folded if GATES[rule].inverted else folded
+
+
+def _look_up(table: tuple[int, ...], seen: Words) -> Words:
+    if len(seen) > _SELECTED_INPUTS:
+        index = sum(words.unpack(row).astype(np.intp) << place for place, row in enumerate(seen))
+        return words.pack(np.array(table, np.uint8)[index])
+    entries = (np.array(table, np.uint64) * FULL)[:, None, None]
+    for row in seen:
+        entries = entries[::2] ^ row & (entries[::2] ^ entries[1::2])
+    return entries[0]  # type: ignore[no-any-return]
+
+
+def scored(neurons: Sequence[Neuron], wires: Sequence[Sequence[Wire]]) -> Scores:
+    """Gather the scores of votes with equally many inputs."""
+    each = [scores(neuron, row) for neuron, row in zip(neurons, wires, strict=True)]
+    return Scores(np.stack(each, axis=1), np.array([neuron.threshold for neuron in neurons]))
+
+
+def rule_cost(kind: Kind, fan_in: int, silent: bool) -> tuple[float, float]:
+    """Forecast a rule's operations for a batch, and for one neuron in one trial."""
+    rows = fan_in * (1 + silent)
+    if isinstance(kind, Vote):
+        return 4e3 * rows.bit_length() ** 2 / 2, 0.05 * rows
+    if isinstance(kind, tuple):
+        return 5e3 * fan_in, 2.0 * fan_in if fan_in > _SELECTED_INPUTS else 0.03 * len(kind)
+    return (4e4, 2 + 0.8 * rows) if kind == "scores" else (2e3, 0.03 * rows)

@@ -1,0 +1,257 @@
+"""From a model to the steps of a run, with their memory and their cost."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from networks.engines.trials import layout, packed
+from networks.engines.trials.layout import Noiseless
+from networks.engines.trials.packed import Batch, Kind, Link
+from networks.engines.trials.state import NoiselessTieError, Probe, State
+from networks.engines.trials.tallied import Input, Tallied
+from networks.engines.trials.words import Words, mask_cost
+from networks.errors import BudgetError
+from networks.model.parts import PLAIN_WIRE, Copy
+from networks.model.rules import scores
+from networks.model.structure import Model
+
+_MOST_WORDS = 2**13
+_USUAL_BYTES = 2e8
+_MOST_BYTES = 2e9  # For the shortest run, of one word.
+_MOST_OPERATIONS = 1e11  # Likewise.
+_BATCH_WORDS = 2**15  # So that a batch's arrays stay in the processor's cache.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Plan:
+    """A network ready to run, `words` words of trials at a time.
+
+    `origins` gives the node of the model behind each node here, or -1 for a reference bit.
+    A run costs `fixed` operations, and `per_trial` more for each trial.
+    """
+
+    steps: list[Batch | Tallied]
+    rows: int
+    fails: bool
+    answers: list[int]
+    origins: NDArray[np.intp]
+    twins: dict[int, int]
+    words: int
+    fixed: float
+    per_trial: float
+
+    def run(self, seed: tuple[int, ...], words: int, probe: Probe | None = None) -> Words:
+        """Return the reference bits and the outputs, with shape (2, outputs, words)."""
+        ones, heard = (np.empty((n, words), np.uint64) for n in (self.rows, self.rows * self.fails))
+        state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe)
+        try:
+            for step in self.steps:
+                step.run(state)
+        except NoiselessTieError as tie:
+            raise NoiselessTieError(self.twins[tie.args[0]]) from None
+        return ones[self.answers].reshape(2, -1, words)
+
+
+class _Group(NamedTuple):
+    """What the neurons of a batch share. With no `kind`, they are tallied one by one."""
+
+    level: int
+    kind: Kind | None
+    fan_in: int = 0
+    silent: bool = False
+    noisy: bool = False
+    noiseless: bool = False
+
+
+def plan_for(original: Model) -> Plan:
+    """Compile a calibrated model, or refuse it if even 64 trials are out of reach."""
+    return _Planner(original).plan()
+
+
+class _Planner:
+    def __init__(self, original: Model) -> None:
+        self.names = original.names
+        self.model = model = layout.with_small_layers_spelled(layout.with_answers(original))
+        self.kept, self.wanted = layout.details(model)
+        self.failing = {node for node, neuron in enumerate(model.neurons) if neuron.failure}
+        self.counted = {node for node, neuron in enumerate(model.neurons) if neuron.count > 1}
+        self.groups = self._groups()
+        self.row = [-1] * len(model)
+        self.finished: dict[int, list[int]] = {}
+
+    def _groups(self) -> list[tuple[_Group, list[int]]]:
+        model, failing, counted = self.model, self.failing, self.counted
+        special = {*counted, *self.kept, *self.wanted, *filter(self._unscored, model.soft_nodes)}
+        levels: list[int] = []
+        groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        parts = zip(model.names, model.neurons, model.inputs, model.wires, strict=True)
+        for node, (name, neuron, senders, wires) in enumerate(parts):
+            level = 1 + max(map(levels.__getitem__, senders)) if senders else 0
+            levels.append(level)
+            if node in special or neuron.correlation or not counted.isdisjoint(senders):
+                groups[level, None].append(node)
+                continue
+            silent, noisy = not failing.isdisjoint(senders), False
+            if wires.count(PLAIN_WIRE) < len(wires):
+                silent = silent or any(wire.failure for wire in wires)
+                noisy = any(wire.noise is not None or wire.failure for wire in wires)
+            kind = packed.kind_of(neuron, wires, silent)
+            groups[level, kind, len(senders), silent, noisy, type(name) is Noiseless].append(node)
+        ordered = [(_Group(*key), nodes) for key, nodes in groups.items()]  # type: ignore[arg-type]
+        return sorted(ordered, key=lambda pair: pair[0].level)
+
+    def _unscored(self, node: int) -> bool:
+        neuron = self.model.neurons[node]
+        if neuron.rule == "winner" or node in self.wanted:
+            return True
+        return not np.isfinite(scores(neuron, self.model.wires[node])).all()
+
+    def _assign_rows(self) -> int:
+        """Give each single neuron a row, reusing those whose last reader has run."""
+        model, row = self.model, self.row
+        last = list(range(len(model)))
+        for _, nodes in self.groups:
+            for node in nodes:
+                for sender in model.inputs[node]:
+                    last[sender] = node
+        for node in model.outputs:
+            last[node] = -1
+        tallies = self.counted | self.kept.keys()
+        released: dict[int, list[int]] = defaultdict(list)
+        for sender, reader in enumerate(last):
+            released[reader].append(sender)
+        free: list[int] = []
+        rows = 0
+        for _, nodes in self.groups:
+            for node in nodes:
+                if node not in self.counted:
+                    row[node] = free.pop() if free else rows
+                    rows += row[node] == rows
+            for node in nodes:
+                done = released.pop(node, ())
+                free += [row[sender] for sender in done if row[sender] >= 0]
+                if tallies:
+                    self.finished[node] = [u for u in done if u in tallies and u != node]
+        return rows
+
+    def _tallied(self, node: int) -> Tallied:
+        model, name = self.model, self.model.names[node]
+        details = self.wanted.get(node) or ["hard"] * len(model.inputs[node])
+        inputs = [
+            Input(u, self.row[u], model.neurons[u], wire, kept)
+            for u, wire, kept in zip(model.inputs[node], model.wires[node], details, strict=True)
+        ]
+        given = self._name(node)
+        return Tallied(
+            node,
+            self.row[node],
+            model.neurons[node],
+            inputs,
+            self.kept.get(node, "hard"),
+            (given.node,) if isinstance(given, Copy) else node,
+            type(name) is Noiseless,
+        ).tabulated()
+
+    def _name(self, node: int) -> Hashable:
+        return self.names[_origin(self.model.names[node])]
+
+    def _batch(self, group: _Group, nodes: list[int]) -> Batch:
+        model, row, shape = self.model, self.row, (group.fan_in, len(nodes))
+        neurons, wires = [model.neurons[v] for v in nodes], [model.wires[v] for v in nodes]
+        senders = np.array([row[u] for v in nodes for u in model.inputs[v]], np.intp)
+        if group.fan_in:
+            link = Link.of(neurons, shape[1:])
+        else:
+            link = Link(packed.gathered([source.prior for source in neurons], shape[1:]), None, 0.0)
+        assert group.kind
+        return Batch(
+            np.array(nodes),
+            np.array([row[node] for node in nodes]),
+            senders.reshape(shape[::-1]).T,
+            packed.scored(neurons, wires) if group.kind == "scores" else group.kind,
+            Link.of([w for place in zip(*wires, strict=True) for w in place], shape)
+            if group.noisy
+            else None,
+            link,
+            group.silent,
+            group.noiseless,
+        )
+
+    def plan(self) -> Plan:
+        model, rows = self.model, self._assign_rows()
+        fails = bool(self.failing) or any(group.silent for group, _ in self.groups)
+        steps: list[Batch | Tallied] = []
+        fixed, per_trial, scratch, held, most_held = 6e4, 0.1 * len(model.outputs), 0.0, 0, 0
+        sizes: dict[int, int] = {}
+        for group, nodes in self.groups:
+            if group.kind is not None:
+                steps.append(batch := self._batch(group, nodes))
+                start, each = _batch_cost(batch, group.kind, fails)
+                fixed, per_trial = fixed + start, per_trial + each
+                scratch = max(scratch, 2.0 * group.fan_in + 8)
+                continue
+            for node in nodes:
+                step = self._tallied(node)
+                steps.append(step._replace(finished=self.finished.get(node, ())))
+                start, each, needed = step.cost()
+                self._check(node, start + 64 * each, 64 * needed)
+                fixed, per_trial, scratch = fixed + start, per_trial + each, max(scratch, needed)
+                sizes[node] = step.rows * (step.row < 0 or step.detail != "hard")
+                held += sizes[node] + bool(step.neuron.correlation and step.row >= 0)
+                most_held = max(most_held, held)
+                held -= sum(sizes[sender] for sender in self.finished.get(node, ()))
+        word_bytes = 8 * rows * (1 + fails) + 64 * (scratch + 8 * most_held)
+        self._check(None, fixed + 64 * per_trial, word_bytes)
+        # Long enough that starting each step costs little, and no longer, so that workers share.
+        words = int(max(1, min(_MOST_WORDS, _USUAL_BYTES / word_bytes, _length(fixed, per_trial))))
+        names = model.names
+        return Plan(
+            [part for step in steps for part in _split(step, words)],
+            rows,
+            fails,
+            [self.row[node] for node in model.outputs],
+            np.array([-1 if type(name) is Noiseless else _origin(name) for name in names]),
+            {v: name.node for v, name in enumerate(names) if type(name) is Noiseless},
+            words,
+            fixed,
+            per_trial,
+        )
+
+    def _check(self, node: int | None, operations: float, memory: float) -> None:
+        if operations > _MOST_OPERATIONS or memory > _MOST_BYTES:
+            what = "the network" if node is None else f"node {self._name(node)!r}"
+            raise BudgetError(
+                f"{what} is too large to sample, since its copies need draws of their own: 64 "
+                f"trials are forecast to take {operations:.2g} operations and {memory:.2g} bytes, "
+                f"and the limits are {_MOST_OPERATIONS:.2g} and {_MOST_BYTES:.2g}"
+            )
+
+
+def _origin(name: Hashable) -> int:
+    return name.node if isinstance(name, Copy | Noiseless) else name  # type: ignore[return-value]
+
+
+def _length(fixed: float, per_trial: float) -> float:
+    return max(20 * fixed, 2e6) / (64 * per_trial)
+
+
+def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
+    fan_in, size = batch.inputs.shape
+    fixed, each = packed.rule_cost(kind, fan_in, batch.silent)
+    for link, rows in ((batch.link, 1), (batch.wires, fan_in)):
+        for chance in link or ():
+            if chance is not None and (not isinstance(chance, float) or chance):
+                fixed, each = fixed + 2.5e4, each + rows * mask_cost(chance)
+    return fixed + 6e3, size * (each + 0.03 * (1 + fails))
+
+
+def _split(step: Batch | Tallied, words: int) -> Iterator[Batch | Tallied]:
+    size = max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))
+    if isinstance(step, Tallied) or len(step.nodes) <= size:
+        yield step
+    else:
+        yield from (step.part(slice(i, i + size)) for i in range(0, len(step.nodes), size))

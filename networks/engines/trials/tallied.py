@@ -1,0 +1,215 @@
+"""A neuron run trial by trial: one with many copies, or one that sends or reads real values."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from channels.checks import Floats, Real
+from channels.gaussian import GaussianChannel
+from networks.engines.trials import decisions, draws, words
+from networks.engines.trials.draws import Detail
+from networks.engines.trials.packed import flips
+from networks.engines.trials.state import NoiselessTieError, State, Tally
+from networks.model.parts import Neuron, Noise, Wire, is_binary, silence
+
+_LARGEST_KERNEL = 2100  # States of one input.
+_LARGEST_TABLE = 2**16
+
+
+class Input(NamedTuple):
+    """One wire. `row` is the sender's row of words, or -1 if it has several copies."""
+
+    node: int
+    row: int
+    sender: Neuron
+    wire: Wire
+    detail: Detail
+
+    def shown(self, state: State) -> Tally:
+        """Return what the sender puts on the wire."""
+        if self.detail != "hard" and self.wire.noise is None:
+            return state.tallies[self.node]
+        if self.row < 0:
+            return Tally(*state.tallies[self.node][:2])
+        ones = state.ones[self.row]
+        heard = state.heard[self.row] if self.sender.failure else words.FULL
+        return Tally(*(words.unpack(bits & heard).astype(np.int64) for bits in (~ones, ones)))
+
+    def carry(self, rng: np.random.Generator, tally: Tally) -> Tally:
+        """Return what one reader receives."""
+        tally = draws.thinned(rng, tally, self.wire.failure, self.sender.count)
+        return draws.sent(rng, tally, self.wire.noise, self.detail, self.sender.count)
+
+    @property
+    def states(self) -> int:
+        """How many values `ones + (count + 1) * silent` can take, at most."""
+        return (self.sender.count + 1) ** (2 if silence(self.sender, self.wire) else 1)
+
+
+class Tallied(NamedTuple):
+    """All the copies of a node. Given what their senders show, they decide independently."""
+
+    node: int
+    row: int  # -1 if it has several copies.
+    neuron: Neuron
+    inputs: Sequence[Input]
+    detail: Detail
+    group: object  # Shared by neurons whose flips are correlated.
+    noiseless: bool
+    table: Floats | None = None  # The chance of deciding 1 for each state of the senders.
+    finished: Sequence[int] = ()  # The tallies that it is the last to read.
+
+    @property
+    def rounds(self) -> int:
+        """How many times the wires must be drawn."""
+        noisy = any(each.wire.noise is not None or each.wire.failure for each in self.inputs)
+        return self.neuron.count if noisy and self.table is None else 1
+
+    def run(self, state: State) -> None:
+        """Decide, and send the decisions through the copies' channels."""
+        rng, neuron, rounds = state.rng, self.neuron, self.rounds
+        share = neuron.count // rounds
+        ones: Real = sum(draws.some(rng, share, self._chance(state), share) for _ in range(rounds))
+        tally = draws.thinned(rng, Tally(neuron.count - ones, ones), neuron.failure, neuron.count)
+        tally = self._send(state, tally)
+        for node in self.finished:
+            del state.tallies[node]
+        if self.row < 0 or self.detail != "hard":
+            state.tallies[self.node] = tally
+        if self.row >= 0:
+            state.ones[self.row] = words.pack(tally.ones > 0)
+            if len(state.heard):
+                state.heard[self.row] = words.pack(tally.ones + tally.zeros > 0)
+
+    def _chance(self, state: State) -> Real:
+        if self.table is not None:
+            index: Real = 0
+            for each in self.inputs:
+                zeros, ones, *_ = each.shown(state)
+                count = each.sender.count
+                index = index * each.states + ones + (count + 1) * (count - zeros - ones)
+            return self.table[index]
+        chance = self._decide(each.carry(state.rng, each.shown(state)) for each in self.inputs)
+        if self.noiseless and (chance == 0.5).any():
+            raise NoiselessTieError(self.node)
+        return chance
+
+    def _decide(self, seen: Iterator[Tally]) -> Real:
+        counts = [each.sender.count for each in self.inputs]
+        return decisions.chance(self.neuron, [each.wire for each in self.inputs], counts, seen)
+
+    def _send(self, state: State, tally: Tally) -> Tally:
+        rng, neuron, count = state.rng, self.neuron, self.neuron.count
+        probed = (state.probe.nodes == self.node).repeat(64) if state.probe else None
+        forced = None
+        if state.probe and probed is not None:  # Take one copy aside, which may be a silent one.
+            lot = rng.integers(count, size=len(probed))
+            one = probed & (lot < tally.ones)
+            zero = probed & ~one & (lot < tally.ones + tally.zeros)
+            forced = (one, zero) if state.probe.flip else (zero, one)
+            tally = Tally(tally.zeros - zero, tally.ones - one)
+        if forced and self.detail != "hard":  # A real value cannot flip, but the bit behind it can.
+            tally, forced = Tally(tally.zeros + forced[0], tally.ones + forced[1]), None
+        if neuron.correlation:
+            rate = state.flip_rates.get(self.group)
+            if rate is None:
+                mean, _ = flips(neuron.noise)
+                rate = draws.shared_rate(rng, mean, neuron.correlation, len(tally.ones), probed)
+            if count == 1:
+                state.flip_rates[self.group] = rate
+            tally = draws.flipped(rng, tally, rate, rate, count)
+        else:
+            tally = draws.sent(rng, tally, neuron.noise, self.detail, count)
+        return Tally(tally.zeros + forced[0], tally.ones + forced[1]) if forced else tally
+
+    def tabulated(self) -> "Tallied":
+        """Average over the wires in advance if that is cheap, so that no copy needs its own."""
+        if self.rounds == 1 or any(each.detail != "hard" for each in self.inputs):
+            return self
+        shape = [each.states for each in self.inputs[:17]]
+        cells = math.prod(shape) * max(1, len(self.neuron.table))
+        if max(shape) > _LARGEST_KERNEL or cells > _LARGEST_TABLE:
+            return self
+        seen = []
+        for each, index in zip(self.inputs, np.indices(shape), strict=True):
+            silent, ones = np.divmod(index.ravel(), each.sender.count + 1)
+            ones = np.minimum(ones, each.sender.count - silent)  # Beyond that it is no state.
+            seen.append(Tally(each.sender.count - silent - ones, ones))
+        table = self._decide(iter(seen)).reshape(shape)
+        for each in self.inputs:
+            kernel = _kernel(
+                each.sender.count, each.states, *flips(each.wire.noise), each.wire.failure
+            )
+            table = np.tensordot(table, kernel, (0, 1))
+        return self._replace(table=table.ravel().clip(0, 1))
+
+    @property
+    def rows(self) -> int:
+        """How many numbers a trial's tally holds."""
+        return 2 + 2 * _values(self.neuron.noise, self.detail, self.neuron.count)
+
+    def cost(self) -> tuple[float, float, float]:
+        """Forecast the operations for a run and for a trial, and a trial's bytes of scratch."""
+        neuron, soft = self.neuron, bool(self.neuron.evidence)
+        per_trial, widest = 8.0 + 3 * len(neuron.table), max(self.rows, len(neuron.table))
+        for each in self.inputs:
+            count, noise = each.sender.count, each.wire.noise
+            values = _values(each.sender.noise if noise is None else noise, each.detail, count)
+            widest = max(widest, 2 * values)
+            per_trial += 5 + 15 * soft + _reading_cost(neuron, values, len(self.inputs))
+            if self.table is None:
+                per_trial += _draw_cost(each.wire, each.detail, count)
+        per_trial += _binomial_cost(neuron.count // self.rounds) / 2
+        own = _draw_cost(neuron, self.detail, neuron.count) + 150 * bool(neuron.correlation)
+        fixed = 3e4 + (2e4 + 1e5 * soft) * len(self.inputs) + 5e5 * (neuron.rule == "winner")
+        return self.rounds * fixed + 5e4, self.rounds * per_trial + own, 8.0 * (16 + 5 * widest)
+
+
+def _values(noise: Noise, detail: Detail, count: int) -> int:
+    if detail == "hard":
+        return 0
+    if isinstance(noise, GaussianChannel):
+        return {"each": count, "mean": 2, "extremes": 4}[detail]
+    return int(noise.matrix.shape[1])  # type: ignore[union-attr]
+
+
+def _binomial_cost(count: int) -> float:
+    return 6 if count == 1 else 70
+
+
+def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
+    draws = 2 * bool(part.failure) + 2 * (part.noise is not None and detail == "hard")
+    values = 0 if is_binary(part.noise) else _values(part.noise, detail, count)
+    each = 25 if isinstance(part.noise, GaussianChannel) else 2 * max(30, _binomial_cost(count))
+    return draws * _binomial_cost(count) + values * each * (2 if detail == "extremes" else 1)
+
+
+def _reading_cost(neuron: Neuron, values: int, inputs: int) -> float:
+    if neuron.rule == "winner":
+        return 8 * values + 600 * bool(values) + 20 / inputs
+    return values * (15 if all(each.before is None for each in neuron.evidence[:8]) else 100)
+
+
+@lru_cache(maxsize=2)
+def _kernel(count: int, states: int, p01: float, p10: float, failure: float) -> Floats:
+    """P(state after the wires | state before them), as products of polynomials."""
+    powers = []
+    for one in (p01, 1 - p10):
+        single = np.zeros(count + 2 if failure else 2)
+        single[:2] = (1 - failure) * (1 - one), (1 - failure) * one
+        single[-1] += failure
+        rows = [np.ones(1)]
+        for _ in range(count):
+            row = np.convolve(rows[-1], single)
+            rows.append(row * (row > 1e-100))  # Denormal numbers would slow the products.
+        powers.append(rows)
+    kernel = np.zeros((states, states))
+    for state in range(states):
+        silent, ones = divmod(state, count + 1)
+        if silent + ones <= count:
+            row = np.convolve(powers[0][count - silent - ones], powers[1][ones])
+            kernel[state, state - ones :][: len(row)] = row
+    return kernel
