@@ -67,7 +67,7 @@ def rule_of(neuron: Neuron, wires: Sequence[Wire]) -> Rule:
     if neuron.rule == "winner":
         from channels.winner import winner_log_likelihood_ratio
 
-        ratios = winner_log_likelihood_ratio(neuron.evidence, np.arange(2))
+        ratios = winner_log_likelihood_ratio(neuron.evidence, None, 0, [-1.0, 1.0])
         return Rule("winner", (tuple(((1 + np.sign(ratios)) / 2).tolist()),))
     return Rule("vote", tuple(map(tuple, scores(neuron, wires).tolist())), neuron.threshold)
 
