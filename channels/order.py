@@ -1,0 +1,240 @@
+"""Order statistics of independent normal values, signed or by magnitude."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_expit, log_ndtr, ndtri_exp
+
+from channels import normal
+from channels.binomial import log_binomial_pmf, log_binomial_tails
+from channels.checks import Floats, Real, finite, numbers, positive, require, whole
+from channels.logarithms import LN2, plain, quiet
+
+__all__ = ["OrderStatistic"]
+
+MAX_COUNT = 10**9
+_REACH = 40  # Standard deviations, beyond which nothing that a float can hold is left.
+_GRID = np.linspace(0, 1, 65)
+_NODES, _WEIGHTS = normal.panels(np.linspace(0, 1, 33))
+
+
+def log_sides(level: Real, mean: Real, deviation: Real, signed: bool) -> tuple[Floats, Floats]:
+    """ln P(below `level`) and ln P(above it) for a normal value, or for its magnitude."""
+    if signed:
+        z = (level - mean) / deviation
+        return log_ndtr(z), log_ndtr(-z)
+    level, centre = np.maximum(level, 0), abs(mean)
+    low, high = (-level - centre) / deviation, (level - centre) / deviation
+    above = np.asarray(np.logaddexp(log_ndtr(low), log_ndtr(-high)))
+    below = np.asarray(np.log1p(-np.exp(above)))
+    if (near := above > -LN2).any():
+        width = np.broadcast_to(2 * level / deviation, near.shape)
+        below[near] = normal.log_between(np.asarray(low)[near], np.asarray(high)[near], width[near])
+        above[near] = np.log1p(-np.exp(below[near]))
+    return below, above
+
+
+def window(log_curve: Callable[[Floats], Floats], low: float, high: float) -> tuple[float, float]:
+    """Narrow an interval to where a curve with one peak is within e^-60 of it."""
+    while True:
+        grid = low + (high - low) * _GRID
+        logs = log_curve(grid)
+        inside = np.flatnonzero(logs >= logs.max() - 60)
+        first, last = max(inside[0] - 1, 0), min(inside[-1] + 1, len(grid) - 1)
+        low, high = grid[first], grid[last]
+        if last - first >= 12:
+            return low, high
+
+
+def _rule(log_curve: Callable[[Floats], Floats], low: float, high: float) -> tuple[Floats, Floats]:
+    """Nodes and weights that average over a density, which need not be normalised."""
+    low, high = window(log_curve, low, high)
+    nodes = low + (high - low) * _NODES
+    logs = log_curve(nodes)
+    weights = np.exp(logs - logs.max()) * _WEIGHTS
+    return nodes, weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class OrderStatistic:
+    """The value at `rank` among `count` independent normal values (thesis Eq. 54 and 67).
+
+    Parameters
+    ----------
+    count
+        How many values there are, up to 1e9.
+    rank
+        From 1 for the smallest to `count` for the largest, which is the default.
+    location, scale
+        The mean and the standard deviation of each value.
+    signed
+        Whether to rank the values themselves. By default their magnitudes are ranked.
+
+    Examples
+    --------
+    >>> print(f"{OrderStatistic(101, signed=True).tail(10):.10e}")
+    7.6960515544e-22
+    >>> round(OrderStatistic(11, rank=10, scale=32).mean, 6)
+    47.134584
+    """
+
+    count: int
+    rank: int | None = None
+    _: KW_ONLY
+    location: float = 0.0
+    scale: float = 1.0
+    signed: bool = False
+
+    def __post_init__(self) -> None:
+        count = int(_one(whole(self.count, "count", 1, MAX_COUNT), "count"))
+        rank = count if self.rank is None else int(_one(whole(self.rank, "rank", 1, count), "rank"))
+        location = _one(finite(self.location, "location"), "location")
+        scale = _one(positive(self.scale, "scale"), "scale")
+        vars(self).update(count=count, rank=rank, location=location, scale=scale)
+
+    @property
+    def _lower(self) -> int:
+        """How many values lie below this one."""
+        return (self.rank or self.count) - 1
+
+    def _sides(self, x: Floats) -> tuple[Floats, Floats]:
+        return log_sides(x, self.location, self.scale, self.signed)
+
+    def _log_parent(self, x: Floats) -> Real:
+        """The log density of one value, or of its magnitude."""
+        log = normal.log_density((x - self.location) / self.scale)
+        if not self.signed:
+            mirror = normal.log_density((x + self.location) / self.scale)
+            log = np.where(x >= 0, np.logaddexp(log, mirror), -np.inf)
+        return log - math.log(self.scale)
+
+    def _log_density(self, x: Floats) -> Real:
+        below, above = self._sides(x)
+        if self.rank == self.count:
+            others = self._lower * below if self._lower else 0.0
+        else:
+            others = log_binomial_pmf(self._lower, self.count - 1, below, above)
+            others = np.where(np.minimum(below, above) > -np.inf, others, -np.inf)
+            others = np.where((below == -np.inf) & (self._lower == 0), 0.0, others)
+        return math.log(self.count) + self._log_parent(x) + others
+
+    @quiet
+    def log_density(self, x: ArrayLike) -> Real:
+        """The natural logarithm of `density`."""
+        return plain(self._log_density(_points(x)))
+
+    @quiet
+    def log_cdf(self, x: ArrayLike) -> Real:
+        """The natural logarithm of `cdf`, which does not underflow."""
+        below, above = self._sides(_points(x))
+        if self.rank == self.count:
+            return plain(self.count * below)
+        return log_binomial_tails(self._lower + 1, self.count, below, above)[1]
+
+    @quiet
+    def log_tail(self, x: ArrayLike) -> Real:
+        """The natural logarithm of `tail`, which does not underflow."""
+        below, above = self._sides(_points(x))
+        if self.rank != self.count:
+            return log_binomial_tails(self._lower + 1, self.count, below, above)[0]
+        none = self.count * below
+        some = np.where(none < -LN2, np.log1p(-np.exp(none)), np.log(-np.expm1(none)))
+        return plain(np.where(above < -100, math.log(self.count) + above, some))
+
+    def density(self, x: ArrayLike) -> Real:
+        """The probability density at `x`."""
+        return plain(np.exp(self.log_density(x)))
+
+    def cdf(self, x: ArrayLike) -> Real:
+        """The probability of a value of at most `x`."""
+        return plain(np.exp(self.log_cdf(x)))
+
+    def tail(self, x: ArrayLike) -> Real:
+        """The probability of a value above `x`, with its digits however small it is."""
+        return plain(np.exp(self.log_tail(x)))
+
+    @cached_property
+    def _standard(self) -> tuple[float, "OrderStatistic"]:
+        """A shift, and the statistic of scale 1 that gives this one when scaled and shifted."""
+        shift = self.location if self.signed else abs(self.location)
+        if self.signed or shift > _REACH * self.scale:
+            bare = self.signed and not shift and self.scale == 1
+            return shift, self if bare else replace(self, location=0, scale=1, signed=True)
+        return 0.0, replace(self, location=shift / self.scale, scale=1)
+
+    @cached_property
+    @quiet
+    def _average(self) -> tuple[Floats, Floats]:
+        """Nodes and weights for the standard statistic."""
+        unit = self._standard[1]
+        low = -12.0 if unit.signed else max(unit.location - 12, 0)
+        return _rule(unit._log_density, low, unit.location + 14)
+
+    @property
+    def mean(self) -> float:
+        """The expected value."""
+        nodes, weights = self._average
+        return self._standard[0] + self.scale * float(weights @ nodes)
+
+    @property
+    def variance(self) -> float:
+        """The variance."""
+        nodes, weights = self._average
+        return self.scale**2 * float(weights @ (nodes - weights @ nodes) ** 2)
+
+    def moment(self, power: int) -> float:
+        """The expected value raised to `power`, from 0 to 10."""
+        nodes, weights = self._average
+        exponent = int(_one(whole(power, "power", 0, 10), "power"))
+        return float(weights @ (self._standard[0] + self.scale * nodes) ** exponent)
+
+    @quiet
+    def covariance(self, rank: int) -> float:
+        """The covariance with the value at another `rank` of the same sample.
+
+        The k largest values are dependent: each is a floor for those above it.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(2, signed=True).covariance(1) * math.pi, 9)
+        1.0
+        """
+        low, high = sorted((self, replace(self, rank=rank)), key=lambda each: each._lower)
+        if low == high:
+            return self.variance
+        # The higher value's tail probability is the lower's times an independent beta variable.
+        a, b = self.count - high._lower, high._lower - low._lower
+        logits, chances = _rule(lambda u: a * log_expit(u) + b * log_expit(-u), -100, 100)
+        nodes, weights = low._average
+        unit = self._standard[1]
+        given = unit._parent_quantile(unit._sides(nodes)[1][:, None] + log_expit(logits)) @ chances
+        centred = (nodes - weights @ nodes) * (given - weights @ given)
+        return self.scale**2 * float(weights @ centred)
+
+    def _parent_quantile(self, log_tail: Floats) -> Floats:
+        """The level that one standard value, or its magnitude, exceeds with this chance."""
+        if self.signed:
+            return -ndtri_exp(log_tail)
+        level = self.location - ndtri_exp(log_tail - LN2)
+        for _ in range(200):  # Newton's method, from above on a concave curve.
+            above = self._sides(level)[1]
+            step = (above - log_tail) * np.exp(above - self._log_parent(level))
+            level = np.maximum(level + step, 0)
+            if (abs(step) <= 1e-7 * level + 1e-25).all():
+                break
+        return level
+
+
+def _one(value: Floats, name: str) -> float:
+    if value.ndim:
+        raise TypeError(f"{name} must be one number, got shape {value.shape}")
+    return float(value)
+
+
+def _points(x: ArrayLike) -> Floats:
+    points = numbers(x, "x")
+    return require(points, points == points, "x", "be a number")
