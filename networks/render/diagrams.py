@@ -1,0 +1,152 @@
+"""`draw`: a network, or a result about one, as a diagram."""
+
+import math
+import os
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from channels.checks import whole
+from networks.errors import suggestion
+from networks.extras import MissingExtraError
+from networks.files.atomic import save_bytes
+from networks.model.building import build_model
+from networks.model.structure import Model
+from networks.render import layout, panels
+from networks.render.captions import several
+from networks.render.colours import FAINT, INK
+from networks.render.markup import block, statement
+from networks.render.network import SMALL, Picture, owner
+from networks.results import Reduction
+
+_FORMATS = ("svg", "png", "pdf", "dot")
+_FONT = "Helvetica,Arial,sans-serif"
+_MOST_BOXES = 1000  # Graphviz can take minutes beyond this.
+_STEPS_SEARCHED = 2000  # For knots. A longer derivation's knots lie inside banks.
+
+
+@dataclass(frozen=True, repr=False)
+class Diagram:
+    """A drawing, which shows inline in a notebook. `source` is its DOT text."""
+
+    source: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the diagram in the format that the suffix names: .svg, .png, .pdf or .dot."""
+        kind = Path(path).suffix.lower().removeprefix(".")
+        if kind not in _FORMATS:
+            raise ValueError(
+                f"a diagram's name must end in .svg, .png, .pdf or .dot, got {os.fspath(path)!r}"
+            )
+        save_bytes(
+            path, self.source.encode() if kind == "dot" else layout.render(self.source, kind)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Diagram: {len(self.source.splitlines())} lines of DOT>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        try:
+            return {"image/svg+xml": layout.render(self.source, "svg").decode()}
+        except MissingExtraError as error:
+            return {"text/plain": f"{self!r}: {error}"}
+
+
+def draw(
+    thing: Any,
+    *,
+    shade: Mapping[Any, float] | None = None,
+    legend: str | None = None,
+    width: int = 9,
+    depth: int = 9,
+) -> Diagram:
+    """Draw a network, or a result with its network, its stages and its equivalent channel.
+
+    Parameters
+    ----------
+    thing
+        A graph, or what `reduce`, `simulate`, `grow`, `prune` or `design` returned.
+    shade
+        A number for each node, such as `sensitivity(graph)`, to shade by in place of its error.
+    legend
+        What the shades mean.
+    width, depth
+        The most boxes in a column, and the most columns. A wider layer is drawn as one bank, and
+        the middle of a deeper network as blocks of layers.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce
+    >>> "crossover 0.149873" in draw(reduce(layered([5, 3], crossover=0.2))).source
+    True
+    """
+    width, depth = int(whole(width, "width", 1, 100)), int(whole(depth, "depth", 3, _MOST_BOXES))
+    result = thing if isinstance(thing, Reduction) else getattr(thing, "reduction", None)
+    if not isinstance(result, Reduction) and not isinstance(thing, nx.Graph):
+        raise TypeError(f"draw takes a networkx.DiGraph or a result about one, got {thing!r:.60}")
+    model = result.model if result else build_model(thing)
+    if shade is not None:
+        _check_shade(shade, model)
+    picture = Picture(model, width, depth, shade, getattr(thing, "added", {}))
+    if len(picture.boxes) + len(picture.bundles) // 3 > _MOST_BOXES:
+        raise ValueError(
+            f"width = {width} and depth = {depth} give {len(picture.boxes):,} boxes and "
+            f"{len(picture.bundles):,} arrows, too many to lay out; lower them"
+        )
+    searched = result.steps if result and len(result.steps) <= _STEPS_SEARCHED else ()
+    network = picture.statements([step for step in searched if step.nodes])
+    parts = [panels.panel("network", result and _title(thing, model), 0, network)]
+    if key := picture.legend(legend or _meaning(shade)):
+        note = statement("legend", label=key, shape="plain", style="")
+        parts.append(panels.panel("legend", None, 1, [note]))
+    if result:
+        if result.stages:
+            parts.append(panels.panel("stages", "Stages in series", 2, panels.stages(result)))
+        parts.append(panels.panel("channel", "Equivalent channel", 3, panels.channel(result)))
+    return Diagram(block("digraph diagram", [*_settings(), *parts]) + "\n")
+
+
+def _settings() -> list[str]:
+    font = {"fontname": _FONT, "fontcolor": INK}
+    page = {"rankdir": "LR", "pack": 4, "packmode": "array_ul1", "nodesep": 0.18, "ranksep": 0.4}
+    box = {"shape": "box", "style": "rounded,filled", "margin": "0.09,0.05", "height": 0.3}
+    return [
+        statement("graph", **page, **font),
+        statement("node", **box, width=0.4, fontsize=11, color=INK, penwidth=0.8, **font),
+        statement("edge", arrowsize=0.6, fontsize=SMALL - 1, color=FAINT, penwidth=0.8, **font),
+    ]
+
+
+def _title(thing: Any, model: Model) -> str:
+    if hasattr(thing, "summary"):
+        return f"Network: {thing.summary}"
+    if hasattr(thing, "widths"):  # A large design's model holds each kind of subtree once.
+        return (
+            f"Design: {several(thing.neurons, 'neuron')} on {several(len(thing.widths), 'level')}"
+        )
+    neurons = sum(neuron.count for neuron in model.neurons) - len(model.sources)
+    return f"Network of {several(neurons, 'neuron')}"
+
+
+def _meaning(shade: object) -> str:
+    if shade is None:
+        return "error ε"
+    return "[sensitivity]" if hasattr(shade, "shares") else "[value]"
+
+
+def _check_shade(shade: Mapping[Hashable, float], model: Model) -> None:
+    if not isinstance(shade, Mapping):
+        raise TypeError(f"shade must map nodes to numbers, got {shade!r:.60}")
+    for node, value in shade.items():
+        if type(value) is not float and not isinstance(value, Real):
+            raise TypeError(f"shade[{node!r}] must be a number, got {value!r:.60}")
+        if not math.isfinite(value):
+            raise ValueError(f"shade[{node!r}] must be finite, got {value}")
+    if shade and not any(owner(name) in shade for name in model.names):
+        node = next(iter(shade))
+        hint = suggestion(node, model.names[:1000])
+        raise ValueError(f"shade names no node of the network, got {node!r}{hint}")

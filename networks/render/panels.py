@@ -1,0 +1,95 @@
+"""The panels of a reduction: its stages in series, and the one channel that they make."""
+
+from itertools import pairwise
+
+from networks.render.captions import flip_text, several
+from networks.render.colours import FAINT, INK, NEUTRAL, PAPER
+from networks.render.markup import block, statement, table, text
+from networks.render.network import SMALL
+from networks.results import Reduction, Step
+from networks.text import capacity_text, probability_text
+
+_MOST_STAGES = 5
+_DIGITS = 4
+
+
+def panel(name: str, title: str | None, order: int, lines: list[str]) -> str:
+    """Return a part of the diagram that is laid out alone, and stacked in `order`."""
+    label = text(title, bold=True, size=13, wrap=90) if title else ""
+    settings = statement("graph", label=label, labelloc="t", labeljust="l", pencolor="transparent")
+    return block(f"subgraph cluster_{name}", [settings, f"sortv={order};", *lines])
+
+
+def _stage(step: Step) -> list[str]:
+    rows = [text(step.label, bold=True)]
+    ends = [str(name) for name in (step.start, step.end) if name is not None]
+    rows.append(text(" → ".join(dict.fromkeys(ends)), size=SMALL))
+    return [*rows, text(flip_text(step.channel, _DIGITS), size=SMALL)]
+
+
+def stages(result: Reduction) -> list[str]:
+    """Return the network as channels in series, with the middle of a long series left out."""
+    steps, kept = result.stages, _MOST_STAGES // 2
+    if len(steps) > _MOST_STAGES:
+        gap = [text("…", bold=True), text(several(len(steps) - 2 * kept, "more stage"), size=SMALL)]
+        boxes = [*map(_stage, steps[:kept]), gap, *map(_stage, steps[-kept:])]
+    else:
+        boxes = [_stage(step) for step in steps]
+    ids = ["enter", *(f"s{index}" for index in range(len(boxes))), "leave"]
+    return [
+        *(statement(end, shape="point", width=0.06, fillcolor=INK) for end in (ids[0], ids[-1])),
+        *(
+            statement(name, label=table(rows), style="filled", fillcolor=NEUTRAL)
+            for name, rows in zip(ids[1:], boxes, strict=False)
+        ),
+        *(f"{start} -> {end};" for start, end in pairwise(ids)),
+    ]
+
+
+def channel(result: Reduction) -> list[str]:
+    """Return the two-in, two-out diagram, with the crossover and capacity beside it."""
+    logs = result.channel.logs[:4].tolist()
+    chances = [probability_text(log, _DIGITS) for log in logs]
+    for kept, flipped in ((0, 1), (3, 2)):
+        if chances[kept] == "1" and chances[flipped] != "0":
+            chances[kept] = f"1 − {chances[flipped]}"
+    lines = [
+        statement(
+            f"{side}{bit}",
+            label=text(bit),
+            shape="circle",
+            width=0.3,
+            fixedsize="true",
+            fillcolor=PAPER,
+            group=f"row{bit}",
+        )
+        for side in ("sent", "got")
+        for bit in (0, 1)
+    ]
+    for index, chance in enumerate(chances):
+        sent, got = divmod(index, 2)
+        straight = sent == got
+        lines.append(
+            statement(
+                f"sent{sent} -> got{got}",
+                taillabel=text(chance, size=SMALL),
+                labeldistance=7 if straight else 5.2,
+                labelangle=(8 if straight else 13) * (-1 if sent else 1),
+                color=INK if straight else FAINT,
+                minlen=5,
+                weight=100 if straight else 0,
+            )
+        )
+    answer, _, certainty = result.answer.partition(" (")
+    if result.certainty == "exact":
+        answer = probability_text(result.log_crossover, 6)
+    rows = [
+        text(f"crossover {answer}", bold=True, wrap=60),
+        text(certainty.removesuffix(")"), size=SMALL, wrap=60),
+        text(f"capacity {capacity_text(result, _DIGITS)}", bold=True, wrap=60),
+    ]
+    return [
+        *lines,
+        statement("summary", label=table(rows, padding=1), shape="plain", style=""),
+        *(statement(f"got{bit} -> summary", style="invis") for bit in (0, 1)),
+    ]
