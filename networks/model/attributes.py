@@ -18,7 +18,7 @@ MAX_COUNT = 10**12 + 1
 def _number(allowed: str, valid: Callable[[float], bool], name: str, value: object) -> float:
     if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, got {value!r:.60}")
-    number = float(value) if abs(value) < 1e308 else math.nan  # type: ignore[operator]
+    number = math.nan if isinstance(value, int) and value.bit_length() > 1000 else float(value)
     if not valid(number):
         raise NetworkError(f"{name} must {allowed}, got {value!s:.60}")
     return number
@@ -31,7 +31,7 @@ def _whole(low: int, name: str, value: object) -> int:
 
 _probability = partial(_number, "lie in [0, 1]", lambda x: 0 <= x <= 1)
 _finite = partial(_number, "be finite", math.isfinite)
-_positive = partial(_number, "be positive and finite", lambda x: x > 0)
+_positive = partial(_number, "be positive and finite", lambda x: 0 < x < math.inf)
 
 
 def _channel(name: str, value: Any) -> Noise:

@@ -24,11 +24,12 @@ class Collapse:
     ----------
     stuck
         Nodes whose vote or knot has proved too costly, and which stay as they are.
-    knots
-        Whether a tangle with one entry and one exit becomes a term too.
+    shared
+        Whether to merge inputs that share noise: through one hub, or in a knot with one entry and
+        one exit.
     """
 
-    def __init__(self, model: Model, stuck: Collection[int] = (), knots: bool = True) -> None:
+    def __init__(self, model: Model, stuck: Collection[int] = (), shared: bool = True) -> None:
         self.model = model
         self.terms = Terms(model)
         self.parent = [_NONE] * len(model)
@@ -41,7 +42,7 @@ class Collapse:
             kinds = map(is_plain, model.neurons, model.wires)
             self._fixed.update(node for node, plain in enumerate(kinds) if not plain)
         for node, inputs in enumerate(model.inputs):
-            if inputs and node not in self._fixed and not self._merge(node) and knots:
+            if inputs and node not in self._fixed and not self._merge(node, shared) and shared:
                 self._tie_up(node)
 
     @cached_property
@@ -75,7 +76,7 @@ class Collapse:
             readers[output] += 1
         return readers
 
-    def _merge(self, node: int) -> bool:
+    def _merge(self, node: int, shared: bool) -> bool:
         """Apply the serial or the parallel rule, if the inputs are independent given one node."""
         neurons, parent, readers = self.model.neurons, self.parent, self._readers
         neuron, inputs, wires = neurons[node], self.model.inputs[node], self.model.wires[node]
@@ -93,6 +94,8 @@ class Collapse:
             fan_in += count
             if failure or count > 1 or (wire is not PLAIN_WIRE and wire[1:3] != PLAIN_WIRE[1:3]):
                 simple = False
+        if not shared and fan_in > 1 and self.model.inputs[origin]:
+            return False
 
         if simple and fan_in == 1:
             path = self._branch(origin, inputs[0], node, wires[0])

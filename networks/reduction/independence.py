@@ -19,7 +19,7 @@ from networks.results import Reduction
 def assume_independence(model: Model, budget: Budget) -> Reduction:
     """Reduce each neuron as if every input had its own private copy of the network before it."""
     model = replace(model, neurons=[n._replace(correlation=0.0) for n in model.neurons])
-    collapse = Collapse(model, knots=False)
+    collapse = Collapse(model, shared=False)
     paths = collapse.children(collapse.left)
     derivation = Derivation(collapse.terms, solve=NotImplemented)
     if derivation.refusals:

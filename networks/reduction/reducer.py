@@ -119,7 +119,9 @@ def reduce_outputs(
     else:
         meter = _meter(budget)
         meter.spent = 0 if exact else budget.operations / 3  # Kept for sampling.
-        solver, questions = Solver(meter), [*(model.cone([node]) for node in model.outputs), model]
+        cones = (model.cone([node]) for node in model.outputs)
+        questions = [with_references(c) if len(c.sources) == 1 else c for c in cones] + [model]
+        solver = Solver(meter)
         answers: dict[int, Reduction | Remainder] = {}
         for index in sorted(range(len(questions)), key=lambda i: len(questions[i])):
             answer = solver.reduce(questions[index])

@@ -109,7 +109,7 @@ def _leaders(model: Model) -> dict[int, int]:
     reach = cache(lambda: list(accumulate(model.last_readers, max)))
     symmetric = cache(lambda: is_symmetric(model))
     leaders: dict[int, int] = {}
-    for key, readers in groups.items():
+    for readers in groups.values():
         if len(readers) == 1 and neurons[readers[0]].count == 1:
             continue
         kinds: dict[Hashable, list[int]] = {}

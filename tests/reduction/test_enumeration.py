@@ -7,10 +7,7 @@ from hypothesis import strategies as st
 
 from networks import NetworkError, layered, reduce, reduce_outputs
 from tests import oracle
-
-
-def close(value, tolerance=1e-11):
-    return pytest.approx(float(value), rel=tolerance, abs=0)
+from tests.graphs import close
 
 
 def check(graph, output):

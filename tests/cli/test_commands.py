@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from networks import read, reduce
+from tests.graphs import close
+
+LAYERS = ("--layers", "5,3", "--crossover", "0.2")
+
+
+def strict(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_reduce_prints_the_answer_its_derivation_and_its_check(chancalc):
+    run = chancalc("reduce", *LAYERS, "--verify", "--independent")
+    assert not run.failed
+    assert "0.14987264 (exact)" in run.out
+    assert "majority of 5 gives 0.05792" in run.out
+    assert "mpmath confirms 3 steps" in run.out
+
+
+def test_json_is_strict_and_has_the_fields_of_the_result(chancalc):
+    result = strict(chancalc("reduce", "--layers", 3, "--crossover", 0, "--json").out)
+    assert (result["crossover"], result["log_crossover"], result["capacity"]) == (0, None, 1)
+    assert (result["certainty"], result["interval"]) == ("exact", [0, 0])
+
+
+def test_a_netlist_reports_every_output(chancalc, tmp_path):
+    (tmp_path / "n.bench").write_text("INPUT(1)\nOUTPUT(2)\nOUTPUT(3)\n2 = NOT(1)\n3 = BUF(2)\n")
+    result = strict(chancalc("reduce", "n.bench", "--crossover", 0.1, "--json").out)
+    assert [each["crossover"] for each in result["outputs"]] == [close(0.1), close(0.18)]
+    assert "any output wrong: 0.19 (exact)" in chancalc("reduce", "n.bench", "--crossover", 0.1).out
+
+
+def test_grow_then_prune_through_files(chancalc, tmp_path):
+    files = ("--save", "g.json", "--diagram", "g.svg", "--csv", "g.csv", "--plot", "g.png")
+    grown = strict(chancalc("grow", *LAYERS, "--target", 1e-4, *files, "--json").out)
+    assert grown["stopped"] == "target"
+    assert reduce(read(tmp_path / "g.json")).crossover == close(grown["reduction"]["crossover"])
+    assert {path.name for path in tmp_path.iterdir()} == set(files[1::2])
+    pruned = strict(chancalc("prune", "g.json", "--target", 0.01, "--json").out)
+    assert 1e-3 < pruned["reduction"]["crossover"] <= 0.01
+
+
+def test_sensitivity_ranks_the_weakest_first(chancalc):
+    lines = chancalc("sensitivity", *LAYERS, "--diagram", "s.svg").out.splitlines()
+    assert lines[2].startswith("layer2")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("reduce",), "give a network file"),
+        (("reduce", "missing.json"), "missing.json"),
+        (("reduce", "--layers", "5,x", "--crossover", 0.1), "--layers takes whole numbers"),
+        (("reduce", "--layers", 5, "--crossover", 2), "crossover must lie in [0, 1], got 2"),
+        (("grow", *LAYERS), "give a budget or a target"),
+        (("reduce", *LAYERS, "--diagram", "no/such/d.svg"), "no/such/d.svg"),
+    ],
+)
+def test_bad_input_is_one_line_on_standard_error(chancalc, arguments, message):
+    run = chancalc(*arguments)
+    assert run.failed
+    assert message in run.err
+    assert len(run.err.splitlines()) == 1
+
+
+def test_a_reduction_loads_no_heavy_library():
+    program = (
+        "import sys, networks; networks.reduce(networks.layered([5, 3], 0.2)); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "networks.results" in loaded
+    assert not {"scipy.stats", "matplotlib", "sklearn", "pandas", "mpmath", "typer"} & set(loaded)

@@ -1,0 +1,175 @@
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import beta, binom
+
+from networks import Budget, NetworkError, grow, layered, prune, reduce, saturation
+from networks.sizing import segments
+from tests import oracle
+from tests.graphs import close, network, panel, tangle
+
+SPECTRUM = [9, 5, 3, 2, *np.linspace(1.05, 0.95, 20)]
+
+
+def widths(history):
+    return [count for _, count in history.graph.nodes(data="count") if count]
+
+
+@pytest.mark.parametrize(("crossover", "target"), [(0.2, 1e-3), (0.3, 1e-300), (0.49, 1e-9)])
+def test_one_layer_grows_to_the_least_width_that_meets_the_target(crossover, target):
+    growth = grow(layered([1], crossover), target=target)
+    [width] = widths(growth)
+    assert growth.stopped == "target"
+    assert binom.sf(width // 2, width, crossover) <= target
+    assert binom.sf(width // 2 - 1, width - 2, crossover) > target
+
+
+def test_the_budget_counts_cost_and_is_never_exceeded():
+    growth = grow(layered([1, 1], 0.2, cost=[1, 10]), budget=31)
+    assert (growth.stopped, growth.cost, widths(growth)) == ("budget", 30, [11, 3])
+    assert growth.records[-1]["crossover"] == close(growth.reduction.crossover)
+
+
+def test_the_best_of_unequal_neurons_is_twinned():
+    assert grow(panel([0.3, 0.1, 0.4]), 2).added == {1: 2}
+
+
+def test_two_neurons_that_can_each_be_twinned_once_are_twinned_together():
+    graph = panel([{"crossover": 0.2, "max_count": 2}] * 3)
+    assert list(grow(graph, 2).added.values()) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("graph", "expected"),
+    [
+        (layered([3001, 1001], 0.01), {"layer2": 10}),
+        (layered([1] * 400 + [3], [0.45] * 400 + [0.1], max_count=[1] * 399 + [99, 99]), None),
+    ],
+)
+def test_gains_rank_when_the_capacity_rounds_to_one_or_to_zero(graph, expected):
+    assert reduce(graph).capacity in (0, 1)
+    assert grow(graph, 10).added == (expected or {"layer400": 10})
+
+
+def test_a_spectrum_caps_its_layer_and_the_likelihood_rule_uses_all_of_it():
+    graph = layered([1], spectrum=SPECTRUM, samples=5000)
+    graph.nodes["output"]["rule"] = "likelihood"
+    growth = grow(graph)
+    assert (growth.stopped, widths(growth)) == ("saturated", [saturation(SPECTRUM, 5000)])
+    assert growth.reduction.crossover == close(math.erfc(((8 + 4 + 2 + 1) / 2) ** 0.5) / 2, 1e-9)
+    del graph.nodes["output"]["rule"]
+    assert grow(graph).reduction.crossover > growth.reduction.crossover
+
+
+def test_an_unreachable_target_names_its_floor_and_the_neuron_that_sets_it():
+    graph = network("in layer, layer voter", layer=0.2, voter=0.01)
+    growth = grow(graph, target=1e-3)
+    assert (growth.stopped, growth.bottleneck, growth.floor) == (
+        "unreachable",
+        "voter",
+        close(0.01),
+    )
+    assert "'voter' sets a floor of 0.01" in str(growth)
+    assert grow(graph, target=0.0100001).stopped == "target"
+
+
+def test_growth_stops_at_the_floor_of_correlated_voters():
+    growth = grow(layered([3], 0.2, correlation=0.5), target=0.01)
+    assert growth.stopped == "unreachable"
+    assert growth.floor == close(beta.sf(0.5, 0.2, 0.8), 1e-6)
+
+
+def test_weak_neurons_beside_a_strong_one_are_not_mistaken_for_a_floor():
+    graph = panel([{"variance": 0.2, "max_count": 1}, {"variance": 1e4}], rule="likelihood")
+    assert grow(graph, target=0.012).stopped == "target"
+
+
+def test_nothing_gains_on_useless_neurons_or_before_gates():
+    assert grow(layered([3], 0.5), 10).stopped == "no gain"
+    gates = network("in a, a out, in out", a=0.1, out={"rule": "and"})
+    assert grow(gates, 10).added == {}
+
+
+def test_a_full_vote_gets_a_new_layer_of_voters():
+    growth = grow(layered([1], 0.2), target=1e-3, fan_in=5, voter_crossover=1e-5)
+    graph = growth.graph
+    fan_ins = [sum(graph.nodes[u].get("count", 1) for u in graph.pred[v]) for v in graph]
+    assert (growth.stopped, max(fan_ins)) == ("target", 5)
+    assert nx.dag_longest_path_length(graph) >= 3
+    neurons = sum(count for _, count in graph.nodes(data="count", default=1)) - 3
+    assert sum(growth.added.values()) == growth.cost == neurons
+    assert growth.steps[-1].crossover == close(growth.reduction.crossover)
+
+
+def test_a_step_reduces_one_segment(monkeypatch):
+    sizes, original = [], segments.reduce_model
+    monkeypatch.setattr(
+        segments, "reduce_model", lambda m, *a, **k: sizes.append(len(m)) or original(m, *a, **k)
+    )
+    growth = grow(layered([1] * 30, np.linspace(0.1, 0.3, 30)), 200)
+    assert max(sizes) == 3
+    assert len(sizes) <= 2 * len(growth.steps) + 3 * 30
+
+
+def test_growth_does_not_act_on_sampling_noise():
+    graph = tangle(25, 6, 0.02)
+    graph.add_edges_from([("out", "weak"), ("weak", "end")])
+    graph.nodes["weak"]["crossover"] = 0.2
+    nx.set_node_attributes(graph, {"out": {"threshold": 0.5}})
+    nodes = ["weak", *list(graph.pred["out"])[:3]]
+    assert grow(graph, 4, nodes=nodes, work=Budget(2e7, 1e5)).added == {"weak": 4}
+
+
+@settings(max_examples=40)
+@given(oracle.networks(neurons=5, soft=False))
+def test_growth_never_loses_capacity_nor_changes_the_reference(graph):
+    output = max(graph)
+    try:
+        before = reduce(graph, output)
+    except NetworkError:
+        return
+    growth = grow(graph, 3, output=output)
+    capacities = [record["capacity"] for record in growth.records]
+    assert capacities == sorted(capacities)
+    assert capacities[-1] == close(growth.reduction.capacity, 1e-9)
+    assert growth.reduction.prior == close(before.prior)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 4), st.sampled_from([0.05, 0.2, 0.35])), min_size=2, max_size=4
+    )
+)
+def test_steps_agree_with_whole_reductions_on_asymmetric_layers(layers):
+    sizes, flips = map(list, zip(*layers, strict=True))
+    graph = layered(sizes, p01=flips, p10=0.1)
+    for step in grow(graph, 5).steps:
+        for node, count in step.added.items():
+            graph.nodes[node]["count"] += count
+        assert step.crossover == close(reduce(graph).crossover)
+
+
+def test_pruning_keeps_the_target_and_drops_what_it_does_not_need():
+    assert widths(prune(layered([20001], 0.2), 1e-3)) == [21]
+    pruned = prune(panel([0.01, 0.4, 0.45]), 0.25)
+    assert set(pruned.graph) == {"in", 0, "out"}
+    assert pruned.cost == -2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g: grow(g), "budget or a target: nothing caps 'layer1'"),
+        (lambda g: grow(g, -1), "budget must be 0 or more, got -1"),
+        (lambda g: grow(g, target=0), "target must be a crossover above 0"),
+        (lambda g: grow(g, 2, nodes=["x"]), "'x', which is not a node"),
+        (lambda g: prune(g, 1e-9), "already 0.104"),
+    ],
+)
+def test_bad_requests_name_their_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(layered([3], 0.2))

@@ -1,0 +1,94 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from scipy.stats import binom
+
+from channels import majority
+from networks import Budget, layered, reduce, sensitivity
+from tests import oracle
+from tests.graphs import close, network, panel, tangle
+from tests.reduction.test_enumeration import full_layers
+
+STEP = Fraction(1, 10**30)
+
+
+def by_enumeration(graph, node, output):
+    graph = graph.copy()
+    before, data = oracle.crossover(graph, [output]), graph.nodes[node]
+    for name in ("p01", "p10") if "p01" in data else ("crossover",):
+        data[name] = oracle.exact(data.get(name, 0)) + STEP
+    return float((oracle.crossover(graph, [output]) - before) / STEP)
+
+
+def check(graph, output):
+    try:
+        error = float(oracle.crossover(graph, [output]))
+    except oracle.NoReferenceError:
+        return
+    slopes = sensitivity(graph, output)
+    differenced = any(rho for _, rho in graph.nodes(data="correlation"))
+    assert slopes.certainty == "exact"
+    for node, slope in slopes.items():
+        truth = by_enumeration(graph, node, output)
+        if differenced:
+            assert slope == pytest.approx(truth, rel=1e-5, abs=1e-6 * error + 1e-8)
+        else:
+            assert slope == pytest.approx(truth, rel=1e-9, abs=1e-13 * error + 1e-25)
+
+
+@settings(max_examples=80)
+@given(oracle.networks(neurons=5, soft=False))
+def test_any_small_network_agrees_with_enumeration(graph):
+    check(graph, max(graph))
+
+
+@settings(max_examples=15)
+@given(full_layers())
+def test_full_layers_agree_with_enumeration(graph):
+    check(graph, "output")
+
+
+@pytest.mark.parametrize("size", [30, 301])
+def test_each_voter_of_a_wide_vote_is_as_sensitive_as_it_is_pivotal(size):
+    flips = np.geomspace(1e-3, 0.6, size)
+    slopes = sensitivity(panel(flips.tolist()))
+    for voter in (0, size // 2, size - 1):
+        high, low = (majority([*np.delete(flips, voter), p]).crossover for p in (1, 0))
+        assert slopes[voter] == close(high - low, 1e-9)
+
+
+def test_a_huge_layer_has_the_derivative_of_the_binomial_tail():
+    n = 10**6 + 1
+    slope = sensitivity(layered([n], 0.499))["layer1"]
+    assert slope == close(n * binom.pmf(n // 2, n - 1, 0.499), 1e-8)
+
+
+@pytest.mark.parametrize("rule", ["soft", "likelihood", "winner"])
+def test_soft_rules_agree_with_a_difference_of_reductions(rule):
+    def graph(first=0.1, variance=1.0):
+        return network(
+            "in a, a b, b out, in c, c out", a=first, b={"variance": 2}, c={"variance": variance},
+            out={"rule": rule},
+        )  # fmt: skip
+
+    slopes = sensitivity(graph())
+    rise = reduce(graph(0.1001)).crossover - reduce(graph(0.0999)).crossover
+    assert slopes["a"] == close(rise / 2e-4, 1e-3)
+    ends = [graph(variance=v) for v in (1.001, 0.999)]
+    rise, run = ([reduce(g, node).crossover for g in ends] for node in ("out", "c"))
+    assert slopes["c"] == close((rise[0] - rise[1]) / (run[0] - run[1]), 1e-3)
+
+
+def test_past_the_budget_the_derivatives_come_with_intervals():
+    graph = tangle(15, 5, 0.1)
+    truth, sampled = sensitivity(graph), sensitivity(graph, budget=Budget(2e8, 1e4))
+    assert (truth.certainty, sampled.certainty) == ("exact", "estimate")
+    held = [low <= truth[node] <= high for node, (low, high) in sampled.intervals.items()]
+    assert np.mean(held) > 0.9
+
+
+def test_the_weakest_neuron_is_ranked_first():
+    slopes = sensitivity(layered([9, 3, 9], 0.1))
+    assert [record["node"] for record in slopes.records[:1]] == ["layer2"]
