@@ -15,7 +15,7 @@ import numpy as np
 
 import channels
 from networks.errors import NetworkError
-from networks.files.draft import MAX_DEPTH, Attributes, check_limit
+from networks.files.draft import MAX_DEPTH, MAX_VALUES, Attributes, check_limit
 from networks.model.attributes import channel_attributes
 
 FORMAT_VERSION = 1
@@ -28,25 +28,32 @@ _COLLECTIONS = {"$tuple": tuple, "$set": set, "$frozenset": frozenset}
 
 def check_version(version: object) -> None:
     """Refuse a file from a later release."""
-    if str(version) not in map(str, range(1, FORMAT_VERSION + 1)):
+    if str(version).removesuffix(".0") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise NetworkError(
             f"{VERSION} is {version!r:.60}, and this release reads versions up to "
             f"{FORMAT_VERSION}; a file from a later release needs a newer channel-calculus"
         )
 
 
+def native(value: Any) -> Any:
+    """Return the Python number or text that a NumPy scalar equals, and anything else as it is."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+
+
 def encode(value: Any, depth: int = 0) -> Any:
-    """Return `value` as data for `json.dumps`. A NumPy scalar becomes the Python value it equals."""
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        value = value.item()
-    if value is None or isinstance(value, str | bool):
+    """Return `value` as data for `json.dumps`."""
+    if value is None or isinstance(value, (str, bool)):
         return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else {"$float": str(value)}
+    if isinstance(value, float) and math.isfinite(value):
+        return value
     if isinstance(value, int) and value.bit_length() < 10_000:  # Longer ones are slow to parse.
         return value
+    if type(plain := native(value)) is not type(value):
+        return encode(plain, depth)
     depth += 1
     check_limit(depth, MAX_DEPTH, "levels of nesting")
+    if isinstance(value, float):
+        return {"$float": str(value)}
     if isinstance(value, list):
         return [encode(item, depth) for item in value]
     if isinstance(value, dict) and all(type(key) is str and key[:1] != "$" for key in value):
@@ -65,7 +72,7 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         return "$fraction", [value.numerator, value.denominator]
     if type(value) is np.ndarray:
         dtype = "str" if value.dtype.kind == "U" else value.dtype.name
-        if dtype in _ARRAY_TYPES:
+        if dtype in _ARRAY_TYPES and (dtype != "str" or value.nbytes <= 4 * MAX_VALUES):
             return "$array", [dtype, list(value.shape), value.ravel().tolist()]
     if type(value) in (channels.BSC, channels.BinaryChannel):
         if value.shape or "channel" in channel_attributes(value):  # Floats would lose its digits.
@@ -83,9 +90,12 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
 def _array(dtype: str, shape: list[int], items: list[Any]) -> Any:
     if dtype not in _ARRAY_TYPES:
         raise ValueError(f"unknown type {dtype!r:.60}")
-    with np.errstate(all="raise"):
-        flat = np.fromiter(items, object) if dtype == "object" else np.array(items, dtype)
-    return flat.reshape(shape)
+    if dtype == "str":  # Every item takes the room of the longest.
+        width = max(1, max(map(len, items), default=0))
+        check_limit(width * len(items), MAX_VALUES, "characters in an array")
+        dtype = f"U{width}"
+    with np.errstate(over="raise", invalid="raise"):
+        return np.fromiter(items, dtype).reshape(shape)
 
 
 def _binary_logs(given: list[Any]) -> Any:
@@ -106,8 +116,8 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "$dict": lambda *pairs: dict(pairs),
     "$fraction": lambda numerator, denominator: Fraction(numerator, denominator),
     "$array": _array,
-    "$bsc": lambda crossover: channels.BSC(crossover),
-    "$binary": lambda p01, p10: channels.BinaryChannel(p01, p10),
+    "$bsc": lambda crossover: channels.BSC(float(crossover)),
+    "$binary": lambda p01, p10: channels.BinaryChannel(float(p01), float(p10)),
     "$binary_logs": _binary_logs,
     "$gaussian": lambda *moments: channels.GaussianChannel(*moments),
     "$discrete": lambda matrix: channels.DiscreteChannel(matrix),
@@ -116,7 +126,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
 
 def decode(value: Any, tagged: bool = True, depth: int = 0) -> Any:
     """Undo `encode`. In a file that is not ours nothing is `tagged`, and only depth is checked."""
-    if not isinstance(value, list | dict):
+    if not isinstance(value, (list, dict)):
         return value
     depth += 1
     check_limit(depth, MAX_DEPTH, "levels of nesting")

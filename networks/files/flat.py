@@ -1,0 +1,182 @@
+"""What GraphML and DOT share: identifiers are text, and attributes are flat.
+
+Whatever does not fit, such as a name that is a tuple or a value that is a list, is saved as JSON
+in one more attribute, `EXTRAS`.
+"""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+from networks.errors import NetworkError
+from networks.files import values
+from networks.files.draft import Attributes, Draft, Edge, Place, at, edges_of, saving
+from networks.files.values import EXTRAS, VERSION
+from networks.model.attributes import KNOWN, NUMERIC
+from networks.model.building import Graph
+
+_WHOLE = re.compile(r"[-+]?[0-9]{1,300}")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+(?:[eE][-+]?\d+)?")
+_UNSAFE = re.compile(r"\\|^%")  # In a name, Graphviz reads these as syntax.
+
+
+def from_text(name: str, text: str) -> Any:
+    """Return the value of a node's or an edge's attribute. One that is not ours stays text."""
+    if name not in KNOWN:
+        return text
+    word = text.strip()
+    try:
+        if name in NUMERIC:
+            return _number(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
+        if name == "spectrum":
+            word = word.strip("[]() ")
+            parts = re.split(r"[,;]?\s+|;", word)
+            return [_number(part) for part in (parts if len(parts) > 1 else word.split(","))]
+    except ValueError:
+        if name == "position":  # On a node it is a place in a drawing.
+            return text
+        wanted = "a number" if name in NUMERIC else "a list of numbers"
+        raise NetworkError(f"{name} must be {wanted} such as 0.25, got {text!r:.60}") from None
+    return word
+
+
+def _number(word: str) -> float:
+    return int(word) if _WHOLE.fullmatch(word) else float(word)
+
+
+def _take_extras(data: Attributes, allowed: str) -> Any:
+    """Put the attributes inside `EXTRAS` among the others, and return its `allowed` field."""
+    if EXTRAS not in data:
+        return None
+    text = str(data.pop(EXTRAS))
+    try:
+        extras = values.parse_json(text)
+    except json.JSONDecodeError:
+        extras = None
+    if not isinstance(extras, dict) or extras.keys() - {allowed, "attributes"}:
+        raise NetworkError(f"the attribute {EXTRAS} is damaged: {text!r:.60}")
+    values.unpack(extras.get("attributes", []), data)
+    return extras.get(allowed)
+
+
+def restore_name(draft: Draft, node: str) -> None:
+    """Give a node the name and attributes that were saved as extras."""
+    if (name := _take_extras(draft.nodes[node], "name")) is not None:
+        draft.names[node] = values.decode_name(name)
+
+
+def restored_edge(sender: str, reader: str, data: Attributes, place: Place) -> Edge:
+    """Return an edge with the key and attributes that were saved as extras."""
+    key = _take_extras(data, "key")
+    return Edge(sender, reader, None if key is None else values.decode_name(key), data, place)
+
+
+def restore_graph(draft: Draft, place: Place) -> None:
+    """Finish the graph's own attributes, once every node has its name."""
+    data = draft.attributes
+    data.pop(VERSION, None)
+    with at(place):
+        if isinstance(data.get("outputs"), str):
+            data["outputs"] = _outputs(draft, data["outputs"])
+        draft.multigraph = bool(_take_extras(data, "multigraph"))
+
+
+def _outputs(draft: Draft, text: str) -> list[Hashable]:
+    """Typed outputs are one node, or several with commas or else spaces between."""
+    names = {*draft.names.values()}
+    words = [text.strip()]
+    if words[0] not in draft.nodes and words[0] not in names:
+        text = words[0].strip("[]")
+        words = [word.strip().strip("'\"") for word in text.split("," if "," in text else None)]
+    return [word if word in names else draft.names.get(word, word) for word in words]
+
+
+class Flat(NamedTuple):
+    """A graph whose identifiers are text and whose values the format can hold."""
+
+    attributes: Attributes
+    nodes: list[tuple[str, Attributes]]
+    edges: list[tuple[str, str, Attributes]]
+
+
+def flatten(graph: Graph, holds: Callable[[str, Any], bool]) -> Flat:
+    """Prepare `graph` for a format that `holds` some names and values, and reads them back."""
+
+    def split(data: Attributes, extras: Attributes, reserved: tuple[str, ...] = ()) -> Attributes:
+        plain, displaced = {}, {}
+        for name, value in data.items():
+            usable = _is_text(name) and name != EXTRAS and name not in reserved
+            simple = _simple(name, value) if usable else None
+            if simple is not None and holds(name, simple):
+                plain[name] = simple
+            else:
+                displaced[name] = value
+        if displaced:
+            extras["attributes"] = values.pack(displaced)
+        if extras:
+            plain[EXTRAS] = json.dumps(extras)
+        return plain
+
+    identifiers = _identifiers(graph)
+    with saving():
+        extras = {"multigraph": True} if graph.is_multigraph() else {}
+        attributes = split(graph.graph, extras, (VERSION, "outputs", *KNOWN))
+    flat = Flat({VERSION: values.FORMAT_VERSION} | attributes, [], [])
+    for name, data in graph.nodes(data=True):
+        with saving(name):
+            extras = {} if identifiers[name] == name else {"name": values.encode_name(name)}
+            flat.nodes.append((identifiers[name], split(data, extras)))
+    for sender, reader, key, data in edges_of(graph):
+        with saving(sender, reader):
+            usual = key is None or (key == 0 and graph.number_of_edges(sender, reader) == 1)
+            extras = {} if usual else {"key": values.encode_name(key)}
+            plain = split(data, extras, ("key",))  # Graphviz merges edges that share a key.
+            flat.edges.append((identifiers[sender], identifiers[reader], plain))
+    return flat
+
+
+def _is_text(value: object) -> bool:
+    return type(value) is str and value.isprintable() and value.strip() == value != ""
+
+
+def _is_number(value: object) -> bool:
+    if type(value) is float:
+        return math.isfinite(value)
+    return type(value) is int and abs(value) < 2**63
+
+
+def _simple(name: str, value: Any) -> Any:
+    """Return `value` as a number, a truth value or text that reads back as it, or else None."""
+    value = values.native(value)
+    if name == "spectrum":
+        listed = type(value) is list and value and all(map(_is_number, value))
+        return " ".join(map(str, value)) if listed else None
+    if name in NUMERIC:
+        return value if _is_number(value) else None
+    if _is_text(value):
+        return value
+    return value if name not in KNOWN and (_is_number(value) or type(value) is bool) else None
+
+
+def _identifiers(graph: Graph) -> dict[Hashable, str]:
+    """A name that is plain text is its own identifier. Others get one that looks like them."""
+    found: dict[Hashable, str] = {
+        name: name for name in graph if _is_text(name) and not _UNSAFE.search(name)
+    }
+    taken = set(found.values())
+    uses: Counter[str] = Counter()
+    for name in graph:
+        if name not in found:
+            with saving(name):
+                values.encode_name(name)
+            shown = "".join(c if c.isprintable() else "_" for c in f"{name!s:.60}")
+            stem = identifier = _UNSAFE.sub("_", shown.strip()) or "_"
+            while identifier in taken:
+                uses[stem] += 1
+                identifier = f"{stem}_{uses[stem]}"
+            taken.add(identifier)
+            found[name] = identifier
+    return found
