@@ -224,7 +224,7 @@ class BinaryChannel:
         """The probability that `sent` is flipped, with the digits that a float would lose."""
         value = self.p10 if sent else self.p01
         if self.shape:
-            return np.array2string(value, separator=", ", threshold=12)
+            return np.array2string(value, 200, separator=", ", threshold=12)
         if self._flips:
             return repr(value)
         kept, flipped = self.logs[3 * sent], self.logs[1 + sent]
@@ -294,9 +294,12 @@ def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
-    if items and isinstance(items[0], list | tuple):
-        return _holds_channels(items[0])
-    return any(hasattr(kind, "hard") for kind in set(map(type, items)))
+    kinds = set(map(type, items))
+    if any(hasattr(kind, "hard") for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and any(
+        _holds_channels(item) for item in items if isinstance(item, list | tuple)
+    )
 
 
 def _checked(value: ArrayLike, name: str) -> Floats:

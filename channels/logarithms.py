@@ -95,7 +95,8 @@ def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Re
     logarithms are coarser, and need more.
     """
     ones = l01 + l11 < l00 + l10
-    first, second = np.where(ones, l01, l00), np.where(ones, l11, l10)
+    first: Real = np.where(ones, l01, l00)
+    second: Real = np.where(ones, l11, l10)
     return np.abs(first - second) < gap * np.minimum(1 - first, 20)
 
 

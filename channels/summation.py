@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.checks import Floats, Real
+from channels.logarithms import quiet
 
 Term: TypeAlias = Callable[[NDArray[np.intp], Floats], Floats]
 
@@ -16,6 +17,7 @@ _SHORT = 256  # Longer blocks have room for a different whole number at each of 
 _ROWS = 128
 
 
+@quiet
 def log_sum_range(term: Term, low: Floats, high: Floats, columns: int) -> Floats:
     """For each row, ln Σ exp(term(row, j)) over the whole numbers j from `low` to `high`.
 

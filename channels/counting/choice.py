@@ -12,6 +12,7 @@ from channels.counting.equal import equal_vote
 from channels.counting.panel import Panel, chances, whole_multiple
 from channels.counting.recursion import recursive_vote
 from channels.counting.shortcuts import equal_logs, logs_from_tails, small_tail
+from channels.counting.silent import LEAST_VARIANCE, silent_vote
 from channels.counting.tally import tally_cost, tally_vote
 from channels.counting.unequal import unequal_vote
 from channels.logarithms import from_flips
@@ -88,7 +89,7 @@ def quick_vote(
     mirror = isinstance(voters, BSC) and not threshold
     if n > 50:
         if failure is not None:
-            return None
+            return silent_vote(voters, failure, low, high, mirror) if n > LEAST_VARIANCE else None
         return unequal_vote(voters, (low + n + 1) // 2, (high + n + 1) // 2, mirror)
     tails, silent = [], [] if failure is None else failure.tolist()
     for sent in range(2 - mirror):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from channels.checks import Floats, Real
-from channels.counting.fourier import NEGLIGIBLE, find_tilt, tail_weights, window
+from channels.counting.fourier import NEGLIGIBLE, blocks, find_tilt, opposed, tail_weights, window
 from channels.counting.panel import Panel
 from channels.counting.shortcuts import logs_from_tails
-from channels.logarithms import log_sum
 from channels.ties import whole_cuts
 
 _SPEED = 1.5e7  # Angles times groups in a second.
@@ -40,6 +39,7 @@ class _Tail(NamedTuple):
     bit: int
     log: float
     tilt: float = 0.0
+    variance: float = 0.0
     period: int = 0
     nodes: Real = None  # The angles, in units of π / period.
     shares: Real = None  # Of the tail, at each angle. Their real parts sum to 1.
@@ -47,6 +47,8 @@ class _Tail(NamedTuple):
 
 def contour_vote(panel: Panel, seconds: float = 4) -> Floats | None:
     """The `logs` of one vote, or None if that would take over `seconds` or lose digits."""
+    if 25 * panel.weights.size > seconds * _SPEED:  # Seldom do fewer angles matter.
+        return None
     chances, weights, copies = panel.log_chances()[:, :, 0], panel.weights[0], panel.copies[0]
     total, unit = weights @ copies, 1 if chances.shape[1] == 3 else 2
     low, high = (math.ceil((cut[0] + total) / unit) for cut in whole_cuts(panel.threshold, total))
@@ -59,8 +61,13 @@ def contour_vote(panel: Panel, seconds: float = 4) -> Floats | None:
     second = first if mirror else _tail(ones, chances[1], seconds)
     if second is None:
         return None
-    logs = logs_from_tails(first.bit, first.log, second.bit ^ mirror, second.log)
+    near = 0.2 if total > 1e7 else 0.01  # The tails of huge groups have fewer digits to spare.
+    tails = first.bit, first.log, second.bit ^ mirror, second.log
+    logs = logs_from_tails(*tails, near)
     if math.isnan(logs[4]):
+        pulls = panel.voters.bias[0] * (1 - panel.failure[0]) * weights * copies
+        if opposed(pulls, first.variance):
+            return np.array([logs_from_tails(*tails, near=0)])
         logs[4:] = _bias(panel, ones if first.bit else ones.mirrored(), chances[0], first)
     return np.array([logs])
 
@@ -75,22 +82,21 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
         return _Tail(bit, -math.inf)
 
     def moments(tilt: float) -> tuple[float, float]:
-        tilted = np.exp(_tilted(values, chances, tilt)[0])
+        tilted = _tilted(values, chances, tilt)[0]
         mean = (tilted * values).sum(0)
         return float(mean @ copies), float((tilted * (values - mean) ** 2).sum(0) @ copies)
 
     tilt = find_tilt(moments, low - 0.5, span, 100 - chances[chances > -np.inf].min())
-    log_tilted, log_scale = _tilted(values, chances, tilt)
-    tilted = np.exp(log_tilted)
-    terms, period = window(moments(tilt)[1], values.max(), low, span)
+    tilted, mode, log_scale = _tilted(values, chances, tilt)
+    variance = moments(tilt)[1]
+    terms, period = window(variance, values.max(), low, span)
     nodes = _nodes(side, tilted, period, seconds * _SPEED / (len(copies) + 5))
     if nodes is None:
         return None
-    # Each group is measured from its likeliest value, whose phase is exact in whole numbers.
-    mode = np.take_along_axis(values, tilted.argmax(0)[None], 0)[0]
-    phase = _angles(nodes, np.array([(mode @ copies - low) % (2 * period)]), period)[:, 0]
+    ahead = float(mode @ copies - low)  # A whole number, so its phase is exact.
+    phase = _angles(nodes, np.array([ahead % (2 * period)]), period)[:, 0]
     log_values = 1j * phase
-    for part in _blocks(len(nodes), len(copies)):
+    for part in blocks(len(copies), 1 + _CELLS // (1 + len(nodes))):
         moved = _mean_turn(nodes, values[:, part] - mode[part], tilted[:, part], period)
         log_values = log_values + _log_product(moved, copies[part])
     weights = tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
@@ -98,19 +104,23 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
     total = float(shares.sum().real)
     if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.
         return None
-    log = float((log_scale * copies).sum()) - tilt * low + math.log(total)
-    return _Tail(bit, log, tilt, period, nodes, shares / total)
+    log = float((log_scale * copies).sum()) + tilt * ahead + math.log(total)
+    return _Tail(bit, log, tilt, variance, period, nodes, shares / total)
 
 
-def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real]:
-    """ln of the tilted chances, and of the factor that each group's were divided by."""
-    raised = chances + tilt * values
+def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real, Real]:
+    """The tilted chances, each group's likeliest value m, and ln of its mean of e^(tilt (x - m)).
+
+    Measuring from m keeps small the logarithms that are multiplied by huge counts.
+    """
+    likeliest = (chances + tilt * values).argmax(0), np.arange(values.shape[1])
+    mode, rise = values[likeliest], tilt * (values - values[likeliest])
+    others = np.exp(chances - chances[likeliest] + rise)
+    tilted = others / others.sum(0)
     if tilt * values.max() < 1:
-        scale = np.log1p((np.exp(chances) * np.expm1(tilt * values)).sum(0))
-    else:
-        scale = log_sum(raised, 0)
-    shifted = raised - raised.max(0)
-    return shifted - np.log(np.exp(shifted).sum(0)), scale
+        return tilted, mode, np.log1p((np.exp(chances) * np.expm1(rise)).sum(0))
+    others[likeliest] = 0
+    return tilted, mode, chances[likeliest] + np.log1p(others.sum(0))
 
 
 def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Real:
@@ -135,11 +145,6 @@ def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Real:
         bound = 2 * damping[index] * np.sin(_angles(nodes, steps[[index]], period)[:, 0] / 2) ** 2
         nodes = nodes[bound < NEGLIGIBLE]
     return nodes if len(nodes) <= most else None
-
-
-def _blocks(nodes: int, groups: int) -> list[slice]:
-    size = max(_CELLS // max(nodes, 1), 1)
-    return [slice(start, start + size) for start in range(0, groups, size)]
 
 
 def _angles(nodes: Real, steps: Floats, period: int) -> Real:
@@ -169,9 +174,9 @@ def _log_product(moves: Real, copies: Floats) -> Real:
 
 def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float, float]:
     """ln|bias| and its sign, from the change in each factor when 1 is sent in place of 0."""
-    log_tilted, log_scale = _tilted(side.values, chances, tail.tilt)
+    tilted, mode, log_scale = _tilted(side.values, chances, tail.tilt)
     sizes, signs = (column[0] for column in panel.log_biases())
-    moves = sizes + tail.tilt * side.values[:2] - log_scale  # From saying 0 to saying 1.
+    moves = sizes + tail.tilt * (side.values[:2] - mode) - log_scale  # From saying 0 to saying 1.
     if moves.max() == -math.inf:
         return -math.inf, 0.0
     boost = max(-200 - moves.max(), 0)  # The answer is linear in biases this small.
@@ -180,9 +185,9 @@ def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float
     width = np.abs(side.values[1] - side.values[0])
     net = direction * signs * np.exp(moves.max(0) + boost) * -np.expm1(-tail.tilt * width)
     log_ratio: Real = 0j
-    for part in _blocks(len(tail.nodes), len(signs)):
-        values, tilted = side.values[:, part], np.exp(log_tilted[:, part])
-        before = 1 + _mean_turn(tail.nodes, values, tilted, tail.period)
+    for part in blocks(len(signs), 1 + _CELLS // len(tail.nodes)):
+        values = side.values[:, part]
+        before = 1 + _mean_turn(tail.nodes, values, tilted[:, part], tail.period)
         change = net[part] + _mean_turn(tail.nodes, values[:2], changes[:, part], tail.period)
         log_ratio = log_ratio + _log_product(change / before, side.copies[part])
     total = (tail.shares @ np.expm1(log_ratio)).real

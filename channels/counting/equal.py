@@ -22,7 +22,7 @@ class _Votes(NamedTuple):
     ones: Coin  # A voter's chance of saying 1, given 0 and given 1.
     size: Floats  # ln|bias|
     sign: Floats
-    count: Floats
+    voters: Floats
     low: Floats
     high: Floats
     correlation: Floats
@@ -32,7 +32,10 @@ class _Votes(NamedTuple):
 
     def needed(self) -> list[Floats]:
         """How many ones tie or win, and, if that differs anywhere, how many win."""
-        first, second = np.ceil((self.low + self.count) / 2), np.ceil((self.high + self.count) / 2)
+        first, second = (
+            np.ceil((self.low + self.voters) / 2),
+            np.ceil((self.high + self.voters) / 2),
+        )
         return [first] if (first == second).all() else [first, second]
 
 
@@ -95,7 +98,7 @@ def _all_speak(votes: _Votes) -> Floats:
 
 def _outputs(votes: _Votes) -> Real:
     """ln P(0 out) and ln P(1 out), for each coin."""
-    n, coin = votes.count, votes.ones
+    n, coin = votes.voters, votes.ones
     tails = []
     for k in votes.needed():
         if votes.correlation.any():
@@ -117,13 +120,13 @@ def _bias_by_integral(votes: _Votes) -> Real:
         anchor[0],
         offset[0],
     )
-    n, shift = votes.count - 1, share * votes.sign * np.exp(votes.size)
+    n, shift = votes.voters - 1, share * votes.sign * np.exp(votes.size)
     slopes = [
         log_binomial_pmf(k - 1, n, *coin[:2], excess=coin.excess(k - 1, n) - n * shift)
         for k in votes.needed()
     ]
     slope = np.logaddexp(slopes[0], slopes[-1]) - LN2
-    return votes.size + np.log(votes.count) + log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
+    return votes.size + np.log(votes.voters) + log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
 
 
 def _bias_by_scaling(votes: _Votes) -> Real:
@@ -132,7 +135,7 @@ def _bias_by_scaling(votes: _Votes) -> Real:
     The vote's bias over the voter's is a smooth function of the square of the latter. It is
     interpolated from biases that are large enough to subtract.
     """
-    n = np.maximum(votes.count, 1)
+    n = np.maximum(votes.voters, 1)
     variance = (1 + (n - 1) * votes.correlation) / n
     steepness = np.abs(votes.low) / (n + 1) / variance
     step = 0.012 / (variance**-0.5 + steepness * np.log(2 + n / (1 + np.abs(n - abs(votes.low)))))
@@ -156,12 +159,12 @@ def _some_silent(votes: _Votes, failure: Floats) -> Floats:
     def term(index: NDArray[np.intp], half: Floats) -> Floats:
         odd, row = np.divmod(index, rows)
         some, coin, silent = votes.take(row), silence.take(row), 2 * half + odd
-        excess = coin.excess(silent, some.count)
-        chance = log_binomial_pmf(silent, some.count, *coin[:2], excess=excess)
-        spoken = _all_speak(some._replace(count=some.count - silent))
+        excess = coin.excess(silent, some.voters)
+        chance = log_binomial_pmf(silent, some.voters, *coin[:2], excess=excess)
+        spoken = _all_speak(some._replace(voters=some.voters - silent))
         return np.asarray(spoken[:, :5] + chance[:, None])
 
-    last = np.append(votes.count // 2, (votes.count - 1) // 2)
+    last = np.append(votes.voters // 2, (votes.voters - 1) // 2)
     sums = log_sum_range(term, 0 * last, last, 5)
     l00, l01, l10, l11, size = np.logaddexp(sums[:rows], sums[rows:]).T
     return settle(l00, l01, l10, l11, (size, votes.sign))

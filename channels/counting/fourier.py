@@ -12,6 +12,12 @@ import numpy as np
 from channels.checks import Real
 
 NEGLIGIBLE = 38.0  # Angles at which the characteristic function is below e^-38 are left out.
+BLOCK = 2**14
+
+
+def blocks(count: int, size: int = BLOCK) -> list[slice]:
+    """Slices that take so many voters in blocks that stay in the cache."""
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def find_tilt(
@@ -57,3 +63,11 @@ def tail_weights(turns: Real, tilt: float, terms: int, tied: float) -> Real:
     if tied:
         both -= np.expm1(min(tied, terms) * step) / 2
     return both / np.expm1(step)
+
+
+def opposed(pulls: Real, variance: float) -> bool:
+    """Whether voters pull the sum both ways by more than its spread, when 1 replaces 0.
+
+    Adding up their effects would then cancel more digits than subtracting the two tails does.
+    """
+    return bool(np.abs(pulls).sum() - abs(pulls.sum()) > 2 + 2 * math.sqrt(variance))

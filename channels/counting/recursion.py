@@ -49,7 +49,7 @@ def _chunk(panel: Panel, weights: Real, sums: Floats) -> Floats:
     if len(kernels) == 1:
         out[2:] = out[1::-1]
     logs = settle(*out)
-    close = cancels(*out, gap=0.001)
+    close = cancels(out[0], out[1], out[2], out[3], gap=0.001)
     if close.any():
         # Sum over the rarer output, whose terms are the smaller.
         side = (one - (out[1] > out[0]))[:, close]

@@ -85,21 +85,25 @@ def small_tail(
     return None if min(zero, one) < _SMALLEST else (int(one < zero), math.log(min(zero, one)))
 
 
-def logs_from_tails(bit0: int, log0: float, bit1: int, log1: float) -> list[float]:
+def logs_from_tails(
+    bit0: int, log0: float, bit1: int, log1: float, near: float = 0.01
+) -> list[float]:
     """A channel's `logs`, from the rarer output and ln of its chance, given 0 and given 1.
 
-    The bias is NaN where a subtraction would cost it its digits.
+    The bias is NaN where a subtraction would cost it its digits: where the rows are within
+    about `near` of each other, relatively.
     """
     rest0, rest1 = math.log1p(-math.exp(log0)), math.log1p(-math.exp(log1))
-    if bit0 == bit1:
-        gap = abs(log1 - log0) if log1 != log0 else math.inf if log0 == -math.inf else 0.0
-        sign = 0.0 if log0 == log1 else 1.0 if (log1 > log0) == bit0 else -1.0
-        close = gap < 0.01 * min(1 - log0, 20)
-        size = math.nan if close else max(log0, log1) + math.log(-math.expm1(-gap))
-    else:
+    if bit0 == bit1:  # The bias is ±(exp(log1) - exp(log0)).
+        scale, gap = max(log0, log1), log1 - log0 if log1 != log0 else 0.0
+        difference = math.copysign(math.expm1(-abs(gap)), gap)
+        close = scale > -math.inf and abs(gap) < near * min(1 - scale, 20)
+        size = scale + math.log(abs(difference)) if difference else -math.inf
+    else:  # It is ±(1 - exp(log0) - exp(log1)).
         lost = math.exp(log0) + math.exp(log1)
-        sign = 1.0 if (lost < 1) == bit0 else -1.0
-        size = math.log1p(-lost) if lost < 0.99 else math.log(lost - 1) if lost > 1.01 else math.nan
+        difference, close = 1 - lost, abs(1 - lost) < near
+        size = math.log1p(-lost) if lost < 1 else math.log(lost - 1) if lost > 1 else -math.inf
+    sign = 0.0 if not difference else 1.0 if (difference > 0) == bit0 else -1.0
     l00, l01 = (rest0, log0) if bit0 else (log0, rest0)
     l10, l11 = (rest1, log1) if bit1 else (log1, rest1)
-    return [l00, l01, l10, l11, size, sign]
+    return [l00, l01, l10, l11, math.nan if close else size, sign]

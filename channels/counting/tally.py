@@ -42,9 +42,9 @@ def tally_vote(panel: Panel) -> Floats:
     cost, near, far, binomial = _plan(panel)
     if cost == math.inf:
         raise TooCostlyError(
-            f"an exact vote of {panel.copies.sum():,.0f} voters with "
-            f"{len(np.unique(panel.weights)):,} distinct weights has too many possible sums; "
-            "round the weights to small multiples of one unit, or simulate the vote"
+            f"an exact vote is too costly (voters: {panel.copies.sum():,.0f}, distinct weights: "
+            f"{len(np.unique(panel.weights)):,}); round the weights to small multiples of one "
+            "unit, group equal voters with copies, or simulate the vote"
         )
     slack = tolerance(panel.weights[0] @ panel.copies[0])
 

@@ -11,16 +11,24 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.checks import Floats, Real
-from channels.counting.fourier import NEGLIGIBLE, find_tilt, tail_weights, window
+from channels.counting.fourier import (
+    BLOCK,
+    NEGLIGIBLE,
+    blocks,
+    find_tilt,
+    opposed,
+    tail_weights,
+    window,
+)
 from channels.counting.panel import chances
 from channels.counting.shortcuts import logs_from_tails
 from channels.logarithms import quiet
 
 _SERIES_VARIANCE = 75.0
+_SURE, _SURE_TERMS = 0.01, 10  # ln(1 + x) to 10 terms, for |x| up to 0.02.
 _LARGEST_TILT = 300.0
 _DEGREES = np.arange(2.0, 62)
 _SIGNS = 4 * (-1j) ** (_DEGREES % 4) / _DEGREES
-_BLOCK = 2**14  # Voters are taken in blocks that stay in the cache.
 
 
 class _Tail(NamedTuple):
@@ -45,8 +53,11 @@ def unequal_vote(voters: BinaryChannel, low: int, high: int, mirror: bool) -> li
     second = first if mirror or first is None else _tail(*chances(voters, 1), low, high)
     if first is None or second is None:
         return None
-    logs = logs_from_tails(first.bit, first.log, second.bit ^ mirror, second.log)
+    tails = first.bit, first.log, second.bit ^ mirror, second.log
+    logs = logs_from_tails(*tails)
     if math.isnan(logs[4]):
+        if opposed(voters.bias, first.variance):
+            return logs_from_tails(*tails, near=0)
         if first.variance < _SERIES_VARIANCE:
             return None
         logs[4:] = _bias(voters, first)
@@ -60,15 +71,16 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
         expected = float(np.add.reduce(p))
     if low > n:
         return _Tail(bit, -math.inf)
-    blocks = [(p, q)] if n <= _BLOCK else [(p[part], q[part]) for part in _blocks(n)]
-    tilted, variance = list(blocks), float(p.dot(q))
+    pairs = [(p, q)] if n <= BLOCK else [(p[part], q[part]) for part in blocks(n)]
+    tilted = list(pairs)
+    variance = spread = float(p.dot(q))
 
     def moments(tilt: float) -> tuple[float, float]:
         nonlocal variance
         if not tilt:
-            return expected, variance
+            return expected, spread
         mean = variance = 0.0
-        for index, (ones, zeros) in enumerate(blocks):
+        for index, (ones, zeros) in enumerate(pairs):
             ones = ones * math.exp(tilt)
             total = ones + zeros
             ones /= total
@@ -84,32 +96,58 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
     angles = np.arange(step, widest, 2 * step)
     turns = 1j * angles
     if variance < _SERIES_VARIANCE:
-        values = _product(tilted, turns) * np.exp(-low * turns)
+        values = _product(tilted, turns, low)
     else:
         lean, rest = _series(tilted, angles, variance)
         values = np.exp(turns * (lean / 2 + (n / 2 - low)) + rest)
     weights = tail_weights(turns, tilt, terms, high - low)
     total = values.dot(weights).real
-    # Each voter gives up tilt/2 before the sum, which keeps that small among near-even voters.
-    growth, half = math.expm1(tilt), 0.5 if 4 * low > n else 0.0
-    parts = [np.add.reduce(np.log1p(ones * growth) - half * tilt) for ones, _ in blocks if tilt]
-    log = math.fsum(parts) + tilt * (half * n - low) + math.log(2 * total / period)
+    log = math.log(2 * total / period)
+    if tilt:
+        log += _log_scale(pairs, tilt, low, even=8 * spread > n)
     return _Tail(bit, log, tilt, variance, angles, (values, weights, total))
 
 
-def _blocks(n: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)]
+def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: bool) -> float:
+    """Σ ln(q + p e^tilt) - tilt × low, with each voter's share of the tilt taken out first.
+
+    That share is 1/2 among `even` voters, and otherwise the nearer of 0 and 1.
+    """
+    parts, taken = [], 0.0
+    for p, q in pairs:
+        if even:
+            terms, taken = np.log1p(p * math.expm1(tilt)) - tilt / 2, taken + len(p) / 2
+        else:
+            likely = p > q
+            terms = np.log1p(np.where(likely, q * math.expm1(-tilt), p * math.expm1(tilt)))
+            taken += int(np.count_nonzero(likely))
+        parts.append(np.add.reduce(terms))
+    return math.fsum(parts) + tilt * (taken - low)
 
 
-def _product(tilted: list[tuple[Floats, Floats]], turns: Real) -> Real:
-    moves, values = np.expm1(turns), None
-    for ones, _ in tilted:
-        for start in range(0, len(ones), 1024):
-            factors = np.multiply.outer(ones[start : start + 1024].astype(np.complex128), moves)
-            factors += 1
-            product = np.multiply.reduce(factors)
-            values = product if values is None else values * product
-    return values
+def _product(tilted: list[tuple[Floats, Floats]], turns: Real, low: int) -> Real:
+    """φ as a product. Among many voters most are then nearly sure, and enter by a series."""
+    moves, unsure = np.expm1(turns), tilted[0][0]
+    if len(unsure) <= 1024:
+        rest = -low * turns
+    else:
+        kept, sums, sure = [], np.zeros((2, _SURE_TERMS)), 0
+        for ones, zeros in tilted:
+            kept.append(ones[(ones >= _SURE) & (zeros >= _SURE)])
+            sure += int(np.count_nonzero(zeros < _SURE))
+            for side, chance in enumerate([ones[ones < _SURE], zeros[zeros < _SURE]]):
+                power = chance
+                for m in range(_SURE_TERMS):
+                    sums[side, m], power = sums[side, m] + power.sum(), power * chance
+        degree = np.arange(1, _SURE_TERMS + 1)
+        series = np.vander(-moves, _SURE_TERMS + 1, increasing=True)[:, 1:] @ (sums / degree).T
+        unsure, rest = (
+            np.concatenate(kept),
+            (sure - low) * turns - series[:, 0] - series[:, 1].conj(),
+        )
+    factors = np.multiply.outer(unsure.astype(np.complex128), moves)
+    factors += 1
+    return np.multiply.reduce(factors) * np.exp(rest)
 
 
 def _order(variance: float) -> int:
@@ -155,7 +193,7 @@ def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
     direction, odds = 1 if tail.bit else -1, math.exp(tail.tilt)
     order = _order(tail.variance) + 2
     sums, growth = np.zeros(order), 0.0
-    for part in _blocks(len(p0)):
+    for part in blocks(len(p0)):
         change = direction * signs[part] * np.exp(sizes[part] + boost)
         total0, total1 = q0[part] + p0[part] * odds, q1[part] + p1[part] * odds
         growth += np.log1p(change * math.expm1(tail.tilt) / total0).sum()

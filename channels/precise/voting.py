@@ -1,6 +1,6 @@
 """Votes of hard decisions in mpmath, by summing the distribution of the vote."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import Any
 
@@ -48,14 +48,16 @@ def majority(
         rho = as_probability(correlation, "correlation")
         if rho and (count is None or voters[0].p01 != voters[0].p10):
             raise ValueError(f"correlation needs one symmetric channel and a count, got {rho}")
-        rows = []
+        rows: list[list[Number]] = []
         for sent in (0, 2):
             if sent and not cut and all(voter.p01 == voter.p10 for voter in voters):
                 rows.append(rows[0][::-1])
                 break
-            chances = [voter[sent : sent + 2] for voter in voters]
-            groups = zip(counts, map(Fraction, scales), silent, chances, strict=True)
-            rows.append(_outputs(sorted(groups, key=lambda g: g[0]), cut, slack, rho))
+            groups: Counter[Any] = Counter()
+            for voter, number, scale, quiet in zip(voters, counts, scales, silent, strict=True):
+                groups[Fraction(scale), quiet, voter[sent : sent + 2]] += number
+            rising = [(number, *kind) for kind, number in groups.most_common()[::-1]]
+            rows.append(_outputs(rising, cut, slack, rho))
         return Matrix(*rows[0], *rows[1])
 
 
@@ -72,14 +74,15 @@ def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: Number) -> 
     unit = max(group[1].denominator for group in groups)  # Floats are whole over a power of 2.
     sums: dict[int, Number] = {0: mpf(1)}
     steps = 0
+    _afford(sum(group[0] for group in others) ** 2)
     for copies, size, quiet, (no, yes) in others:
         step = int(size * unit)
         answers = [(-step, no * (1 - quiet)), (step, yes * (1 - quiet)), (0, quiet)][
             : 2 + (quiet > 0)
         ]
-        for left in range(copies, 0, -1):
+        for _ in range(copies):
             steps += len(sums) * len(answers)
-            _afford(steps + (left - 1) * len(sums) * len(answers))
+            _afford(steps)
             following: dict[int, Number] = defaultdict(mpf)
             for total, mass in sums.items():
                 for move, chance in answers:
@@ -89,7 +92,7 @@ def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: Number) -> 
         weight, zero, one = -weight, one, zero
     if not weight:
         weight, count = Fraction(1), 0
-    _afford(len(sums) * (count + 1 if silent else 1) * (count if rho else count**0.5 * 10))
+    _afford(len(sums) * (count + 1 if silent else 1) * (count * 25 if rho else count**0.5 * 10))
     outputs = [mpf(0), mpf(0)]
     for n in range(count + 1) if silent else [count]:
         speaking = mp.binomial(count, n) * (1 - silent) ** n * silent ** (count - n)
