@@ -1,0 +1,50 @@
+"""`chancalc predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from networks.cli.fit import refuse_overwriting
+from networks.cli.output import Json, print_json, print_table
+
+SHOWN = 20
+
+
+def command(
+    model: Annotated[Path, Argument(help="A model that `chancalc fit --model` wrote.")],
+    file: Annotated[Path, Argument(help="Rows to label: a CSV table, or an .npz array.")],
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The true classes, to measure the error.")
+    ] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every row's label and probabilities.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Label new rows with a saved model."""
+    from networks.files.tables import write_records
+    from networks.learning.datasets import read_samples
+    from networks.learning.storage import load_model
+
+    refuse_overwriting([model, file], [csv])
+    network = load_model(model)
+    samples, labels = read_samples(file, label, columns=network.columns)
+    guesses, chances = network.predict(samples).tolist(), network.probabilities(samples).tolist()
+    classes = network.classes.tolist()
+    error = None if labels is None else network.error(samples, labels)
+    names = ["prediction", *(f"P({name})" for name in classes)]
+    rows = [[guess, *row] for guess, row in zip(guesses, chances, strict=True)]
+    if csv:
+        write_records((dict(zip(names, row, strict=True)) for row in rows), csv)
+    if as_json:
+        fields = {"classes": classes, "predictions": guesses, "probabilities": chances}
+        print_json(fields | {"predicted_error": network.forecast.error, "error": error})
+        return
+    if not csv:
+        print_table(names, ([guess, *(f"{p:.4f}" for p in row)] for guess, *row in rows[:SHOWN]))
+        if len(rows) > SHOWN:
+            print(f"... {len(rows) - SHOWN:,} more: --csv FILE writes them all")
+    print(f"forecast  error {network.forecast}")
+    if error is not None:
+        print(f"measured  error {error:.2%} ({len(rows):,} rows)")

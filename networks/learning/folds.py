@@ -1,0 +1,66 @@
+"""The training rows, divided so that every layer can be judged on rows that it has not seen."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from channels.checks import Floats
+from networks.learning.moments import Moments, measure
+from networks.learning.samples import Codes, Labelled, Table, blocks
+
+FOLDS = 5
+JUDGED_ROWS = 20_000
+JUDGED_NUMBERS = 2**24
+
+
+class Folds:
+    """Layers learn from every row. They are judged on `judged`: every row of a small set, and of a
+    large one a sample that keeps the small classes whole. It is in random order."""
+
+    def __init__(self, data: Labelled, rng: np.random.Generator) -> None:
+        self.data = data
+        self.counts = np.bincount(data.codes)
+        order = rng.permutation(len(data.codes))
+        by_class = order[np.argsort(data.codes[order], kind="stable")]
+        place = np.empty_like(order)
+        place[by_class] = np.arange(len(order))
+        self._fold = place % FOLDS
+        width = max(data.table.shape[1], 16 * len(self.counts))
+        most = min(JUDGED_ROWS, max(4096, JUDGED_NUMBERS // width))
+        shares = np.maximum(
+            self.counts * most // len(order), most // (2 * len(self.counts)) + FOLDS
+        )
+        chosen = place < (np.cumsum(self.counts) - self.counts + shares)[data.codes]
+        judged = order[chosen[order]]
+        self._judged, self._others = judged, np.flatnonzero(~chosen)
+        self.judged: Table = data.table[judged]
+        self.codes: Codes = data.codes[judged]
+        self.members = [np.flatnonzero(self._fold[judged] == fold) for fold in range(FOLDS)]
+
+    def batches(
+        self, judged: Floats, transform: Callable[[Table], Floats]
+    ) -> Iterator[tuple[Floats, Codes, Codes]]:
+        """Yield the inputs, classes and folds of all rows. Those of `judged` are at hand."""
+        yield judged, self.codes, self._fold[self._judged]
+        for block in blocks(len(self._others), self.data.table.shape[1]):
+            rows = self._others[block]
+            yield transform(self.data.table[rows]), self.data.codes[rows], self._fold[rows]
+
+    def moments(self, judged: Floats, transform: Callable[[Table], Floats]) -> list[Moments]:
+        """The moments without each fold in turn, and last of all rows."""
+        parts: list[Moments] = []
+        for inputs, codes, folds in self.batches(judged, transform):
+            masks = (folds == fold for fold in range(FOLDS))
+            new = [measure(inputs[mask], codes[mask], self.data.classes) for mask in masks]
+            parts = list(map(add, parts, new)) if parts else new
+        rest = [reduce(add, parts[:fold] + parts[fold + 1 :]) for fold in range(FOLDS)]
+        return [*rest, rest[0] + parts[0]]
+
+    def cross(self, score: Callable[[int, Codes], Floats]) -> Floats:
+        """Join `score(fold, rows)` over the folds, along a last axis of judged rows."""
+        scores = [score(fold, rows) for fold, rows in enumerate(self.members) if len(rows)]
+        return np.take(
+            np.concatenate(scores, axis=-1), np.argsort(np.concatenate(self.members)), -1
+        )

@@ -1,0 +1,132 @@
+"""Decisions under priors and costs, and how well they did on rows that were not learned from."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.checks import Floats, finite, positive, require
+from networks.learning.samples import Codes
+from networks.learning.vote import log_normalised
+from networks.reduction.answers import confidence_interval
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stakes:
+    """Each class's prior, and `costs[guess, truth]` (thesis Eq. 69)."""
+
+    priors: Floats
+    costs: Floats
+
+    def decide(self, log_probabilities: Floats) -> Codes:
+        """The guess of least expected cost for each column."""
+        guesses: Codes = (self.costs @ np.exp(log_probabilities)).argmin(axis=0)
+        return guesses
+
+
+def stakes_of(classes: NDArray[Any], counts: Floats, priors: Any, costs: Any) -> Stakes:
+    """Check the user's priors and costs. By default they are the data's, and 1 for any error."""
+    size = len(classes)
+    shares = counts / counts.sum()
+    if priors is not None:
+        shares = positive(_in_order(priors, classes, "priors", None), "priors")
+        if shares.shape != (size,) or abs(shares.sum() - 1) > 1e-6:
+            raise ValueError(f"priors must be {size} numbers that sum to 1, got {priors!r:.200}")
+    table = finite(_in_order({} if costs is None else costs, classes, "costs", 1), "costs")
+    if table.shape not in ((size,), (size, size)):
+        raise ValueError(f"costs must be {size} or {size} × {size} numbers, got {costs!r:.200}")
+    if table.ndim == 1:
+        table = require(table, table >= 0, "costs", "not be negative") * (1 - np.eye(size))
+    return Stakes(shares / shares.sum(), table.copy())
+
+
+def _in_order(values: Any, classes: NDArray[Any], name: str, default: float | None) -> Any:
+    if not (isinstance(values, Mapping) or (hasattr(values, "iloc") and values.ndim == 1)):
+        return values
+    given, known = dict(values), classes.tolist()
+    for label in given:
+        if label not in known:
+            raise ValueError(f"{name} names {label!r}, which is not among {known!s:.200}")
+    for label in known:
+        if default is None and label not in given:
+            raise ValueError(f"{name} must name every class, but lacks {label!r}")
+    return [given.get(label, default) for label in known]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast:
+    """How a network did on rows that it had not seen, with the classes weighted by their priors.
+
+    Attributes
+    ----------
+    confusion
+        The counts of those rows, `[guess, truth]`.
+    capacity
+        Bits for each sample: the entropy of the class less the log-loss. It estimates a lower bound
+        on the information that the network's output carries about the class.
+    """
+
+    confusion: NDArray[np.int64]
+    capacity: float
+    stakes: Stakes
+    certainty = "estimate"
+
+    @property
+    def samples(self) -> int:
+        """The number of rows judged."""
+        return int(self.confusion.sum())
+
+    @property
+    def joint(self) -> Floats:
+        """The probability of each `[guess, truth]`."""
+        joint: Floats = self.confusion * (self.stakes.priors / self.confusion.sum(axis=0))
+        return joint
+
+    @property
+    def error(self) -> float:
+        """The probability of a wrong guess."""
+        return float(self.joint[~np.eye(len(self.confusion), dtype=bool)].sum())
+
+    @property
+    def cost(self) -> float:
+        """The expected cost of a guess."""
+        return float((self.joint * self.stakes.costs).sum())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """A 99% confidence interval on `error`, as for that many independent rows."""
+        # Kish's effective number of rows, for priors other than the shares of the rows judged.
+        rows = round(1 / (np.square(self.stakes.priors) / self.confusion.sum(axis=0)).sum())
+        errors = round(self.error * rows, 6)
+        low = confidence_interval(math.floor(errors), rows)[0]
+        return low, confidence_interval(math.ceil(errors), rows)[1]
+
+    def error_on(self, code: int) -> float:
+        """The probability of a wrong answer to "is it the class at this position?"."""
+        joint = self.joint
+        return float(np.delete(joint[code] + joint[:, code], code).sum())
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{self.error:.2%} (99% interval {low:.2%} to {high:.2%}, {self.samples:,} rows)"
+
+    def __repr__(self) -> str:
+        return f"<Forecast: error {self}, capacity {self.capacity:.3f} bit>"
+
+
+def prior_shift(codes: Codes, stakes: Stakes) -> Floats:
+    """What to add to a vote's biases to go from the shares of `codes` to the priors."""
+    return np.log(stakes.priors * len(codes) / np.bincount(codes))
+
+
+def forecast_of(log_probabilities: Floats, codes: Codes, stakes: Stakes) -> Forecast:
+    """Judge out-of-sample probabilities."""
+    size = len(stakes.priors)
+    logs = log_normalised(log_probabilities + prior_shift(codes, stakes)[:, None])
+    confusion = np.bincount(stakes.decide(logs) * size + codes, minlength=size**2)
+    surprises = np.bincount(codes, logs[codes, np.arange(len(codes))]) / np.bincount(codes)
+    nats = stakes.priors @ (surprises - np.log(stakes.priors))
+    return Forecast(confusion.reshape(size, size), max(0.0, float(nats) / math.log(2)), stakes)

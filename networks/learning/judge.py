@@ -1,0 +1,89 @@
+"""Judging networks by their scores on rows that they have not seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from channels.checks import Floats
+from networks.learning.fitted import Trial
+from networks.learning.folds import Folds
+from networks.learning.forecast import Forecast, Stakes, forecast_of, prior_shift
+from networks.learning.samples import Codes
+from networks.learning.vote import Vote, fit_votes
+
+RISE_NATS = 1.5  # In the summed log-loss: chance alone seldom gives more.
+RISE_SHARE = 1e-3  # Of the labels' entropy: less is not worth more neurons, however sure.
+BATCH = 2**15  # Scores fitted at once: enough to spread Python's overhead, and still in cache.
+RIVALS = 6
+RIVAL_NATS = 10  # A network this near the chosen one might have been chosen on other rows.
+
+
+class Verdict(NamedTuple):
+    """A network's out-of-sample scores, the vote fitted to them, and its summed log-loss."""
+
+    scores: Floats
+    vote: Vote
+    loss: float
+
+
+class Judge:
+    """Fits the final vote to out-of-sample scores, and keeps the record of the widths tried.
+
+    A fall in the loss of more than `rise` counts as a rise in capacity.
+    """
+
+    def __init__(self, folds: Folds, stakes: Stakes, *, biased: bool = True) -> None:
+        self._folds, self._stakes, self._biased = folds, stakes, biased
+        self._leaders: list[Verdict] = []
+        counts = np.bincount(folds.codes)
+        self.rise = max(RISE_NATS, RISE_SHARE * float(counts @ np.log(counts.sum() / counts)))
+        self.steps: list[Trial] = []
+
+    def weigh(self, scores: Floats) -> list[Verdict]:
+        """Judge several networks. `scores` is networks × layers × classes × judged rows."""
+        fits = self._fit(scores, self._folds.codes)
+        verdicts = [Verdict(own, *fit) for own, fit in zip(scores, fits, strict=True)]
+        self._leaders = sorted(self._leaders + verdicts, key=lambda one: one.loss)[:RIVALS]
+        return verdicts
+
+    def record(self, layer: str, widths: Sequence[int], scores: Floats) -> list[Verdict]:
+        """Judge and note a network for each of a layer's `widths`."""
+        verdicts = self.weigh(scores)
+        for width, (own, vote, _) in zip(widths, verdicts, strict=True):
+            forecast = forecast_of(vote.log_probabilities(own), self._folds.codes, self._stakes)
+            self.steps.append(Trial(layer, width, forecast.capacity, forecast.error))
+        return verdicts
+
+    def conclude(self, chosen: Verdict) -> tuple[Vote, Forecast]:
+        """Return the chosen network's vote under the priors, and its forecast.
+
+        The best of many looks better than it is. So each fold is forecast by whichever close rival
+        the other folds prefer, with a vote fitted to them alone.
+        """
+        close = (one for one in self._leaders if abs(one.loss - chosen.loss) < RIVAL_NATS)
+        rivals = [chosen, *(one for one in close if one is not chosen)]
+        codes, layers = self._folds.codes, max(len(one.scores) for one in rivals)
+        scores = np.zeros((len(rivals), layers, *chosen.scores.shape[1:]))
+        gains = np.zeros(scores.shape[:2])
+        for place, (own, vote, _) in enumerate(rivals):
+            scores[place, : len(own)], gains[place, : len(own)] = own, vote.gains
+
+        def predict(_: int, rows: Codes) -> Floats:
+            fits = self._fit(np.delete(scores, rows, axis=-1), np.delete(codes, rows), gains)
+            best = int(np.argmin([loss for _, loss in fits]))
+            return fits[best][0].log_probabilities(scores[best][..., rows])
+
+        vote = Vote(chosen.vote.gains, chosen.vote.biases + prior_shift(codes, self._stakes))
+        return vote, forecast_of(self._folds.cross(predict), codes, self._stakes)
+
+    def _fit(
+        self, scores: Floats, codes: Codes, gains: Floats | None = None
+    ) -> list[tuple[Vote, float]]:
+        fits: list[tuple[Vote, float]] = []
+        step = max(1, BATCH // scores[0].size)
+        for batch in (slice(start, start + step) for start in range(0, len(scores), step)):
+            known = None if gains is None else gains[batch]
+            votes, losses = fit_votes(scores[batch], codes, biased=self._biased, gains=known)
+            fits += zip(votes, losses.tolist(), strict=True)
+        return fits

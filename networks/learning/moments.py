@@ -1,0 +1,180 @@
+"""Class moments that accumulate over chunks and merge across workers."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.checks import Floats, Real, positive
+from networks.learning.samples import Codes, Table, as_labels, as_table, blocks, column_names
+
+IN_FLIGHT = 32  # Chunks handed to an executor and not yet merged.
+MAX_NUMBERS = 2**27
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Moments:
+    """Each class's count, mean and scatter (the summed outer products about that mean).
+
+    `a + b` is the moments of both sets of rows. The merge is Chan, Golub and LeVeque's, so a large
+    offset in a column costs no digits.
+
+    Examples
+    --------
+    >>> both = Moments.of([[1.0], [3.0]], ["a", "a"]) + Moments.of([[5.0], [0.0]], ["a", "b"])
+    >>> both.counts.tolist(), both.means.tolist()
+    ([3.0, 1.0], [[3.0], [0.0]])
+    """
+
+    classes: NDArray[Any]
+    counts: Floats
+    means: Floats
+    scatters: Floats
+    columns: tuple[str, ...] | None = None
+
+    @staticmethod
+    def of(samples: Any, labels: Any) -> "Moments":
+        """Return the moments of some labelled rows, which may all be of one class."""
+        table = as_table(samples)
+        classes, codes = as_labels(labels, len(table))
+        return replace(measure(table, codes, classes), columns=column_names(samples))
+
+    @property
+    def covariances(self) -> Floats:
+        """Each class's covariance matrix: its scatter over its count."""
+        return self.scatters / np.where(self.counts, self.counts, 1)[:, None, None]
+
+    @property
+    def correlations(self) -> Floats:
+        """Each class's correlation matrix E[x xᵀ], which keeps the mean in (thesis Eq. 13)."""
+        return self.covariances + self.means[:, :, None] * self.means[:, None, :]
+
+    @property
+    def pooled(self) -> Floats:
+        """The covariance within the classes."""
+        pooled: Floats = self.scatters.sum(axis=0) / self.counts.sum()
+        return pooled
+
+    def weighted(self, weight: Real) -> "Moments":
+        """Return the moments with each row counted `weight` times: one number, or one a class."""
+        weights = positive(weight, "weight")
+        return replace(
+            self, counts=self.counts * weights, scatters=self.scatters * weights[..., None, None]
+        )
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if self.means.shape[1] != other.means.shape[1] or self.columns != other.columns:
+            ours, theirs = (part.columns or part.means.shape[1] for part in (self, other))
+            raise ValueError(f"columns must match, got {ours!s:.200} and {theirs!s:.200}")
+        if (self.classes.dtype.kind == "U") != (other.classes.dtype.kind == "U"):
+            raise ValueError(
+                f"labels must be all text or all numbers, got {self.classes} and {other.classes}"
+            )
+        if not np.array_equal(self.classes, other.classes):
+            classes = np.union1d(self.classes, other.classes)
+            return self._among(classes) + other._among(classes)
+        counts, gaps = self.counts + other.counts, other.means - self.means
+        moves = gaps * (other.counts / np.where(counts, counts, 1))[:, None]
+        scatters = (self.counts[:, None] * moves)[:, :, None] * gaps[:, None, :]
+        scatters += self.scatters
+        scatters += other.scatters
+        return Moments(self.classes, counts, self.means + moves, scatters, self.columns)
+
+    def _among(self, classes: NDArray[Any]) -> "Moments":
+        wider = _empty(classes, self.means.shape[1])
+        at = np.searchsorted(classes, self.classes)
+        wider.counts[at], wider.means[at], wider.scatters[at] = (
+            self.counts,
+            self.means,
+            self.scatters,
+        )
+        return replace(wider, columns=self.columns)
+
+    def __repr__(self) -> str:
+        rows, (classes, width) = self.counts.sum(), self.means.shape
+        return f"<Moments: {rows:,.0f} rows, {width} columns, {classes} classes>"
+
+
+def _empty(classes: NDArray[Any], width: int) -> Moments:
+    count = len(classes)
+    if count * width**2 > MAX_NUMBERS:
+        raise ValueError(
+            f"moments may hold {MAX_NUMBERS:,} numbers, got {count} classes of {width:,} columns"
+        )
+    shapes = (count,), (count, width), (count, width, width)
+    counts, means, scatters = map(np.zeros, shapes)
+    return Moments(classes, counts, means, scatters)
+
+
+def measure(table: Table, codes: Codes, classes: NDArray[Any]) -> Moments:
+    """Return the moments of checked rows. A class may have none."""
+    total = None
+    for block in blocks(max(1, len(table)), table.shape[1]):
+        part = _empty(classes, table.shape[1])
+        for code in np.unique(codes[block]):
+            rows = table[block][codes[block] == code].astype(float, copy=False)
+            first = rows[0].copy()  # Taking it off leaves a constant column exactly 0.
+            rows -= first
+            rows -= (mean := rows.mean(axis=0))
+            part.counts[code], part.means[code] = len(rows), first + mean
+            np.matmul(rows.T, rows, out=part.scatters[code])
+        total = part if total is None else total + part
+    assert total is not None
+    return total
+
+
+def accumulate(
+    chunks: Iterable[Any],
+    *,
+    load: Callable[[Any], tuple[Any, Any]] | None = None,
+    executor: Executor | None = None,
+) -> Moments:
+    """Return the moments of a stream of chunks, of which only a few are in memory at a time.
+
+    Parameters
+    ----------
+    chunks
+        Pairs of samples and labels, or whatever `load` takes, such as paths.
+    load
+        Turns a chunk into samples and labels. It runs on the worker.
+    executor
+        Any `concurrent.futures.Executor`, such as Dask's `Client.get_executor()`. Chunks merge in
+        their own order, so the result does not depend on it.
+
+    Examples
+    --------
+    >>> accumulate(([[i, 1.0], [0.0, i]], [0, 1]) for i in range(50))
+    <Moments: 100 rows, 2 columns, 2 classes>
+    """
+    parts = iter(_parts(chunks, load, executor))
+    first = next(parts, None)
+    if first is None:
+        raise ValueError("chunks must hold some rows, got none")
+    return sum(parts, first)
+
+
+def _parts(chunks: Iterable[Any], load: Any, executor: Executor | None) -> Iterable[Moments]:
+    waiting: deque[Future[Moments]] = deque()
+    try:
+        for chunk in chunks:
+            if executor is None:
+                yield _chunk_moments(chunk, load)
+                continue
+            # The result comes after the next chunk is read, so a reader must not reuse its buffer.
+            waiting.append(executor.submit(_chunk_moments, chunk, load))
+            if len(waiting) >= IN_FLIGHT:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def _chunk_moments(chunk: Any, load: Callable[[Any], tuple[Any, Any]] | None) -> Moments:
+    samples, labels = load(chunk) if load else chunk
+    return Moments.of(samples, labels)

@@ -1,0 +1,131 @@
+"""The Gaussian layer: linear neurons whose outputs are taken as normal under each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, eigh
+
+from channels.checks import Floats
+from channels.gaussian import GaussianChannel
+from networks.learning.moments import Moments
+
+Rule: TypeAlias = Literal["majority", "soft", "likelihood"]
+RULES: tuple[Rule, ...] = ("majority", "soft", "likelihood")
+BORROWED = 3  # Rows' worth of pooled covariance lent to every class, which saves a rare one.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Neurons:
+    """Groups of neurons, each group voting on one class.
+
+    Two classes have one group, which tells the second from the first. More have a group each,
+    which tells its class (bit 1) from a common background (bit 0).
+
+    Attributes
+    ----------
+    weights
+        Groups × inputs × neurons.
+    moments
+        The `mean0`, `mean1`, `var0` and `var1` of the outputs, each groups × neurons.
+    rule
+        How a group votes.
+    """
+
+    weights: Floats
+    moments: Floats
+    rule: Rule = "likelihood"
+
+    @property
+    def width(self) -> int:
+        """The number of neurons in a group."""
+        return int(self.weights.shape[2])
+
+    @property
+    def channels(self) -> GaussianChannel:
+        """The neurons as channels, groups × neurons."""
+        return GaussianChannel(*self.moments)
+
+    def ranked(self) -> "Neurons":
+        """Order each group by the capacity of its neurons' decisions, greatest first."""
+        order = np.argsort(-self.channels.hard().capacity, axis=-1, kind="stable")
+        weights = np.take_along_axis(self.weights, order[:, None], -1)
+        return Neurons(weights, np.take_along_axis(self.moments, order[None], -1), self.rule)
+
+    def leading(self, width: int) -> "Neurons":
+        """The first `width` neurons of each group."""
+        return Neurons(self.weights[..., :width], self.moments[..., :width], self.rule)
+
+    def scores(self, inputs: Floats) -> Floats:
+        """The vote for each class, classes × rows."""
+        outputs = inputs @ self.weights
+        if self.rule == "likelihood":
+            return summed_ratios(outputs, self.moments[..., None], np.ones((self.width, 1)))[0]
+        ratios = GaussianChannel(*self.moments[:, :, None]).log_likelihood_ratio(outputs)
+        votes = np.tanh(ratios / 2) if self.rule == "soft" else np.sign(ratios)
+        return by_class(votes.sum(axis=-1))
+
+
+def by_class(votes: Floats) -> Floats:
+    """From a vote for each group to one for each class: a lone group's rival stays at 0."""
+    return votes if votes.shape[-2] > 1 else np.concatenate([np.zeros_like(votes), votes], -2)
+
+
+def summed_ratios(outputs: Floats, moments: Floats, used: Floats) -> Floats:
+    """The summed log-likelihood ratios of several variants of a layer, by two matrix products.
+
+    `outputs` is groups × rows × neurons. `moments` and `used`, which is 1 for a neuron that votes,
+    have a last axis of variants. The result is variants × classes × rows.
+    """
+    mean0, mean1, var0, var1 = moments
+    centre = mean0[:, None, :, 0]
+    gap, shifted = mean1 - mean0, outputs - centre
+    sums = shifted @ (used * gap / var1) + np.square(shifted) @ (used * (1 / var0 - 1 / var1) / 2)
+    sums += (used * (np.log(var0 / var1) - gap**2 / var1) / 2).sum(axis=1, keepdims=True)
+    return by_class(np.moveaxis(sums, -1, 0))
+
+
+def _contrasts(moments: Moments) -> tuple[Floats, Floats]:
+    """The mean under bit 0, and each group's mean under bit 1."""
+    if len(moments.classes) == 2:
+        return moments.means[0], moments.means[1:]
+    return moments.counts @ moments.means / moments.counts.sum(), moments.means
+
+
+def _padded(covariance: Floats, ridge: float) -> Floats:
+    return covariance + ridge * np.eye(covariance.shape[-1])
+
+
+def linear_neurons(moments: Moments, ridge: float) -> Neurons:
+    """One neuron a group, along Fisher's direction: all that classes of one covariance need."""
+    background, means = _contrasts(moments)
+    factor = cho_factor(_padded(moments.pooled, ridge).T, overwrite_a=True, check_finite=False)
+    weights = cho_solve(factor, (means - background).T, check_finite=False).T
+    variances = (weights * (means - background)).sum(axis=1)
+    weights /= np.sqrt(np.where(variances > 0, variances, 1))[:, None]
+    ones = np.ones(len(means))
+    outputs = np.stack([weights @ background, (weights * means).sum(axis=1), ones, ones])
+    return Neurons(weights[..., None], outputs[..., None])
+
+
+def uncorrelated_neurons(moments: Moments, ridge: float, blends: Sequence[float]) -> list[Neurons]:
+    """Neurons that are uncorrelated under both bits (what thesis Sec. 6.1.1 intends).
+
+    Their weights diagonalise both covariances at once, after `ridge` is added to the diagonals.
+    Blending a share of the pooled covariance into each changes the variances but not the weights,
+    so one decomposition gives a layer for each of `blends`.
+    """
+    background, means = _contrasts(moments)
+    pooled, counts = moments.pooled, moments.counts[:, None, None]
+    own = _padded((moments.scatters + BORROWED * pooled) / (counts + BORROWED), ridge)
+    pooled = _padded(pooled, ridge)
+    base, own = (own[0], own[1:]) if len(means) == 1 else (pooled, own)
+    solved = [eigh(covariance, base, check_finite=False) for covariance in own]
+    var1, weights = map(np.array, zip(*solved, strict=True))
+    shared = (weights * (pooled @ weights)).sum(axis=1)
+    centres = background @ weights, (means[:, None] @ weights)[:, 0]
+    return [
+        Neurons(weights, np.stack([*centres, 1 - t + t * shared, (1 - t) * var1 + t * shared]))
+        for t in blends
+    ]

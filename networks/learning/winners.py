@@ -1,0 +1,109 @@
+"""The k-winners layer (thesis Sec. 20.1): prototypes that inhibit each other, and their vote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from channels.checks import Floats
+from networks.learning.folds import Folds
+from networks.learning.neurons import by_class
+from networks.learning.samples import Table, blocks
+
+PENALTIES = np.logspace(-4, 1.5, 12)  # In units of the outputs' mean eigenvalue.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Winners:
+    """Neurons that fire when their prototype is nearer than the average one, and a linear vote.
+
+    Attributes
+    ----------
+    prototypes
+        Neurons × inputs.
+    weights, offsets
+        The vote on each group: neurons × groups, and one for each group.
+    moments
+        The out-of-sample `mean0`, `mean1`, `var0` and `var1` of each group's vote.
+    """
+
+    prototypes: Floats
+    weights: Floats
+    offsets: Floats
+    moments: Floats
+
+    def scores(self, inputs: Floats) -> Floats:
+        """The vote for each class, classes × rows."""
+        return by_class((_fire(inputs, self.prototypes) @ self.weights + self.offsets).T)
+
+
+def _squared_distances(inputs: Floats, prototypes: Floats) -> Floats:
+    squares: Floats = inputs @ (-2 * prototypes.T)
+    squares += np.square(prototypes).sum(axis=1)
+    squares += np.square(inputs).sum(axis=1, keepdims=True)
+    return squares
+
+
+def _fire(inputs: Floats, prototypes: Floats) -> Floats:
+    """max(0, 1 - own distance / mean distance)², rows × neurons, computed in place."""
+    values = _squared_distances(inputs, prototypes)
+    np.sqrt(np.maximum(values, 1e-12, out=values), out=values)
+    values *= -1 / values.mean(axis=1, keepdims=True)
+    values += 1
+    return np.square(np.maximum(values, 0, out=values), out=values)
+
+
+def _prototypes(inputs: Floats, width: int) -> Floats:
+    """Two rounds of k-means from the first rows, which are in random order."""
+    inputs = inputs[: max(2048, 8 * width)]
+    prototypes = inputs[:width]
+    for _ in range(2 if width < len(inputs) else 0):
+        nearest = _squared_distances(inputs, prototypes).argmin(axis=1)
+        sizes = np.bincount(nearest)
+        sums = np.column_stack([np.bincount(nearest, column) for column in inputs.T])
+        prototypes = sums[sizes > 0] / sizes[sizes > 0, None]
+    return prototypes
+
+
+def fit_winners(
+    folds: Folds, judged: Floats, transform: Callable[[Table], Floats], width: int
+) -> tuple[Winners, Floats]:
+    """Return a layer of at most `width` neurons, and its leave-one-out scores of the judged rows.
+
+    The vote is a ridge regression on the classes, for which leaving a row out has a closed form.
+    That also picks the penalty.
+    """
+    prototypes = _prototypes(judged, width)
+    rows, classes = folds.counts.sum(), len(folds.counts)
+    indicators = np.eye(classes)[:, 1:] if classes == 2 else np.eye(classes)
+    targets = indicators - folds.counts @ indicators / rows
+    width = len(prototypes)
+    gram, cross, mean = (
+        np.zeros((width, width)),
+        np.zeros((width, targets.shape[1])),
+        np.zeros(width),
+    )
+    for inputs, codes, _ in folds.batches(judged, transform):
+        for block in blocks(len(inputs), width):
+            fired = _fire(inputs[block], prototypes)
+            gram += fired.T @ fired
+            cross += fired.T @ targets[codes[block]]
+            mean += fired.sum(axis=0) / rows
+    power, vectors = np.linalg.eigh(gram - rows * np.outer(mean, mean))
+    inverses = 1 / (np.abs(power)[:, None] + (power.mean() + 1e-6) * PENALTIES)
+    solutions = inverses[:, :, None] * (vectors.T @ cross)[:, None]
+
+    wanted = targets[folds.codes]
+    misses = np.empty((len(judged), *solutions.shape[1:]), np.float32)
+    for block in blocks(len(judged), width):
+        rotated = (_fire(judged[block], prototypes) - mean) @ vectors
+        fitted = np.tensordot(rotated, solutions, 1)
+        leverages = np.square(rotated, out=rotated) @ inverses + 1 / rows
+        misses[block] = (wanted[block, None] - fitted) / (1 - leverages[..., None])
+    best = np.einsum("ijk,ijk->j", misses, misses).argmin()
+    weights, votes = vectors @ solutions[:, best], wanted - misses[:, best]
+
+    sides = [indicators[folds.codes] == bit for bit in (0, 1)]
+    moments = [votes.mean(axis=0, where=side) for side in sides]
+    moments += [votes.var(axis=0, where=side) + 1e-9 for side in sides]
+    return Winners(prototypes, weights, -mean @ weights, np.array(moments)), by_class(votes.T)
