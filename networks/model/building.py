@@ -10,6 +10,7 @@ import networkx as nx
 
 import channels
 from networks.errors import NetworkError, listing, suggestion
+from networks.model.allocation import in_bulk
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire
 from networks.model.structure import Model
@@ -22,6 +23,7 @@ else:
 MAX_NODES = 10**7
 
 
+@in_bulk()
 def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Model:
     """Check the whole graph and return it as a model, leaving the graph as it was.
 
@@ -31,16 +33,13 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     names, inputs, wires, ends = _read_edges(graph)
     neurons = _read_nodes(graph, names, inputs)
     model = Model(names, neurons, inputs, wires, ends)
-    weighted = {node for node, row in enumerate(wires) if row.count(PLAIN_WIRE) < len(row)}
     for node, neuron in enumerate(neurons):
-        if neuron.rule != "majority" and (node in weighted or neuron.rule in ("not", "table")):
+        if neuron.rule != "majority":
             _check_reader(model, node, inputs[node], wires[node])
     _check_some_noise(graph, model)
     named = graph.graph.get("outputs") if outputs is None else outputs
     if named is not None:
         model = replace(model, outputs=_find_outputs(model, named))
-    if len(model.sources) > 1:
-        _ = model.dominators  # Refuses a soft rule that has none.
     return model
 
 

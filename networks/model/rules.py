@@ -1,12 +1,13 @@
 """What each rule decides, stated once for every engine."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from channels.checks import Floats
-from networks.model.parts import Neuron, Wire
+from networks.model.parts import PLAIN_WIRE, Neuron, Wire
 
 
 class Gate(NamedTuple):
@@ -27,13 +28,16 @@ GATES = {
 }
 SOFT_RULES = ("soft", "likelihood", "winner")
 RULES = ("majority", *SOFT_RULES, *GATES)
+_weight = attrgetter("weight")
 
 
 def is_plain(neuron: Neuron, wires: Sequence[Wire]) -> bool:
     """Say whether the neuron repeats a bit that all its inputs agree on, whatever their number."""
     if neuron.rule != "majority":
         return neuron.rule in SOFT_RULES
-    return not neuron.threshold and all(wire.weight > 0 for wire in wires)
+    if neuron.threshold:
+        return False
+    return wires.count(PLAIN_WIRE) == len(wires) or min(map(_weight, wires)) > 0
 
 
 def scores(neuron: Neuron, wires: Sequence[Wire]) -> Floats:

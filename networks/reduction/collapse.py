@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 
+from networks.model.allocation import in_bulk
 from networks.model.parts import PLAIN_WIRE, Wire, is_binary, silence
 from networks.model.rules import SOFT_RULES, gate_as_vote, is_plain
 from networks.model.structure import Model
@@ -29,6 +30,7 @@ class Collapse:
         one exit.
     """
 
+    @in_bulk()
     def __init__(self, model: Model, stuck: Collection[int] = (), shared: bool = True) -> None:
         self.model = model
         self.terms = Terms(model)
@@ -81,14 +83,15 @@ class Collapse:
         neurons, parent, readers = self.model.neurons, self.parent, self._readers
         neuron, inputs, wires = neurons[node], self.model.inputs[node], self.model.wires[node]
         origin, fan_in, simple = _NONE, 0, neuron.rule == "majority" and not neuron.threshold
-        for sender, wire in zip(inputs, wires, strict=True):
+        for place, sender in enumerate(inputs):
+            wire = wires[place]
             _, failure, count, correlation = neurons[sender][:4]
             start = parent[sender] if readers[sender] == 1 else _NONE
             if start == _NONE:
                 if failure or count > 1:  # Its other readers share more than one bit with us.
                     return False
                 start = sender
-            if origin not in (start, _NONE) or (correlation and not self._is_lone_layer(node)):
+            if start != origin != _NONE or (correlation and not self._is_lone_layer(node)):
                 return False
             origin = start
             fan_in += count
@@ -100,11 +103,7 @@ class Collapse:
         if simple and fan_in == 1:
             path = self._branch(origin, inputs[0], node, wires[0])
         elif simple:
-            series, branch = self.terms.series, self._branch
-            children = [
-                series(origin, sender, branch(origin, sender, node, wire))
-                for sender, wire in zip(inputs, wires, strict=True)
-            ]
+            children = self._branches(origin, node)
             path = [self.terms.add("majority", origin, node, children)]
         elif neuron.rule in SOFT_RULES:
             path = self._soft_vote(origin, node, fan_in)
@@ -132,6 +131,13 @@ class Collapse:
         if wire.noise is not None:
             stages.append(self.terms.add("wire", sender, node, (), wire.noise))
         return stages
+
+    def _branches(self, origin: int, node: int) -> list[int]:
+        series, branch, wires = self.terms.series, self._branch, self.model.wires[node]
+        return [
+            series(origin, sender, branch(origin, sender, node, wires[place]))
+            for place, sender in enumerate(self.model.inputs[node])
+        ]
 
     def _vote(self, origin: int, node: int, fan_in: int) -> list[int]:
         model, terms = self.model, self.terms

@@ -46,8 +46,9 @@ class Derivation:
         self._methods: dict[int, str] = {}
         self.logs = np.full((len(terms.heights), 6), np.nan)
         batches: dict[Any, list[int]] = defaultdict(list)
+        heights = terms.heights
         for number, (rule, _, _, children, detail) in enumerate(terms.made, terms.first):
-            batches[terms.heights[number], rule, len(children), detail is None].append(number)
+            batches[heights[number], rule, len(children), detail is None].append(number)
         wires = batches.pop((0, "wire", 0, False), [])
         noises = [neuron.noise for neuron in terms.model.neurons] + [terms[w].detail for w in wires]
         self.logs[[*range(terms.first), *wires]] = _logs_of(noises)

@@ -93,6 +93,18 @@ def share_votes(model: Model) -> Model:
     )
 
 
+def _under_judgement(model: Model) -> list[int]:
+    """Count the soft rules whose dominator comes before each node, while they come after it.
+
+    A new voter there would change which bit such a rule estimates.
+    """
+    marks = [0] * (len(model) + 1)
+    for node, dominator in model.dominators.items():
+        marks[dominator + 1] += 1
+        marks[node] -= 1
+    return list(accumulate(marks))
+
+
 def _leaders(model: Model) -> dict[int, int]:
     """Map each neuron that shares its decision to the first of its group."""
     neurons = model.neurons
@@ -100,12 +112,7 @@ def _leaders(model: Model) -> dict[int, int]:
     for node, inputs in enumerate(model.inputs):
         if inputs and (len(inputs) > 1 or neurons[inputs[0]].count > 1):
             groups.setdefault(tuple(inputs), []).append(node)
-    # A new voter between a soft rule and its dominator would change which bit the rule estimates.
-    marks = [0] * (len(model) + 1)
-    for node, dominator in model.dominators.items():
-        marks[dominator + 1] += 1
-        marks[node] -= 1
-    judged = list(accumulate(marks))
+    judged = cache(lambda: _under_judgement(model))
     reach = cache(lambda: list(accumulate(model.last_readers, max)))
     symmetric = cache(lambda: is_symmetric(model))
     leaders: dict[int, int] = {}
@@ -115,7 +122,7 @@ def _leaders(model: Model) -> dict[int, int]:
         kinds: dict[Hashable, list[int]] = {}
         for node in readers:
             neuron, wires = neurons[node], model.wires[node]
-            if not judged[node] and not wires[0].noise:
+            if not wires[0].noise and not judged()[node]:
                 kind = (neuron.rule, neuron.threshold, neuron.table, tuple(wires))
                 kinds.setdefault(kind, []).append(node)
         for first, *others in kinds.values():
