@@ -76,16 +76,8 @@ def _decide(data, edges, seen, judged):
             return _sign(sum((one - zero) / (one + zero) for zero, one in odds if one + zero))
         if rule == "likelihood":
             return _sign(math.prod(p[1] for p in odds) - math.prod(p[0] for p in odds))
-        if not heard:
-            return HALF
-        # The test is on the winner's value: how likely is a random speaker to show this bit?
-        shows = [defaultdict(Fraction), defaultdict(Fraction)]
-        for b in (0, 1):
-            for case in product(*(each[b].items() for each in judged)):
-                speakers = [bit for bit, _ in case if bit is not None]
-                for bit in speakers:
-                    shows[b][bit] += math.prod(p for _, p in case) / len(speakers)
-        return sum(_sign(shows[1][bit] - shows[0][bit]) for _, bit in heard) / len(heard)
+        # The winner is drawn by lot, and judged by its own channel.
+        return sum(_sign(one - zero) for zero, one in odds) / len(odds) if odds else HALF
     cases = list(product(*([0, 1] if bit is None else [bit] for bit in seen)))
     if rule in GATES:
         return Fraction(sum(bool(GATES[rule](bits)) for bits in cases), len(cases))
