@@ -68,9 +68,10 @@ def majority(
     """
     voters = as_binary(channels)
     if copies is None and weights is None and _is_zero(correlation):
-        logs = _shortcut(voters, count, threshold, failure)
+        one_row = count is None and voters.shape[:-1] == (1,)
+        logs = _shortcut(voters[0] if one_row else voters, count, threshold, failure)
         if logs is not None:
-            return BinaryChannel.from_logs(logs)
+            return BinaryChannel.from_logs([logs] if one_row else logs)
     if count is None:
         if not _is_zero(correlation) and probabilities(correlation, "correlation").any():
             raise ValueError(f"correlation needs one channel and a count, got {correlation!r:.80}")

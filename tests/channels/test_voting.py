@@ -246,6 +246,8 @@ def test_rows_of_a_batch_are_separate_votes(size):
                 batch[row], majority(voters[row], **{k: v[row] for k, v in options.items()})
             )
     assert isinstance(majority(voters)[0], BSC)
+    assert majority(voters[1, :1]).shape == (1,)
+    assert_same(majority(voters[1, :1]), majority(voters)[1, :1])
     assert majority(np.empty((0, size))).shape == (0,)
 
 
