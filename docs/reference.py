@@ -1,0 +1,69 @@
+"""Write `reference.md` from the docstrings: `python docs/reference.py`."""
+
+import inspect
+import re
+from importlib import import_module
+from pathlib import Path
+
+MODULES = (
+    *("channels", "channels.decisions", "channels.order", "channels.precise"),
+    *("networks", "networks.plots", "networks.estimator"),
+    *("networks.memory", "networks.logic", "networks.perceptrons"),
+)
+
+
+def summary(thing):
+    text = " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
+    return text.replace("|", r"\|")
+
+
+def call(name, thing):
+    """The signature without annotations, and with only those defaults that read well."""
+    if inspect.isclass(thing) and issubclass(thing, BaseException | dict):
+        return name
+    parameters = [
+        p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values()
+    ]
+    text = str(inspect.Signature([p for p in parameters if p.name != "self"]))
+    return name + re.sub(r"=(<.*?>|\w+\(.*?\))", "=...", text)
+
+
+def rows(name, thing):
+    yield f"| `{call(name, thing)}` | {summary(thing)} |"
+    if inspect.isclass(thing):
+        members = [
+            member if isinstance(value, property) or not callable(value) else f"{member}()"
+            for member, value in vars(thing).items()
+            if (member[0] != "_"
+            and hasattr(value, "__get__")
+            and not inspect.isdatadescriptor(value))
+            or (member[0] != "_"
+            and isinstance(value, property))
+        ]
+        if members:
+            yield f"| | {', '.join(f'`.{member}`' for member in members)} |"
+
+
+def page():
+    lines = [
+        "# API reference\n",
+        "Made from the docstrings by `python docs/reference.py`. `help(name)` shows each in full,",
+        "with its parameters and an example.",
+    ]
+    for module in map(import_module, MODULES):
+        lines += [
+            f"\n## `{module.__name__}`\n",
+            summary(module),
+            "\n| Name | What it is |\n| --- | --- |",
+        ]
+        own = [
+            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
+        ]
+        for name in getattr(module, "__all__", own):
+            if name[0] != "_" and callable(thing := getattr(module, name)):
+                lines += rows(name, thing)
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_suffix(".md").write_text(page(), "utf-8")

@@ -1,0 +1,63 @@
+"""Every example in the manual runs."""
+
+import doctest
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import matplotlib
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+matplotlib.use("Agg")
+
+
+def blocks(page):
+    return re.findall(r"^```(python|pycon|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+def test_a_pages_examples_run(page, tmp_path, chancalc):
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)
+    names = {"__name__": "__main__"}
+    for language, text in blocks(page):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), names)
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(text, names, page.name, page.name, 0)
+            runner = doctest.DebugRunner(
+                optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            )
+            runner.run(test, clear_globs=False)
+            names = test.globs
+        else:
+            for command in re.findall(
+                r"(?:^|run .*?)chancalc (.*)", text.replace("\\\n", ""), re.M
+            ):
+                run = chancalc(*shlex.split(command, comments=True))
+                assert not run.failed, run.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_notebook_runs_and_shows_a_diagram(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/examples/tour.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    assert any("image/svg+xml" in data for data in shown)
+
+
+def test_the_reference_matches_the_docstrings():
+    text = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == text, "run python docs/reference.py"
