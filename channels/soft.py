@@ -1,7 +1,6 @@
 """Votes that add what each input knows, not only what it decided."""
 
 import contextlib
-import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from channels.sums.gaussian import GaussianScore
 from channels.sums.groups import Atoms, Copies
 from channels.sums.inversion import Sum
 from channels.sums.quadratic import Quadratic
-from channels.sums.search import log_tail
+from channels.sums.search import Tail, log_tail
 from channels.voting import majority
 
 
@@ -163,13 +162,22 @@ def _one_vote(rule: str, panel: Panel) -> tuple[Floats, float]:
     if not symmetric:
         given.append(_sum(rule, panel, 1))
     tails = [log_tail(total, symmetric and rule == "likelihood") for total in given]
-    errors = [
-        math.exp(tail.log_error - tail.log_value) for tail in tails if tail.log_value > -np.inf
-    ]
-    worst = max(errors, default=0.0)
+    worst = max(map(_relative_error, tails))
+    if not worst < 0.5:
+        raise TooCostlyError(
+            f"the error of this {rule} vote of {inputs:,.0f} inputs cannot be found in reasonable "
+            f"time: its {len(panel.copies):,} kinds of input make the sum too lumpy"
+        )
     l01, l10 = min(tails[0].log_value, 0), min(tails[-1].log_value, 0)
     logs = settle(np.log(-np.expm1(l01)), l01, l10, np.log(-np.expm1(l10)))
-    return logs, worst / (1 - worst) if worst < 1 else math.inf
+    return logs, worst / (1 - worst)
+
+
+def _relative_error(tail: Tail) -> float:
+    """That of the integration, and of holding the result as a logarithm."""
+    if tail.log_error == tail.log_value == -np.inf:
+        return 0.0
+    return float(np.exp(tail.log_error - tail.log_value) + 1e-15 * (1 + abs(tail.log_value)))
 
 
 def _is_symmetric(panel: Panel) -> bool:

@@ -3,5 +3,5 @@
 Scores are signed so that a positive sum is an error. `gaussian` gives the law of one Gaussian
 input's score, `groups` makes copies and discrete inputs, `inversion` integrates their transform
 along one line, `anchors` finishes that integral where it converges slowly, and `search` splits the
-sum into cases where one line would lose digits.
+sum into `cases` where one line would lose digits.
 """

@@ -127,8 +127,8 @@ def far_integral(
         terms = share * np.exp(np.where(share, anchors * s, 0)) * factors
         terms = terms.sum(0) * rays * np.tile(weights, 2) / (np.pi * (c + s))
         total, size = total + terms.sum().imag, size + abs(terms).sum()
-        if edges[-1] > start and abs(terms).sum() < 1e-17:
+        if edges[-1] > start and abs(terms).sum() < 1e-15:
             break
         ratio = 1.6 if edges[-1] * sizes.min(initial=np.inf) < 100 else 3.0
         edges = edges[-1] * ratio ** np.arange(5)
-    return float(total), float(size)
+    return float(total), float(size) + 1

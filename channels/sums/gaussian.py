@@ -6,7 +6,7 @@ wide class's density over the narrow one's. The score is a monotone function of 
 
 import copy
 import math
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expm1, log1p
@@ -60,10 +60,10 @@ class GaussianScore:
     def _score(self, level: Floats) -> Real:
         return self.outward * rule_score(self.rule, seen_through(self.before, self.inward * level))
 
-    def _log_density(self, z: Floats) -> Real:
+    def _log_density(self, z: Real) -> Real:
         ratio, distance = self.overlap[:2]
         wide = math.log(ratio) + log_density(ratio * z - distance)
-        return np.logaddexp(self.own[0] + log_density(z), self.own[1] + wide)
+        return _log_add(self.own[0] + log_density(z), self.own[1] + wide)
 
     def _at(self, z: Floats) -> tuple[Floats, Floats]:
         """The score (less `low`, once subtracted) and the log density at `z`."""
@@ -86,19 +86,21 @@ class GaussianScore:
                 log_step = level + np.log(-expm1(-height))
         here, there = (self.either,) * 2 if self.rule == "soft" else (self.own, self.other)
         scale = self.log_bias - np.logaddexp(*(there + point))
-        step = sign * np.exp(log_step + scale - _log_mixture(here, level))
+        step = sign * np.exp(log_step + scale - _log_add(here[0], here[1] + level))
         return 2 * step if self.rule == "soft" else log1p(step)
 
-    def excess(self, copies: float) -> "GaussianScore | None":
-        if self.subtracted or not math.isfinite(self.high - self.low):
-            return None
-        nodes = self._nodes(0, 0)
-        if nodes is None:
-            return None
-        if copies * np.exp(nodes[1]) @ (nodes[0] - self.low) > 0.01 * (self.high - self.low):
-            return None
+    @cached_property
+    def stray(self) -> float:
+        """The mean score above `low`, as a share of the range: tiny for a reliable input."""
+        span = self.high - self.low
+        nodes = None if self.subtracted or not math.isfinite(span) else self._nodes(0, 0)
+        return 1.0 if nodes is None else float(np.exp(nodes[1]) @ (nodes[0] - self.low) / span)
+
+    @cached_property
+    def excess(self) -> "GaussianScore":
+        """This law less a unit atom at `low`: a signed law, as small as `stray`."""
         rest = copy.copy(self)
-        rest.subtracted, rest.built = True, None
+        rest.subtracted, rest.built, rest.stray = True, None, 1.0
         rest.edge_values = rest._at(rest.edges)
         return rest
 
@@ -110,9 +112,13 @@ class GaussianScore:
         """Values and log masses of nodes, on the panels that matter at tilt `c`."""
         values, density = self.edge_values
         gain = self._gain(c, values)
-        most = np.maximum(density[1:], density[:-1]) + np.maximum(gain[1:], gain[:-1])
-        widths = np.diff(self.edges)
-        matters = most + np.log(np.maximum(widths, 1)) > (density + gain).max() - _NEGLIGIBLE
+        tilted, widths = density + gain, np.diff(self.edges)
+        least = tilted.max() - _NEGLIGIBLE - np.log(np.maximum(widths, 1))
+        # A panel matters if an end is high, or if it could hide a peak beside a higher end.
+        peak = np.ones(len(tilted), bool)
+        peak[1:-1] = (tilted[1:-1] >= tilted[:-2]) & (tilted[1:-1] >= tilted[2:])
+        hidden = _larger_end(peak) & (_larger_end(density) + _larger_end(gain) > least)
+        matters = (_larger_end(tilted) > least) | hidden
         change = (c + reach) * abs(np.diff(values)) / 4 + abs(np.diff(density)) / 12
         counts = np.where(matters, np.floor(change) + 1, 0)
         if not counts.sum() <= _MOST_PANELS:
@@ -134,7 +140,7 @@ class GaussianScore:
         values, log_masses = nodes
         logs = log_masses + self._gain(c, values)
         log_mass = float(log_sum(logs))
-        if not self.subtracted and abs(log_mass) < 0.1 and c * values.max() < 500:
+        if not self.subtracted and c * abs(values).max() < 8 and abs(log_sum(log_masses)) < 1e-14:
             log_mass = math.log1p(np.exp(log_masses) @ np.expm1(c * values))
         keep = logs > log_mass - _NEGLIGIBLE
         values, logs = values[keep], logs[keep] - log_mass
@@ -166,14 +172,18 @@ class GaussianScore:
             s = np.array([1j * t])
             total = sum(np.exp(s * (anchor - mean - origin)) * part(s) for anchor, part in found)
             whole = np.exp(log_transform(np.array([t]), np.zeros(1)))
-            slack = 2e-15 * (8 + abs(log_mass) + (c + t) * size) * max(1, abs(whole.item()))
+            slack = (
+                2e-15
+                * (8 + self.overlap.distance + abs(log_mass) + (c + t) * size)
+                * max(1, abs(whole.item()))
+            )
             return found if abs(total - whole).item() < slack else None
 
         return Tilted(
             log_mass + c * origin,
             mean + origin,
             variance,
-            (abs(log_mass) + c * size, size),
+            (abs(log_mass) + c * size + self.overlap.distance, size),
             len(values),
             lambda u: log_sum(logs + u[:, None] * centred),
             log_transform,
@@ -188,7 +198,7 @@ class GaussianScore:
         the real axis, where the transform's oscillation has become decay. Points at which it has
         not are left out, so the terms add up only when `t` is large enough.
         """
-        level, height, log_masses = self._lifted_path()
+        level, height, log_masses = self._lifted_path
         found = []
         middle = (self.turns[0] + self.turns[-1]) / 2
         lower = (level.real < middle) | (height.real == 0)
@@ -205,11 +215,12 @@ class GaussianScore:
             else:
                 keep = (logs + (c + 1j * t) * steps).real > -_NEGLIGIBLE
                 keep &= abs(steps.real) <= 1.6 * steps.imag
-            if keep.any():
+            if keep.any() or less is not None:
                 factor = partial(_factor, c, steps[keep], np.exp(logs[keep]), less)
                 found.append(Part(anchor, factor))
         return found
 
+    @cached_property
     def _lifted_path(self) -> tuple[Complexes, Complexes, Complexes]:
         """Nodes up from the floor and along to infinity: level, height above the floor, ln mass."""
         ratio, distance, gap, _ = self.overlap
@@ -229,25 +240,40 @@ class GaussianScore:
         else:
             root = np.full_like(level, distance)
         total = ratio * distance + root
-        narrow = log_density((distance**2 + self.overlap.spread + 2 * level) / total)
+        upper = (distance**2 + self.overlap.spread + 2 * level) / total
         if gap:  # The level is met on both sides of the vertex.
-            narrow = narrow + log1p(np.exp(-2 * ratio * distance * root / gap**2))
-        log_masses = log_weights + narrow - np.log(root) + _log_mixture(self.own, level)
+            near = (2 * height - (ratio * distance) ** 2 / gap) / total
+            upper = np.where(abs(height) < abs(level), near, upper)
+            density = _log_add(self._log_density(upper), self._log_density(-total / gap))
+        else:
+            density = self._log_density(upper)
+        log_masses = log_weights + density - np.log(root)
         if self.slope < 0:
             return level.conj(), height.conj(), log_masses.conj()
         return level, height, log_masses
 
 
-def _log_mixture(pair: Floats, level: Complexes) -> Real:
-    """ln(exp(pair[0]) + exp(pair[1] + level)) at complex levels."""
-    top = np.maximum(pair[0], pair[1] + level.real)
-    return top + np.log(np.exp(pair[0] - top) + np.exp(pair[1] - top + level))
+def _log_add(first: Real, second: Real) -> Real:
+    """`logaddexp`, for complex numbers too."""
+    top = np.maximum(first.real, second.real)
+    return top + np.log(np.exp(first - top) + np.exp(second - top))
 
 
 def _factor(
     c: float, steps: Complexes, masses: Complexes, less: complex | None, s: Complexes
 ) -> Real:
-    if less is not None:
-        return expm1((c + s[:, None]) * steps) @ masses - less
-    alive = steps.imag * s.imag.min() < 2 * _NEGLIGIBLE
-    return np.exp((c + s[:, None]) * steps[alive]) @ masses[alive]
+    """Σ mass × exp((c + s) step), or with expm1 and less `less` where an atom is subtracted."""
+    exponents = c + s
+    spent = steps.imag * s.imag.min() > 3 * _NEGLIGIBLE
+    slight = abs(steps) * abs(exponents).max() < 1e-4
+    moments = [masses[slight] @ steps[slight] ** k / math.factorial(k) for k in (4, 3, 2, 1)]
+    series = np.polyval([*moments, 0], exponents)
+    rest = ~(spent | slight)
+    angles = exponents[:, None] * steps[rest]
+    if less is None:
+        return series + masses[slight].sum() + np.exp(angles) @ masses[rest]
+    return series + expm1(angles) @ masses[rest] - masses[spent].sum() - less
+
+
+def _larger_end(values: Real) -> Real:
+    return np.maximum(values[1:], values[:-1])

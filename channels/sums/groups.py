@@ -11,16 +11,6 @@ from channels.logarithms import log_sum
 from channels.sums.tilted import Complexes, Law, Part, Tilted, transform_less_one
 
 
-class Split(NamedTuple):
-    """An input as an atom plus the rest, with the log weight of each."""
-
-    span: float  # Wide inputs are split first.
-    copies: int
-    atom: float
-    log_atom: float
-    log_rest: float
-
-
 class Copies(NamedTuple):
     """Independent copies of a continuous score, each silent with probability `failure`."""
 
@@ -31,15 +21,6 @@ class Copies(NamedTuple):
     @property
     def high(self) -> float:
         return self.copies * (max(self.law.high, 0) if self.failure else self.law.high)
-
-    def split(self) -> "tuple[Split, Copies] | None":
-        """One copy as an atom and a rest: its silence, or else a score that it nearly always has."""
-        span, copies = self.law.high - self.law.low, int(self.copies)
-        if self.failure:
-            weights = math.log(self.failure), math.log1p(-self.failure)
-            return Split(span, copies, 0.0, *weights), Copies(self.law, 1)
-        rest = self.law.excess(copies)
-        return rest and (Split(span, copies, self.law.low, 0.0, 0.0), Copies(rest, 1))
 
     def tilt_one(self, c: float, reach: float) -> Tilted | None:
         """One copy, tilted."""
@@ -105,22 +86,10 @@ class Atoms(NamedTuple):
         tops = np.where(self.scores == self._tops()[:, None], self.log_masses, -np.inf)
         return float(self.copies @ log_sum(tops))
 
-    def split(self) -> "tuple[Split, Atoms, Atoms] | None":
-        """The widest kind as its likeliest score and a rest, and then the other kinds."""
-        present = self.log_masses > -np.inf
-        spans = self._tops() - np.where(present, self.scores, np.inf).min(-1)
-        if not spans.any():
-            return None
-        kind = spans.argmax()
-        symbol = self.log_masses[kind].argmax()
-        rest = self.log_masses[[kind]]
-        rest[0, symbol] = -np.inf
-        atom, log_atom = self.scores[kind, symbol], self.log_masses[kind, symbol]
-        return (
-            Split(spans[kind], int(self.copies[kind]), atom, log_atom, 0.0),
-            Atoms(self.scores[[kind]], rest, np.ones(1)),
-            Atoms(*(np.delete(column, kind, axis=0) for column in self)),
-        )
+    @property
+    def spans(self) -> Real:
+        """The range of each kind's scores."""
+        return self._tops() - np.where(self.log_masses > -np.inf, self.scores, np.inf).min(-1)
 
     def tilted_masses(self, c: float) -> tuple[Floats, Floats]:
         """Each kind's tilted log masses, scaled to sum to 1, and the log of that scale."""

@@ -41,7 +41,7 @@ class Sum(NamedTuple):
         """The size of the sum, against which a tie between atoms and edges is judged."""
         weight = self.atoms.weight + abs(self.threshold)
         for law, copies, _ in self.groups:
-            weight += copies * min(max(abs(law.low), abs(law.high)), 50)
+            weight += copies * min(abs(law.low), abs(law.high), 50)
         return weight
 
     def tilt(self, c: float, reach: float = 0.0) -> "Line | None":
@@ -101,9 +101,9 @@ def saddle(total: Sum) -> Line | None:
 
 
 def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
-    """Integrate along `line`. If `balanced`, the tilted law is even, and its tail falls faster."""
+    """Integrate along `line`. `balanced` says that the tilted law is even."""
     c, slack = line.c, tolerance(total.weight)
-    deviation = math.sqrt(line.variance) or 1 / c
+    deviation = max(math.sqrt(line.variance), min(1 / c, total.signed_span)) or 1 / c
     discrete: Terms | None = None
     with contextlib.suppress(TooCostlyError):
         if len(total.atoms.copies) < 2000:
@@ -114,6 +114,11 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
         value = chances * np.exp(-c * discrete.anchors.clip(min=-slack)) @ discrete.factors[:, 0]
         noise = _noise(line, 0.0) + _counting_noise(total)
         return Integral(value, value * noise + 1e-18)
+
+    rates = c + _RATES / deviation
+    if not total.signed_span and _growth(line, -rates).min() < math.log(_ALIASING):
+        value = math.exp(_growth(line, np.array([-c]))[0])  # The sum passes for certain.
+        return Integral(value, value * (_noise(line, 0.0) + _counting_noise(total)) + _ALIASING)
 
     period = _period(line, deviation) + total.signed_span
     goal = _TRUNCATION / (1 + 2.5 * c * deviation)
@@ -142,16 +147,22 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
     beyond = (
         min(10 * envelope, 30 * envelope * of_atoms, 2 * typical) if reach * deviation > 8 else 1
     )
+    if total.signed_span:
+        beyond = 10 * envelope  # Those bounds need a positive law.
     if balanced:
         beyond *= min(1, 2 * c / reach)
     return Integral(value, rounding, beyond)
 
 
+def _growth(line: Line, rates: Floats) -> Real:
+    """ln E exp(rate × (sum - threshold)) under the tilted law."""
+    return sum(n * one.growth(rates) for one, n in line.inputs) + rates * line.mean
+
+
 def _period(line: Line, deviation: float) -> float:
     """A distance from the threshold beyond which the sum adds less than the aliasing allowed."""
     rates = np.concatenate([_RATES / deviation, -np.minimum(_RATES / deviation, line.c)])
-    growth = sum(n * one.growth(rates) for one, n in line.inputs) + rates * line.mean
-    distances = (growth - math.log(_ALIASING / (1 + line.c * deviation))) / abs(rates)
+    distances = (_growth(line, rates) - math.log(_ALIASING / (1 + line.c * deviation))) / abs(rates)
     return float(distances.reshape(2, -1).min(1).max())
 
 
@@ -169,7 +180,7 @@ def _counting_noise(total: Sum) -> float:
 def _near_end(
     line: Line, reach: float, width: float, rule: tuple[Floats, Floats]
 ) -> tuple[float, float, float, float]:
-    """The integral up to `reach` on equal panels, its rounding, and mean |φ| of all and of atoms."""
+    """The integral up to `reach` on equal panels, its rounding, and mean |φ| (all, atoms)."""
     count = math.ceil(reach / width)
     across = math.ceil(math.sqrt(count / len(rule[0])))
     width = width if len(rule[0]) == 1 else reach / count

@@ -24,9 +24,6 @@ class Quadratic:
         self.low = self.vertex if self.a > 0 else -math.inf
         self.high = self.vertex if self.a < 0 else math.inf
 
-    def excess(self, copies: float) -> None:
-        return None
-
     def tilt(self, c: float, reach: float) -> Tilted | None:
         precision = 1 - 2 * self.a * c
         if precision <= 0:

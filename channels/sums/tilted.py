@@ -39,14 +39,14 @@ class Tilted(NamedTuple):
 class Law(Protocol):
     """The law of one continuous score."""
 
-    low: float
-    high: float
+    @property
+    def low(self) -> float: ...
+
+    @property
+    def high(self) -> float: ...
 
     def tilt(self, c: float, reach: float) -> Tilted | None:
         """Tilt by `c`, for frequencies up to `reach`; None if that cannot be afforded."""
-
-    def excess(self, copies: float) -> "Law | None":
-        """This law less a unit atom at `low`, if so many copies nearly always sit there."""
 
 
 def transform_less_one(scores: Floats, masses: Floats, starts: Floats, offsets: Floats) -> Real:

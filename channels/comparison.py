@@ -1,0 +1,109 @@
+"""The rules side by side: error and capacity against the width of a layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.binary import BinaryChannel, Channels
+from channels.checks import whole
+from channels.evidence import Evidence
+from channels.series import cascade
+from channels.soft import likelihood_vote, soft_vote
+from channels.voting import majority
+from channels.winner import winner_take_all
+
+
+class Outcome(NamedTuple):
+    """The decision of one rule at one width. `relative_error` bounds that of its crossover."""
+
+    rule: str
+    width: int
+    crossover: float
+    log_crossover: float
+    capacity: float
+    relative_error: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """The outcomes of `compare_rules`, rule by rule. It prints as a table of errors."""
+
+    rules: tuple[str, ...]
+    widths: tuple[int, ...]
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """One dictionary for each rule and width, as `pandas.DataFrame` takes them."""
+        return [outcome._asdict() for outcome in self.outcomes]
+
+    def __repr__(self) -> str:
+        return f"Comparison(rules={self.rules}, widths={len(self.widths)})"
+
+    def __str__(self) -> str:
+        rows = [["width", *self.rules]]
+        for place, width in enumerate(self.widths):
+            errors = (outcome.log_crossover for outcome in self.outcomes[place :: len(self.widths)])
+            rows.append([str(width), *map(_four_digits, errors)])
+        sizes = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.rjust, row, sizes)) for row in rows)
+
+
+def _four_digits(log: float) -> str:
+    if -np.inf < log < -700:
+        exponent, fraction = divmod(log / np.log(10), 1)
+        return f"{10**fraction:.4g}e{exponent:.0f}"
+    return f"{np.exp(log):.4g}"
+
+
+def _hard_vote(channel: Channels, *, count: ArrayLike) -> BinaryChannel:
+    if not isinstance(channel, Evidence):
+        return majority(channel, count=count)
+    stages = [stage.hard() for stage in (channel.before, channel.channel) if stage is not None]
+    return majority(cascade(stages), count=count, failure=channel.failure)
+
+
+_RULES: dict[str, Any] = {
+    "hard": _hard_vote,
+    "soft": soft_vote,
+    "likelihood": likelihood_vote,
+    "winner": winner_take_all,
+}
+
+
+def compare_rules(
+    channel: Channels, widths: ArrayLike, *, rules: Sequence[str] = tuple(_RULES)
+) -> Comparison:
+    """The error and capacity of each rule's decision on so many independent copies of `channel`.
+
+    `"hard"` is the majority of the copies' hard decisions. The capacity is that of the bit decided,
+    for every rule.
+
+    Examples
+    --------
+    >>> from channels import GaussianChannel
+    >>> print(compare_rules(GaussianChannel(0, 0, 1024 / 3, 1024), [11, 101]))
+    width    hard       soft  likelihood   winner
+       11  0.3111     0.1162      0.1041    0.149
+      101  0.3992  0.0007352   5.549e-05  0.02616
+    """
+    counts = np.atleast_1d(whole(widths, "widths"))
+    if counts.ndim != 1 or not len(counts):
+        raise ValueError(f"widths must be a flat sequence of one or more, got {widths!r:.80}")
+    if shape := np.shape(getattr(channel, "channel", channel)):
+        raise ValueError(f"channel must be one channel, got an array of shape {shape}")
+    rules = (rules,) if isinstance(rules, str) else tuple(rules)
+    if not rules or not set(rules) <= _RULES.keys():
+        raise ValueError(f"rules must be some of {', '.join(_RULES)}, got {rules!r}")
+    sizes, outcomes = tuple(map(int, counts)), []
+    for rule in rules:
+        result = _RULES[rule](channel, count=counts)
+        decision = result.hard()
+        accuracy = np.broadcast_to(getattr(result, "relative_error", 0.0), counts.shape)
+        columns = decision.crossover, decision.log_crossover, decision.capacity, accuracy
+        rows = zip(sizes, *(column.tolist() for column in columns), strict=True)
+        outcomes += [Outcome(rule, *row) for row in rows]
+    return Comparison(rules, sizes, tuple(outcomes))

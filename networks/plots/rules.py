@@ -1,0 +1,51 @@
+"""The rules' error or capacity against width."""
+
+import itertools
+import math
+
+from channels.comparison import Comparison
+from networks.plots.canvas import PALETTE, Axes, axes
+
+_LABELS = {"crossover": "error", "capacity": "capacity of the decision (bits)"}
+_STYLES = {"hard": ("s", "-"), "soft": ("o", "-"), "likelihood": ("x", "--"), "winner": ("^", "-")}
+_COLOURS = dict(zip(_STYLES, PALETTE, strict=False))
+
+
+def plot_rules(comparison: Comparison, quantity: str = "crossover", ax: Axes | None = None) -> Axes:
+    """Draw a line for each rule in the result of `compare_rules`, and return the axes.
+
+    `quantity` is `"crossover"` or `"capacity"`. Errors below the range of a float are drawn as
+    their logarithms.
+    """
+    if quantity not in _LABELS:
+        raise ValueError(f"quantity must be 'crossover' or 'capacity', got {quantity!r}")
+    ax = axes(ax)
+    logs = [outcome.log_crossover for outcome in comparison.outcomes]
+    tiny = quantity == "crossover" and any(-math.inf < log < -650 for log in logs)
+    for rule, outcomes in itertools.groupby(comparison.outcomes, lambda outcome: outcome.rule):
+        points = sorted(
+            (one.width, one.log_crossover / math.log(10) if tiny else getattr(one, quantity))
+            for one in outcomes
+        )
+        marker, line = _STYLES[rule]
+        ax.plot(
+            *zip(*points, strict=True),
+            label=rule,
+            color=_COLOURS[rule],
+            linestyle=line,
+            marker=marker,
+            markersize=4,
+            markevery=max(1, len(points) // 20),
+        )
+    if quantity == "capacity":
+        ax.set_ylim(bottom=0)
+    elif not tiny and max(logs) - min(logs) > math.log(20):
+        ax.set_yscale("log")
+    if max(comparison.widths) > 300 * min(comparison.widths) and len(comparison.widths) < 100:
+        ax.set_xscale("log")
+    else:
+        ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="width (neurons)", ylabel="log₁₀ error" if tiny else _LABELS[quantity])
+    ax.grid(alpha=0.25)
+    ax.legend(title="rule", frameon=False)
+    return ax
