@@ -159,7 +159,7 @@ def _one(check: Callable[[Any, str], Any], value: Any, name: str) -> float:
 
 
 def _trials_for(precision: float, counts: sampling.Counts) -> int:
-    """Forecast the trials for `precision` on the rarest error, or return those done if it is met."""
+    """Forecast the trials that give the rarest error `precision`: no more, if it has it."""
     errors = int((counts.joint[:, 0, 1] + counts.joint[:, 1, 0]).min())
     low, high = confidence_interval(errors, counts.trials)
     reached = (high - low) / 2 / ((errors or 0.5) / counts.trials)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 INK, FAINT, PAPER, NEUTRAL, ADDED = "#1a1a1a", "#6b6b6b", "#ffffff", "#ededed", "#d55e00"
-_BLUES = ((236, 244, 251), (158, 202, 232), (40, 125, 186), (8, 52, 104))
-_ORANGES = ((254, 243, 228), (250, 196, 125), (200, 105, 20), (110, 50, 4))  # Below zero.
+_BLUES = ((234, 243, 251), (176, 212, 236), (100, 165, 212), (22, 90, 160))
+_ORANGES = ((254, 243, 228), (252, 208, 150), (235, 150, 60), (160, 72, 6))  # Below zero.
 _STEPS = 5
 _LINEAR_RANGE = 50  # Values that span a larger factor get a logarithmic scale.
 _MOST_DECADES = 15
@@ -22,9 +22,12 @@ class Scale(NamedTuple):
     signed: bool
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> "Scale | None":
-        """Return a scale with round ends that holds the values, or None if they are all 0."""
-        numbers = [value for value in values if value]
+    def of(cls, values: Iterable[float], usual: float) -> "Scale | None":
+        """Return a scale with round ends that holds values other than 0, or None without any.
+
+        It ends at `usual` if that suits them, so that shades can be compared between pictures.
+        """
+        numbers = list(values)
         if not numbers:
             return None
         low, high = (min(max(pick(map(abs, numbers)), 1e-280), 1e300) for pick in (min, max))
@@ -34,6 +37,8 @@ class Scale(NamedTuple):
             stride = math.ceil(decades / _STEPS)
             span = stride * math.ceil(decades / stride)
             return cls(10.0 ** (top - span), 10.0**top, min(numbers) < 0)
+        if usual / 12 <= high <= usual:
+            return cls(0.0, usual, min(numbers) < 0)
         ends = (share * 10.0**top for share in (0.25, 0.5, 1, 2.5))
         return cls(0.0, next(end for end in ends if end >= high * (1 - 1e-9)), min(numbers) < 0)
 
@@ -58,4 +63,4 @@ class Scale(NamedTuple):
             )
         stops = np.array(_BLUES if value > 0 else _ORANGES).T
         red, green, blue = (round(np.interp(3 * share, range(4), part)) for part in stops)
-        return f"#{red:02x}{green:02x}{blue:02x}", PAPER if share > 0.62 else INK
+        return f"#{red:02x}{green:02x}{blue:02x}", PAPER if share > 0.78 else INK

@@ -22,6 +22,7 @@ from networks.render.colours import FAINT, INK
 from networks.render.markup import block, statement
 from networks.render.network import SMALL, Picture, owner
 from networks.results import Reduction
+from networks.text import excerpt
 
 _FORMATS = ("svg", "png", "pdf", "dot")
 _FONT = "Helvetica,Arial,sans-serif"
@@ -99,37 +100,38 @@ def draw(
         )
     searched = result.steps if result and len(result.steps) <= _STEPS_SEARCHED else ()
     network = picture.statements([step for step in searched if step.nodes])
-    parts = [panels.panel("network", result and _title(thing, model), 0, network)]
+    parts = [panels.panel("network", _title(thing, model) if result else [], network)]
     if key := picture.legend(legend or _meaning(shade)):
-        note = statement("legend", label=key, shape="plain", style="")
-        parts.append(panels.panel("legend", None, 1, [note]))
+        parts.append(
+            panels.panel("legend", [], [statement("key", label=key, shape="plain", style="")])
+        )
     if result:
         if result.stages:
-            parts.append(panels.panel("stages", "Stages in series", 2, panels.stages(result)))
-        parts.append(panels.panel("channel", "Equivalent channel", 3, panels.channel(result)))
-    return Diagram(block("digraph diagram", [*_settings(), *parts]) + "\n")
+            parts.append(panels.panel("stages", ["Stages in series"], panels.stages(result)))
+        parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result)))
+    return Diagram(block("digraph diagram", [*_settings(picture), *parts[::-1]]) + "\n")
 
 
-def _settings() -> list[str]:
+def _settings(picture: Picture) -> list[str]:
+    dense = len(picture.bundles) > 2 * len(picture.boxes)
     font = {"fontname": _FONT, "fontcolor": INK}
-    page = {"rankdir": "LR", "pack": 4, "packmode": "array_ul1", "nodesep": 0.18, "ranksep": 0.4}
-    box = {"shape": "box", "style": "rounded,filled", "margin": "0.09,0.05", "height": 0.3}
+    page = {"rankdir": "LR", "pack": 4, "packmode": "array_ict1", "nodesep": 0.18}
+    box = {"shape": "box", "style": "rounded,filled", "margin": "0.1,0.05", "height": 0.3}
     return [
-        statement("graph", **page, **font),
+        statement("graph", **page, ranksep=0.9 if dense else 0.32, **font),
         statement("node", **box, width=0.4, fontsize=11, color=INK, penwidth=0.8, **font),
         statement("edge", arrowsize=0.6, fontsize=SMALL - 1, color=FAINT, penwidth=0.8, **font),
     ]
 
 
-def _title(thing: Any, model: Model) -> str:
-    if hasattr(thing, "summary"):
-        return f"Network: {thing.summary}"
-    if hasattr(thing, "widths"):  # A large design's model holds each kind of subtree once.
-        return (
-            f"Design: {several(thing.neurons, 'neuron')} on {several(len(thing.widths), 'level')}"
-        )
+def _title(thing: Any, model: Model) -> list[str]:
     neurons = sum(neuron.count for neuron in model.neurons) - len(model.sources)
-    return f"Network of {several(neurons, 'neuron')}"
+    if hasattr(thing, "widths"):
+        widths = " → ".join(excerpt([f"{width:,}" for width in thing.widths], 8))
+        notes = ["each neuron in the first column stands for a subtree"] * (neurons < thing.neurons)
+        return [f"Design of {several(thing.neurons, 'neuron')}", f"widths {widths}", *notes]
+    title = f"Network of {several(neurons, 'neuron')}"
+    return [title, thing.summary] if hasattr(thing, "summary") else [title]
 
 
 def _meaning(shade: object) -> str:

@@ -25,9 +25,10 @@ def text(value: object, *, bold: bool = False, size: int | None = None, wrap: in
     return Html(f'<FONT POINT-SIZE="{size}">{shown}</FONT>' if size else shown)
 
 
-def table(rows: Iterable[str], padding: int = 0) -> Html:
+def table(rows: Iterable[str], padding: int = 0, align: str | None = None) -> Html:
     """Return a label with one of the escaped `rows` under another."""
-    cells = "".join(f"<TR><TD>{row}</TD></TR>" for row in rows)
+    cell = f'<TD ALIGN="{align}" BALIGN="{align}">' if align else "<TD>"
+    cells = "".join(f"<TR>{cell}{row}</TD></TR>" for row in rows)
     return Html(f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>')
 
 

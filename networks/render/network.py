@@ -45,7 +45,7 @@ class Picture:
         else:
             self.values = [shade.get(owner(name)) for name in model.names]
         self.shades = [self._shade(box) for box in self.boxes]
-        self.scale = Scale.of(value for value in self.shades if value is not None)
+        self.scale = Scale.of(filter(None, self.shades), 0.5 if self.by_error else 0.0)
         self.labels = {pair: captions.wire_lines(wires) for pair, wires in self.bundles.items()}
         self.crowded = sum(map(bool, self.labels.values())) > _MOST_LABELLED
 
@@ -77,9 +77,10 @@ class Picture:
                     "graph", label=label, labeljust="c", style="dashed,rounded", pencolor=FAINT
                 )
                 boxes = [self._box(index, left.pop(index)) for index in inside]
-                lines.append(block(f"subgraph cluster_knot{place}", [frame, *boxes]))
+                lines.append(block(f"subgraph cluster_knot{place}", [frame, *boxes[::-1]]))
         lines += (self._box(index, box) for index, box in left.items())
-        return [*lines, *(self._arrow(*pair) for pair in self.bundles)]
+        # Graphviz stacks what comes first at the bottom.
+        return [*lines[::-1], *(self._arrow(*pair) for pair in sorted(self.bundles)[::-1])]
 
     def _box(self, index: int, box: Box) -> str:
         model, size, shade = self.model, self.sizes[index], self.shades[index]
@@ -114,6 +115,7 @@ class Picture:
             label=table(rows),
             shape="box3d" if size > 1 else "ellipse" if source else None,
             style="filled" if size > 1 else None,
+            margin="0.13,0.1" if size > 1 else None,
             fillcolor=fill,
             fontcolor=ink,
             color=ADDED if added else None,
@@ -128,17 +130,28 @@ class Picture:
         if count == pairs and min(self.sizes[start], self.sizes[end]) > 1:
             lines.insert(0, "all to all")
         elif count > 1 and count != pairs and len(self.bundles) <= 2 * _MOST_LABELLED:
-            lines.insert(0, several(count, "wire"))
+            lines[:0] = several(count, "wire").split()
         reader = self.boxes[end].nodes
         if len(reader) == 1 and len(self.model.neurons[reader[0]].table) > 2:
             lines.insert(0, "in " + ", ".join(str(wire.position) for wire in wires))
         noisy = any(wire.noise is not None or wire.failure for wire in wires)
-        return statement(
-            f"n{start} -> n{end}",
-            label=table(text(line) for line in lines) if lines else None,
-            style="dashed" if noisy else None,
-            penwidth=1.8 if count > 1 else None,
-            arrowhead="odot" if all(wire.weight < 0 for wire in wires) else None,
+        line: dict[str, object] = {
+            "style": "dashed" if noisy else None,
+            "penwidth": 1.6 if count > 1 else None,
+        }
+        head = "odot" if all(wire.weight < 0 for wire in wires) else None
+        if self.model.sources == self.boxes[start].nodes:
+            line["weight"] = 3  # Keeps the first layer in one column.
+        if not lines:
+            return statement(f"n{start} -> n{end}", arrowhead=head, **line)
+        # The label is a node on the arrow, since Graphviz drops edge labels when it packs panels.
+        middle, label = f"w{start}_{end}", table(text(each, size=SMALL - 1) for each in lines)
+        return "\n".join(
+            [
+                statement(middle, label=label, shape="none", style="", margin=0.03, height=0),
+                statement(f"n{start} -> {middle}", arrowhead="none", **line),
+                statement(f"{middle} -> n{end}", arrowhead=head, **line),
+            ]
         )
 
     def legend(self, meaning: str) -> Html | None:
@@ -159,8 +172,8 @@ class Picture:
             notes.append("thick orange border: neurons added")
         rows = [_swatches(self.scale, meaning)] if self.scale else []
         if notes:
-            rows.append(text("; ".join(notes), size=SMALL, wrap=90))
-        return table(rows, padding=2) if rows else None
+            rows.append(text("; ".join(notes), size=SMALL, wrap=70))
+        return table(rows, padding=1, align="LEFT") if rows else None
 
 
 def _knot_lines(knot: Step) -> list[str]:

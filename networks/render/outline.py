@@ -33,7 +33,7 @@ def outline(model: Model, width: int, depth: int) -> Outline:
     for node, senders in enumerate(model.inputs):
         for sender in senders:
             readers[sender].append(node)
-    most_arrows = 4 * width * depth // 3
+    most_arrows = 2 * width * depth
     # Try single nodes, then banks of nodes that are wired alike, then one box for each layer.
     for singles, banks in ((width, width), (width // 3, width), (1, 1)):
         boxes: list[Box] = []

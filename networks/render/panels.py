@@ -1,9 +1,10 @@
 """The panels of a reduction: its stages in series, and the one channel that they make."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from networks.render.captions import flip_text, several
-from networks.render.colours import FAINT, INK, NEUTRAL, PAPER
+from networks.render.colours import INK, NEUTRAL, PAPER
 from networks.render.markup import block, statement, table, text
 from networks.render.network import SMALL
 from networks.results import Reduction, Step
@@ -13,11 +14,14 @@ _MOST_STAGES = 5
 _DIGITS = 4
 
 
-def panel(name: str, title: str | None, order: int, lines: list[str]) -> str:
-    """Return a part of the diagram that is laid out alone, and stacked in `order`."""
-    label = text(title, bold=True, size=13, wrap=90) if title else ""
+def panel(name: str, title: Sequence[str], lines: list[str]) -> str:
+    """Return a part of the diagram that is laid out alone. Its title may have small print."""
+    rows = [
+        text(line, size=SMALL if i else 13, bold=not i, wrap=60) for i, line in enumerate(title)
+    ]
+    label = table(rows, align="LEFT") if rows else ""
     settings = statement("graph", label=label, labelloc="t", labeljust="l", pencolor="transparent")
-    return block(f"subgraph cluster_{name}", [settings, f"sortv={order};", *lines])
+    return block(f"subgraph cluster_{name}", [settings, *lines])
 
 
 def _stage(step: Step) -> list[str]:
@@ -53,33 +57,27 @@ def channel(result: Reduction) -> list[str]:
     for kept, flipped in ((0, 1), (3, 2)):
         if chances[kept] == "1" and chances[flipped] != "0":
             chances[kept] = f"1 − {chances[flipped]}"
-    lines = [
-        statement(
-            f"{side}{bit}",
-            label=text(bit),
-            shape="circle",
-            width=0.3,
-            fixedsize="true",
-            fillcolor=PAPER,
-            group=f"row{bit}",
-        )
-        for side in ("sent", "got")
-        for bit in (0, 1)
-    ]
-    for index, chance in enumerate(chances):
-        sent, got = divmod(index, 2)
-        straight = sent == got
-        lines.append(
+    circle = {"shape": "circle", "width": 0.3, "fixedsize": "true", "fillcolor": PAPER}
+    # The diagonals meet at a hidden node, whose size sets that of the cross and keeps it straight.
+    lines = [statement("cross", label="", style="invis", width=1.7, height=0.6)]
+    for bit in (1, 0):
+        kept, flipped = (text(chances[i], size=SMALL) for i in (3 * bit, 1 + bit))
+        side = 1 if bit else -1
+        lines += [
+            *(statement(f"{end}{bit}", label=text(bit), **circle) for end in ("sent", "got")),
+            statement(f"kept{bit}", label=kept, shape="plaintext", style="", height=0.2),
+            statement(f"sent{bit} -> kept{bit}", arrowhead="none", color=INK, weight=100),
+            statement(f"kept{bit} -> got{bit}", color=INK, weight=100),
             statement(
-                f"sent{sent} -> got{got}",
-                taillabel=text(chance, size=SMALL),
-                labeldistance=7 if straight else 5.2,
-                labelangle=(8 if straight else 13) * (-1 if sent else 1),
-                color=INK if straight else FAINT,
-                minlen=5,
-                weight=100 if straight else 0,
-            )
-        )
+                f"sent{bit} -> cross",
+                arrowhead="none",
+                headclip="false",
+                headlabel=flipped,
+                labeldistance=6.4,
+                labelangle=-17 * side,
+            ),
+            statement(f"cross -> got{bit}", tailclip="false"),
+        ]
     answer, _, certainty = result.answer.partition(" (")
     if result.certainty == "exact":
         answer = probability_text(result.log_crossover, 6)

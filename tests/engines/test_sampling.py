@@ -2,15 +2,16 @@
 
 import math
 import tracemalloc
+from fractions import Fraction
 from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import Phase, assume, given, settings
+from hypothesis import Phase, given, settings
 from scipy import integrate, stats
 
-from channels import DiscreteChannel, GaussianChannel
+from channels import BSC, DiscreteChannel, Evidence, GaussianChannel, winner_take_all
 from networks import Budget, BudgetError, NetworkError, layered
 from networks.engines import sampling
 from networks.engines.trials import layout, tallied, words
@@ -66,7 +67,6 @@ def test_packed_sums_are_exact(rows):
 @settings(max_examples=70, phases=[Phase.generate])
 @given(graph=oracle.networks(neurons=5))
 def test_agrees_with_enumeration(way, graph):
-    assume("winner" not in dict(graph.nodes(data="rule")).values())
     try:
         truth = oracle.joint(graph, [max(graph)])
     except oracle.NoReferenceError:
@@ -204,6 +204,60 @@ def test_memory_does_not_grow_with_depth_or_trials():
     tracemalloc.stop()
     assert peak < 5e6  # Every neuron's trials would take 7.5e7 bytes.
     assert_likely(counts.any_wrong, 10**6, (1 - (1 - 2e-4) ** 600) / 2)
+
+
+def difference_quotient(graph, node):
+    """Raise p01 and p10 together, in exact fractions."""
+    raised, step = graph.copy(), Fraction(1, 10**30)
+    data = raised.nodes[node]
+    for name in ("p01", "p10") if "p01" in data else ("crossover",):
+        data[name] = oracle.exact(data.get(name, 0)) + step
+    before, after = (oracle.crossover(each, [max(graph)]) for each in (graph, raised))
+    return float((after - before) / step)
+
+
+@pytest.mark.parametrize("work", [0, 1000])
+@pytest.mark.parametrize("correlation", [0, 0.3, 1])
+def test_derivatives_match_difference_quotients(work, correlation, monkeypatch):
+    monkeypatch.setattr(layout, "_SPELLED_WORK", work)
+    layer = {"count": 3, "crossover": 0.2, "correlation": correlation}
+    graph = through({"p01": 0.1, "p10": 0.3, "failure": 0.2}, layer, {}, {"rule": "xor"})
+    graph.add_edge(1, 4, crossover=0.1)
+    graph.nodes[0]["prior"] = 0.3
+    model = ready(graph)
+    values, lows, highs = sampling.derivatives(model, 1e8)
+    for node, name in list(enumerate(model.names))[1:]:
+        width = highs[node] - lows[node]
+        assert 0 < width < 0.1
+        assert abs(values[node] - difference_quotient(graph, name)) < 0.7 * width
+
+
+def test_derivative_intervals_cover_and_admit_ignorance():
+    model = ready(layered([3], crossover=0.1))
+    runs = [sampling.derivatives(model, 1e5, rng=seed) for seed in range(200)]
+    assert sum(not run.lows[1] <= 0.54 <= run.highs[1] for run in runs) <= 5
+    assert [column[1] for column in sampling.derivatives(model, 1)] == [0, -3, 3]
+
+
+def test_derivative_of_a_neuron_whose_real_value_is_read():
+    model = ready(through({"variance": 1.0}, {"rule": "likelihood"}))
+    assert sampling.derivatives(model, 1e8).values[1] == pytest.approx(1, rel=0.02)
+
+
+def test_winner_among_unequal_inputs():
+    inputs = [
+        GaussianChannel(0.0, 0.3, 1.0, 3.0),
+        GaussianChannel.antipodal(2.0),
+        BSC(0.3),
+        BSC(0.6),
+    ]
+    graph = nx.DiGraph()
+    for node, channel in enumerate(inputs):
+        graph.add_edges_from([("in", node), (node, "out")])
+        graph.nodes[node].update(channel=channel, count=node + 1, failure=0.3)
+    graph.nodes["out"]["rule"] = "winner"
+    evidence = [Evidence(channel, failure=0.3) for channel in inputs]
+    assert_error(graph, winner_take_all(evidence, copies=[1, 2, 3, 4]).crossover, 50_000)
 
 
 def test_copies_beyond_reach_are_refused():
