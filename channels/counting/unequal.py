@@ -28,7 +28,9 @@ _SERIES_VARIANCE = 75.0
 _SURE, _SURE_TERMS = 0.01, 10  # ln(1 + x) to 10 terms, for |x| up to 0.02.
 _LARGEST_TILT = 300.0
 _DEGREES = np.arange(2.0, 62)
-_SIGNS = 4 * (-1j) ** (_DEGREES % 4) / _DEGREES
+_SIGNS = (
+    (4 * (-1j) ** (_DEGREES % 4) / _DEGREES).view(np.float64).reshape(-1, 2)
+)  # Real, imaginary.
 
 
 class _Tail(NamedTuple):
@@ -101,7 +103,7 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
         lean, rest = _series(tilted, angles, variance)
         values = np.exp(turns * (lean / 2 + (n / 2 - low)) + rest)
     weights = tail_weights(turns, tilt, terms, high - low)
-    total = values.dot(weights).real
+    total = complex(values.dot(weights)).real
     log = math.log(2 * total / period)
     if tilt:
         log += _log_scale(pairs, tilt, low, even=8 * spread > n)
@@ -172,15 +174,16 @@ def _series(
     sums: Real = 0.0
     for ones, zeros in tilted:
         block = powers[:, : len(ones)]
-        _, mean, square, cube, *weighted = block
-        lean += float(np.add.reduce(np.subtract(ones, zeros, out=mean)))
-        np.multiply(np.multiply(mean, mean, out=square), mean, out=cube)
-        fourth, row = square * square, np.multiply(ones, zeros, out=weighted[0])
-        for following in weighted[1:]:
-            row = np.multiply(row, fourth, out=following)
-        sums = sums + block[4:] @ block[:4].T
-    coefficients = np.add.accumulate(sums.reshape(-1, 2)).ravel() * _SIGNS[:order]
-    return lean, np.power.outer(np.tan(angles / 2), _DEGREES[:order]).dot(coefficients)
+        mean = np.subtract(ones, zeros, block[1])
+        square = np.multiply(mean, mean, block[2])
+        np.multiply(square, mean, block[3])
+        fourth, row = square * square, np.multiply(ones, zeros, block[4])
+        for index in range(5, len(block)):
+            row = np.multiply(row, fourth, block[index])
+        lean, sums = lean + float(np.add.reduce(mean)), sums + block[4:].dot(block[:4].T)
+    coefficients = np.add.accumulate(sums.reshape(-1, 2)).reshape(-1, 1) * _SIGNS[:order]
+    tangents = np.exp(np.log(np.tan(angles / 2))[:, None] * _DEGREES[:order])
+    return lean, tangents.dot(coefficients).view(np.complex128)[:, 0]
 
 
 def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
