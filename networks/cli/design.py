@@ -1,0 +1,82 @@
+"""`chancalc design`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import channels
+import networks
+from networks.cli import network
+from networks.cli.output import Json, print_json
+
+Number = float | None
+
+
+def command(
+    crossover: Annotated[Number, typer.Option(help="The neuron's crossover.")] = None,
+    p01: Annotated[Number, typer.Option(help="For an asymmetric neuron: P(1 out | 0 in).")] = None,
+    p10: Annotated[Number, typer.Option(help="For an asymmetric neuron: P(0 out | 1 in).")] = None,
+    variance: Annotated[Number, typer.Option(help="For a Gaussian neuron with means ±1.")] = None,
+    target: Annotated[Number, typer.Option(help="The largest crossover allowed.")] = None,
+    capacity: Annotated[Number, typer.Option(help="The least capacity allowed, in bits.")] = None,
+    budget: Annotated[Number, typer.Option(help="The most that the network may cost.")] = None,
+    fan_in: Annotated[int | None, typer.Option(help="The most inputs of a voter.")] = None,
+    voter_crossover: Annotated[float, typer.Option(help="A voter's own crossover.")] = 0.0,
+    neuron_cost: Annotated[float, typer.Option(help="The price of a neuron.")] = 1.0,
+    voter_cost: Annotated[float, typer.Option(help="The price of a voter.")] = 1.0,
+    wire_cost: Annotated[float, typer.Option(help="The price of a voter's input.")] = 0.0,
+    save: network.Save = None,
+    diagram: network.Diagram = None,
+    plot: Annotated[Path | None, typer.Option(help="Plot cost against error.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write cost against error as CSV.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the cheapest network that meets a target, or the best within a budget."""
+    from networks.text import probability_text
+
+    found = networks.design(
+        _neuron(crossover, p01, p10, variance),
+        target=target,
+        capacity=capacity,
+        budget=budget,
+        fan_in=fan_in,
+        voter_crossover=voter_crossover,
+        neuron_cost=neuron_cost,
+        voter_cost=voter_cost,
+        wire_cost=wire_cost,
+    )
+    check = found.verify()
+    if as_json:
+        print_json(found.as_dict() | {"verification": check._asdict()})
+    else:
+        verdict = "verified" if check.agrees else "DISAGREES"
+        print(found)
+        print(f"{verdict:<11}{probability_text(check.log_crossover, 10)} by {check.route}")
+    if not check.agrees:
+        raise typer.Exit(1)
+    network.hand_back(found.reduction, diagram=diagram)
+    if csv:
+        from networks.files.tables import write_records
+
+        write_records(
+            [row | {"widths": " ".join(map(str, row["widths"]))} for row in found.front], csv
+        )
+    if plot:
+        from networks.plots import canvas, sizing
+
+        canvas.save(sizing.plot_front(found), plot)
+    network.hand_back(found, save)  # Last, since only this can be too large.
+
+
+def _neuron(
+    crossover: Number, p01: Number, p10: Number, variance: Number
+) -> "channels.BinaryChannel | channels.GaussianChannel":
+    match crossover, p01, p10, variance:
+        case float(flip), None, None, None:
+            return channels.BSC(flip)
+        case None, float(up), float(down), None:
+            return channels.BinaryChannel(up, down)
+        case None, None, None, float(spread):
+            return channels.GaussianChannel.antipodal(spread)
+    raise ValueError("describe the neuron in one way: --crossover, --p01 with --p10, or --variance")

@@ -1,0 +1,117 @@
+"""The trade-offs of width, depth and cost. Each plot takes a result or its records."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.checks import Floats
+from networks.plots.canvas import PALETTE, Axes, axes, pyplot
+from networks.sizing.tradeoffs import spectrum_records
+
+_MOST_MARKED = 80  # Points, beyond which markers would merge.
+_MOST_NAMED = len(PALETTE)
+
+
+def plot_front(design: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot the lowest error at each cost, coloured by depth, from a `Design` or its `front`."""
+    records = _records(getattr(design, "front", design), "design")
+    ax = axes(ax)
+    cost, error = _error_curve(ax, records)
+    depths = _column(records, "depth")
+    if len(kinds := np.unique(depths)) <= _MOST_NAMED:
+        for depth, colour in zip(kinds, PALETTE, strict=False):
+            at = depths == depth
+            ax.plot(cost[at], error[at], "o", ms=4, color=colour, label=f"{depth:.0f}")
+        ax.legend(title="depth", frameon=False, loc="lower left")
+    else:
+        dots = ax.scatter(cost, error, s=14, c=depths, cmap="viridis", zorder=3)
+        ax.figure.colorbar(dots, ax=ax, label="depth", ticks=pyplot.MaxNLocator(integer=True))
+    if cost[-1] > 300 * cost[0]:
+        ax.set_xscale("log")
+    ax.set(xlabel="cost", title="The best design at each cost")
+    return ax
+
+
+def plot_capacity_map(records: Sequence[Mapping[str, Any]], *, ax: Axes | None = None) -> Axes:
+    """Plot capacity over width and depth, from the records of `capacity_map`."""
+    records = _records(records, "records")
+    widths, across = np.unique(_column(records, "width"), return_inverse=True)
+    depths, down = np.unique(_column(records, "depth"), return_inverse=True)
+    grid = np.full((len(depths), len(widths)), np.nan)
+    grid[down, across] = _column(records, "capacity")
+    ax = axes(ax)
+    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="viridis", vmin=0, vmax=1)
+    ax.figure.colorbar(image, ax=ax, label="capacity (bit)")
+    for axis, values in ((ax.xaxis, widths), (ax.yaxis, depths)):
+        places = range(0, len(values), math.ceil(len(values) / 10))
+        axis.set_ticks(places, [f"{values[place]:,.0f}" for place in places])
+    ax.set(xlabel="width", ylabel="depth", title="Capacity of full layers")
+    return ax
+
+
+def plot_growth(growth: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot the error against the cost added, from a `Growth` or its `records`.
+
+    The markers say which node each step widened.
+    """
+    records = _records(getattr(growth, "records", growth), "growth")
+    ax = axes(ax)
+    cost, error = _error_curve(ax, records)
+    nodes = list(dict.fromkeys(record["node"] for record in records[1:]))
+    if 0 < len(nodes) <= _MOST_NAMED:
+        size, dots = 5 if len(records) <= _MOST_MARKED else 2, []
+        for node, colour in zip(nodes, PALETTE, strict=False):
+            at = [place for place, record in enumerate(records) if place and record["node"] == node]
+            dots += ax.plot(cost[at], error[at], "o", ms=size, color=colour)
+        legend = ax.legend(dots, [""] * len(nodes), title="added to", frameon=False)
+        for text, node in zip(legend.get_texts(), nodes, strict=True):
+            text.set(text=str(node), parse_math=False)
+    ax.set(xlabel="cost added", title="Growth")
+    return ax
+
+
+def plot_spectrum(
+    eigenvalues: ArrayLike, samples: int | None = None, *, ax: Axes | None = None, **rule: Any
+) -> Axes:
+    """Plot a spectrum with its saturation point. The arguments are those of `saturation`."""
+    records = spectrum_records(eigenvalues, samples, **rule)
+    places, values = _column(records, "neuron"), _column(records, "eigenvalue")
+    width = sum(record["signal"] for record in records)
+    shown = values > 1e-12 * values[0]  # A logarithmic axis has no place for 0.
+    ax = axes(ax)
+    for part, label, colour in ((places <= width, "signal", 0), (places > width, "noise", 1)):
+        at = part & shown
+        ax.plot(places[at], values[at], "o", ms=4, color=PALETTE[colour], label=label)
+    ax.axvline(width + 0.5, color="0.3", linestyle="--", lw=1, label=f"saturation: {width:,}")
+    if shown.any():
+        ax.set_yscale("log")
+    ax.xaxis.set_major_locator(pyplot.MaxNLocator(integer=True))
+    ax.set(xlabel="neuron", ylabel="eigenvalue", title="Spectrum", xlim=(0, len(values) + 1))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _records(records: Any, name: str) -> Sequence[Mapping[str, Any]]:
+    if not isinstance(records, Sequence) or not records or not isinstance(records[0], Mapping):
+        raise TypeError(f"{name} must be a result or its list of records, got {records!r:.60}")
+    return records
+
+
+def _column(records: Sequence[Mapping[str, Any]], name: str) -> Floats:
+    return np.array([record[name] for record in records], np.float64)
+
+
+def _error_curve(ax: Axes, records: Sequence[Mapping[str, Any]]) -> tuple[Floats, Floats]:
+    """Draw error against cost as a staircase, as a logarithm if it is too small for a float."""
+    cost, logs = _column(records, "cost"), _column(records, "log_crossover")
+    if logs.min() > -460:
+        error = np.exp(logs)
+        ax.set(yscale="log", ylabel="crossover")
+    else:
+        error = logs / math.log(10)
+        ax.set(ylabel="log₁₀ of the crossover")
+    ax.step(cost, error, where="post", color="0.65", lw=1)
+    return cost, error

@@ -1,0 +1,328 @@
+"""`design`: the cheapest network of given parts that meets a target."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from html import escape
+from typing import Any, NamedTuple
+
+import channels
+from channels.binary import BSC, BinaryChannel
+from channels.checks import positive, probabilities, whole
+from networks.errors import NetworkError
+from networks.model.attributes import MAX_COUNT
+from networks.model.building import Graph
+from networks.model.parts import Channel
+from networks.reduction.reducer import reduce
+from networks.results import Reduction
+from networks.sizing.fronts import ROUNDING, spread
+from networks.sizing.search import Parts, Search
+from networks.sizing.trees import Tree
+from networks.sizing.wishes import amount, fraction, single
+from networks.text import capacity_text, probability_text
+
+MAX_NEURONS = 10**15
+MAX_GRAPH_NODES = 2_000_000  # About 2 GB as a NetworkX graph.
+_MOST_REDUCED = 20_000  # Nodes that `verify` builds.
+_MOST_RECORDS = 300
+
+
+class Check(NamedTuple):
+    """A design's error, computed again by `route`: "reduce" or "mpmath"."""
+
+    route: str
+    log_crossover: float
+    agrees: bool
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Design:
+    """A tree of votes over independent neurons.
+
+    Attributes
+    ----------
+    widths
+        The number of units on each level, from the neurons to the output.
+    depth
+        The number of levels of voters: 0 for a lone neuron.
+    neurons
+        The number of units, voters included.
+    wires
+        The number of inputs of all voters.
+    cost
+        The price of the neurons, voters and wires.
+    crossover, log_crossover, capacity, log_capacity
+        Those of the whole network, as in a `Reduction`.
+    """
+
+    widths: tuple[int, ...]
+    depth: int
+    neurons: int
+    wires: int
+    cost: float
+    crossover: float
+    log_crossover: float
+    capacity: float
+    log_capacity: float
+    _tree: Tree = field(kw_only=True)
+    _search: Search = field(kw_only=True)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The network, built when first asked for. A voter's neurons are one counted node."""
+        if (size := self._tree.nodes()) > MAX_GRAPH_NODES:
+            raise NetworkError(
+                f"the design's graph would have {size:,} nodes, and the limit is "
+                f"{MAX_GRAPH_NODES:,}; its reduction and its recipe describe it in full"
+            )
+        return self._tree.graph()
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        """The reduction. In a large design's model, equal subtrees are one counted node."""
+        return self._tree.reduction()
+
+    @property
+    def recipe(self) -> list[str]:
+        """A line for each kind of voter: how many there are, and what each one reads."""
+        names, lines = self._tree.names, []
+        for kind, times in self._tree.kinds.items():
+            if kind.branches:
+                inputs = " + ".join(f"{n:,} × {names[tree]}" for tree, n in kind.branches)
+                needed = (sum(n for _, n in kind.branches) + 1 + int(kind.threshold)) // 2
+                rule = f"at least {needed:,}" if kind.threshold else kind.rule
+                error = probability_text(kind.channel.log_crossover)
+                lines.append(f"{times:,} × {names[kind]}: {rule} of {inputs} gives {error}")
+        return lines
+
+    @cached_property
+    def front(self) -> list[dict[str, Any]]:
+        """Records of the best design at each cost up to this one's, at most about 300 of them."""
+        search = self._search
+        rows = search.front()
+        if len(rows) > _MOST_RECORDS:
+            cost = search.votes.cost[rows]
+            rows = rows[spread(cost, cost, math.log(cost[-1] / cost[0]) / _MOST_RECORDS)]
+        return [_describe(search.tree(row)) for row in rows.tolist()]
+
+    def verify(self) -> Check:
+        """Compute the error again: by `reduce` on the graph, or in mpmath if that is large."""
+        if self._tree.nodes() <= _MOST_REDUCED:
+            route, value = "reduce", reduce(self.graph).log_crossover
+        else:
+            route, value = "mpmath", _precise_log_crossover(self._tree)
+        agrees = math.isclose(value, self.log_crossover, rel_tol=1e-11, abs_tol=1e-9)
+        return Check(route, value, agrees)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as plain numbers, text and lists."""
+        return _describe(self._tree) | {"recipe": self.recipe}
+
+    def __repr__(self) -> str:
+        error = probability_text(self.log_crossover)
+        return f"<Design: widths {self.widths}, cost {self.cost:.15g}, crossover {error}>"
+
+    def __str__(self) -> str:
+        voters = self.neurons - self.widths[0]
+        lines = [
+            f"widths     {' -> '.join(f'{width:,}' for width in self.widths)}",
+            f"depth      {self.depth}",
+            f"size       {self.neurons:,} neurons, {voters:,} of them voters; {self.wires:,} wires",
+            f"cost       {self.cost:,.15g}",
+            f"crossover  {probability_text(self.log_crossover, 10)}",
+            f"capacity   {capacity_text(self)}",
+        ]
+        return "\n".join([*lines, *(f"  {line}" for line in self.recipe)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+
+def design(
+    crossover: float | Channel,
+    *,
+    target: float | None = None,
+    capacity: float | None = None,
+    budget: float | None = None,
+    fan_in: int | None = None,
+    voter_crossover: float = 0.0,
+    neuron_cost: float = 1.0,
+    voter_cost: float = 1.0,
+    wire_cost: float = 0.0,
+) -> Design:
+    """Find the cheapest tree of votes that meets a target, or the best one within a budget.
+
+    The search covers the trees with one fan-in per level, and then uneven ones, in which a voter
+    reads subtrees of two sizes. Asymmetric channels get thresholds, and the real values of
+    Gaussian neurons go to `likelihood` voters.
+
+    Parameters
+    ----------
+    crossover
+        The neuron: a crossover, or any two-input channel. Its copies err independently.
+    target, capacity
+        The largest crossover allowed, or the smallest capacity in bits.
+    budget
+        The most that the network may cost. Alone, it asks for the lowest crossover.
+    fan_in
+        The most inputs that a voter can read. The default is no limit.
+    voter_crossover
+        The probability that a voter flips its own decision.
+    neuron_cost, voter_cost, wire_cost
+        The price of a neuron, of a voter, and of each input of a voter.
+
+    Raises
+    ------
+    ValueError
+        If no design exists. The message gives the floor, the threshold or the cost in the way.
+
+    Examples
+    --------
+    >>> design(0.2, target=1e-5, fan_in=7, voter_crossover=1e-6)
+    <Design: widths (69, 10, 7, 1), cost 87, crossover 9.65339e-06>
+    """
+    parts = Parts(
+        _neuron(crossover),
+        BSC(single(probabilities(voter_crossover, "voter_crossover"), "voter_crossover")),
+        MAX_COUNT
+        if fan_in is None
+        else int(single(whole(fan_in, "fan_in", 1, MAX_COUNT), "fan_in")),
+        single(positive(neuron_cost, "neuron_cost"), "neuron_cost"),
+        amount(voter_cost, "voter_cost"),
+        amount(wire_cost, "wire_cost"),
+    )
+    limit = math.inf if budget is None else amount(budget, "budget")
+    if limit < parts.neuron_cost:
+        raise ValueError(f"budget = {budget} does not buy one neuron, which costs {neuron_cost}")
+    most = MAX_NEURONS * parts.neuron_cost
+    if target is None and capacity is None:
+        if budget is None:
+            raise ValueError("give a target, a capacity or a budget")
+        if limit > most:
+            raise ValueError(
+                f"budget = {budget} buys more than the limit, {MAX_NEURONS:.0e} neurons"
+            )
+        return _result(Search(parts, "log_crossover", -math.inf, limit))
+    measure, goal, wish = _goal(target, capacity)
+    search = Search(parts, measure, goal, most)
+    if not search.reaches_goal():
+        raise ValueError(f"no design reaches {wish}: {_obstacle(search)}")
+    found = _result(search)
+    if found.cost > limit * (1 + ROUNDING):
+        best = _result(Search(parts, measure, -math.inf, limit))._tree
+        raise ValueError(
+            f"{wish} costs {found.cost:,.15g}, which is over the budget of {limit:,.15g}; "
+            f"the budget reaches {_quality(best.channel, measure)}"
+        )
+    return found
+
+
+def depth_threshold(fan_in: int) -> float:
+    """Return the crossover of voters at and past which no depth of majority votes helps.
+
+    A vote multiplies a small bias by its gain, and the voter's noise by 1 - 2 × crossover. Depth
+    helps while the product exceeds 1 (Evans and Schulman, 2003).
+
+    Examples
+    --------
+    >>> [str(Fraction(depth_threshold(k)).limit_denominator(1000)) for k in (3, 5, 7)]
+    ['1/6', '7/30', '19/70']
+    """
+    from scipy.special import poch
+
+    half = (int(single(whole(fan_in, "fan_in"), "fan_in")) + 1) // 2
+    return float(0.5 - math.sqrt(math.pi) / (4 * poch(half, 0.5))) if half > 1 else 0.0
+
+
+def _neuron(given: Any) -> Channel:
+    neuron = (
+        given
+        if hasattr(given, "hard")
+        else BSC(single(probabilities(given, "crossover"), "crossover"))
+    )
+    hard = neuron.hard()
+    if hard.shape:
+        raise TypeError(f"the neuron must be one channel, got an array of shape {hard.shape}")
+    if hard.logs[5] <= 0:
+        remedy = "invert it" if hard.logs[5] else "it carries no information"
+        raise ValueError(
+            f"the neuron's crossover must be below 0.5, got {hard.crossover}; {remedy}"
+        )
+    return neuron  # type: ignore[no-any-return]
+
+
+def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str]:
+    """The channel's property to lower, the value to reach, and the wish in words."""
+    if target is not None and capacity is not None:
+        raise ValueError(f"give target or capacity, not both; got {target} and {capacity}")
+    name, given = ("target", target) if capacity is None else ("capacity", capacity)
+    value = fraction(given, name)  # type: ignore[arg-type]
+    if capacity is None:
+        return "log_crossover", math.log(value), f"a crossover of {value}"
+    return "log_capacity_gap", math.log1p(-value), f"a capacity of {value} bit"
+
+
+def _quality(channel: BinaryChannel, measure: str) -> str:
+    if measure == "log_crossover":
+        return f"a crossover of {probability_text(channel.log_crossover, 8)}"
+    return f"a capacity of {capacity_text(channel, 10)}"
+
+
+def _no_depth(parts: Parts) -> str:
+    """Why further levels of voters gain nothing, or "" if they do."""
+    if parts.fan_in < 3:
+        return f"fan_in = {parts.fan_in} allows no majority, which takes 3 inputs"
+    threshold = depth_threshold(parts.fan_in)
+    if parts.voter.crossover < threshold * (1 - ROUNDING):
+        return ""
+    ratio = f"{Fraction(threshold).limit_denominator(10**5)} = " if parts.fan_in < 15 else ""
+    return (
+        f"voter_crossover = {parts.voter.crossover} is not below the threshold for fan-in "
+        f"{parts.fan_in:,}, {ratio}{threshold:.6g}, past which no depth helps"
+    )
+
+
+def _obstacle(search: Search) -> str:
+    """Why a finished search fell short."""
+    parts, best = search.parts, search.tree(int(search.front()[-1]))
+    reached = _quality(best.channel, search.measure)
+    if reason := _no_depth(parts):
+        return f"{reason}; the floor is {reached}"
+    if best.cost * 3 > search.bound or not parts.voter.crossover:
+        return f"the limit is the cost of {MAX_NEURONS:.0e} neurons, which gives {reached}"
+    limited = f" and fan-in {parts.fan_in:,}" if parts.fan_in < MAX_COUNT else ""
+    return (
+        f"with the last voter's own noise of {parts.voter.crossover}{limited}, "
+        f"the floor at any depth is {reached}"
+    )
+
+
+def _describe(tree: Tree) -> dict[str, Any]:
+    units = sum(tree.widths)
+    size = {"widths": tree.widths, "depth": len(tree.widths) - 1, "neurons": units}
+    quality = ("crossover", "log_crossover", "capacity", "log_capacity")
+    price = {"wires": units - 1, "cost": tree.cost}
+    return size | price | {name: getattr(tree.channel, name) for name in quality}
+
+
+def _result(search: Search) -> Design:
+    tree = search.tree(int(search.front()[-1]))
+    return Design(**_describe(tree), _tree=tree, _search=search)
+
+
+def _precise_log_crossover(tree: Tree) -> float:
+    """Each distinct subtree once, in mpmath. A likelihood vote comes from `reduce`."""
+    from mpmath import log
+
+    precise, found = channels.precise, {}
+    for kind in tree.kinds:
+        if kind.rule != "majority" or not kind.branches:
+            found[kind] = precise.matrix(reduce(kind.graph()).channel)
+            continue
+        inputs, copies = zip(*kind.branches, strict=True)
+        vote = precise.majority([found[i] for i in inputs], copies=copies, threshold=kind.threshold)
+        found[kind] = precise.cascade([vote, kind.noise])
+    return float(log(found[tree].crossover))

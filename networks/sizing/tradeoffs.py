@@ -1,0 +1,135 @@
+"""Sweeps, as records: lists of dicts that load into pandas or go to a CSV file.
+
+The other two trade-offs come with their results, as `Design.front` and `Growth.records`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.binary import as_binary
+from channels.checks import whole
+from channels.logarithms import is_symmetric
+from channels.series import cascade
+from channels.voting import majority
+from networks.builders import layered
+from networks.model.attributes import MAX_COUNT, channel_attributes
+from networks.model.parts import Channel
+from networks.reduction.reducer import reduce
+from networks.spectra import saturation
+
+Records: TypeAlias = list[dict[str, Any]]
+
+_MOST_CELLS = 10**6
+_MOST_LAYERS = 10**6  # In all, where each cell needs a reduction.
+_FIELDS = ("crossover", "log_crossover", "capacity", "log_capacity")
+
+
+def capacity_map(
+    crossover: float | Channel,
+    widths: ArrayLike,
+    depths: ArrayLike,
+    *,
+    wire_crossover: float = 0.0,
+    executor: Executor | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Records:
+    """Reduce `layered([width] * depth, ...)` for every width and depth.
+
+    With perfect wires that is a cascade of votes, and the whole map is one array operation.
+
+    Parameters
+    ----------
+    crossover
+        Each neuron's crossover, or its channel.
+    wire_crossover
+        The crossover of each wire into a layer.
+    executor
+        Runs the widths side by side where each cell needs a reduction, as with noisy wires.
+
+    Returns
+    -------
+    list of dict
+        With `width`, `depth`, `crossover`, `log_crossover`, `capacity`, `log_capacity` and
+        `certainty`. The depth varies fastest.
+
+    Examples
+    --------
+    >>> [round(cell["capacity"], 3) for cell in capacity_map(0.2, [3, 9], [1, 10])]
+    [0.518, 0.007, 0.861, 0.355]
+    """
+    across, down = _axis(widths, "widths"), _axis(depths, "depths")
+    if len(across) * len(down) > _MOST_CELLS:
+        raise ValueError(
+            f"the map has {len(across):,} × {len(down):,} cells, and the limit is {_MOST_CELLS:,}"
+        )
+    noise = {"channel": crossover} if hasattr(crossover, "hard") else {"crossover": crossover}
+    layered([1], wire_crossover=wire_crossover, **noise)  # Checks both.
+    neuron = as_binary(crossover)
+    # A tie leaves each reader to its own coin, which only symmetric neurons keep fair.
+    if not wire_crossover and (is_symmetric(neuron.logs) or all(width % 2 for width in across)):
+        chains = cascade(majority(neuron, count=np.array(across)[:, None]), count=down)
+        columns = (getattr(chains, name).ravel().tolist() for name in _FIELDS)
+        cells = [(*cell, "exact") for cell in zip(*columns, strict=True)]
+    else:
+        if (layers := len(across) * sum(down)) > _MOST_LAYERS:
+            raise ValueError(
+                f"the map needs a reduction of each cell, {layers:,} layers in all, and the "
+                f"limit is {_MOST_LAYERS:,}"
+            )
+        job = partial(_column, channel_attributes(crossover), wire_crossover or None, down)
+        cells = []
+        for column in (executor.map if executor else map)(job, across):
+            cells += column
+            if progress:
+                progress(len(cells) / (len(across) * len(down)))
+    keys = ("width", "depth", *_FIELDS, "certainty")
+    return [
+        dict(zip(keys, place + cell, strict=True))
+        for place, cell in zip(product(across, down), cells, strict=True)
+    ]
+
+
+def spectrum_records(eigenvalues: ArrayLike, samples: int | None = None, **rule: Any) -> Records:
+    """List a spectrum, largest first, and say which eigenvalues come before its `saturation`.
+
+    Returns
+    -------
+    list of dict
+        With `neuron` (from 1), `eigenvalue` and `signal`.
+
+    Examples
+    --------
+    >>> spectrum_records([1, 1, 4])[0]
+    {'neuron': 1, 'eigenvalue': 4.0, 'signal': True}
+    """
+    width = saturation(eigenvalues, samples, **rule)
+    values = np.sort(np.asarray(eigenvalues, np.float64))[::-1].tolist()
+    return [
+        {"neuron": place, "eigenvalue": value, "signal": place <= width}
+        for place, value in enumerate(values, 1)
+    ]
+
+
+def _axis(values: ArrayLike, name: str) -> list[int]:
+    array = np.atleast_1d(whole(values, name, high=MAX_COUNT))
+    if array.ndim > 1 or not len(array):
+        raise ValueError(f"{name} must be a list of whole numbers, got shape {array.shape}")
+    return list(map(int, array))
+
+
+def _column(
+    noise: dict[str, Any], wire_crossover: float | None, depths: list[int], width: int
+) -> list[tuple[Any, ...]]:
+    """The cells of one width."""
+    graphs = (layered([width] * d, wire_crossover=wire_crossover, **noise) for d in depths)
+    return [
+        tuple(getattr(r, name) for name in (*_FIELDS, "certainty")) for r in map(reduce, graphs)
+    ]

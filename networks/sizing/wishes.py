@@ -1,0 +1,24 @@
+"""Checks on the single numbers that state what is wanted: budgets, costs and targets."""
+
+from numpy.typing import ArrayLike
+
+from channels.checks import Floats, finite, require
+
+
+def single(checked: Floats, name: str) -> float:
+    """Return the one number in an array that has been checked."""
+    if checked.ndim:
+        raise TypeError(f"{name} must be one number, got an array of shape {checked.shape}")
+    return float(checked)
+
+
+def amount(value: ArrayLike, name: str) -> float:
+    """Return a cost or a budget: a finite number that is not negative."""
+    array = finite(value, name)
+    return single(require(array, array >= 0, name, "not be negative"), name)
+
+
+def fraction(value: ArrayLike, name: str) -> float:
+    """Return a target: a number strictly between 0 and 1."""
+    array = finite(value, name)
+    return single(require(array, (array > 0) & (array < 1), name, "lie in (0, 1)"), name)

@@ -1,0 +1,147 @@
+import math
+from itertools import product
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+from networks import best_widths, grow, layered, reduce
+
+
+def every_choice(crossovers, costs, least, caps, budget):
+    """The added cost and the error of every choice of widths, from the product of biases."""
+    ranges = [
+        np.arange(low, min(cap, low + int(budget / cost + 1e-9)) + 1)
+        for low, cap, cost in zip(least, caps, costs, strict=True)
+    ]
+    spent, log_bias = np.zeros(1), np.zeros(1)
+    for n, crossover, cost in zip(ranges, crossovers, costs, strict=True):
+        wrong = (binom.sf(n // 2, n, crossover) + binom.sf((n - 1) // 2, n, crossover)) / 2
+        spent = np.add.outer(spent, (n - n[0]) * cost).ravel()
+        log_bias = np.add.outer(log_bias, np.log1p(-2 * wrong)).ravel()
+    within = spent <= budget + 1e-9
+    return spent[within], -np.expm1(log_bias[within]) / 2
+
+
+layers = st.tuples(
+    st.floats(0.01, 0.45),
+    st.sampled_from([1, 1, 2, 3, 0.7, 5.5]),
+    st.integers(1, 4),
+    st.sampled_from([5, 8, 1000]),
+)
+chains = st.lists(layers, min_size=1, max_size=3).map(lambda rows: list(zip(*rows, strict=True)))
+
+
+def chain(crossovers, costs, least, caps):
+    return layered(least, crossovers, cost=costs, max_count=caps)
+
+
+@settings(max_examples=40)
+@given(chains, st.integers(0, 40))
+def test_a_budget_against_exhaustive_search(columns, budget):
+    found = best_widths(chain(*columns), budget)
+    assert found.cost <= budget + 1e-9
+    assert found.reduction.crossover == pytest.approx(
+        every_choice(*columns, budget)[1].min(), rel=1e-10, abs=0
+    )
+
+
+@settings(max_examples=40)
+@given(chains, st.floats(0.01, 1))
+def test_a_target_against_exhaustive_search(columns, share):
+    spent, errors = every_choice(*columns, 90 if len(columns[0]) < 3 else 40)
+    target = errors.min() ** (1 - share) * errors.max() ** share * (1 + 1e-9)
+    found = best_widths(chain(*columns), target=target)
+    assert found.cost == pytest.approx(spent[errors <= target].min(), rel=1e-12)
+
+
+@settings(max_examples=15)
+@given(chains, st.integers(0, 40))
+def test_growth_never_wins_and_is_best_at_equal_costs(columns, budget):
+    graph = chain(*columns)
+    grown = grow(graph, budget).reduction.crossover
+    assert grown >= best_widths(graph, budget).reduction.crossover * (1 - 1e-10)
+    crossovers, costs, least, _ = columns
+    graph = layered([2 * n - 1 for n in least], crossovers, cost=costs[0])
+    best = best_widths(graph, budget).reduction.crossover
+    assert grow(graph, budget).reduction.crossover == pytest.approx(best, rel=1e-9, abs=0)
+
+
+SPECTRUM = [3, 2.5, 2, 1.7, 1.4, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"spectrum": [SPECTRUM, None], "crossover": [None, 0.2], "rule": [None, "likelihood"]},
+        {"spectrum": SPECTRUM},
+        {"variance": [2, None], "crossover": [None, 0.1], "rule": "likelihood"},
+        {"crossover": 0.2, "failure": [0.3, 0], "correlation": [0, 0.1]},
+        {"crossover": 0.05, "wire_crossover": 0.2},
+        {"crossover": 0.05, "wire_crossover": [0.2, None]},
+        {"p01": [0.1, 0.3], "p10": [0.3, 0.05]},
+    ],
+)
+def test_other_layers_against_reducing_every_choice(attributes):
+    spectra = attributes.get("spectrum", [None, None])
+    caps = [5, 5] if spectra is SPECTRUM else [5 if each else 9 for each in spectra]
+    if "rule" in attributes:
+        caps[1], attributes = 1, attributes | {"max_count": [None, 1]}
+    results = {
+        (a - 1 + 2 * (b - 1), a): reduce(layered([a, b], **attributes))
+        for a, b in product(range(1, caps[0] + 1), range(1, caps[1] + 1))
+        if a - 1 + 2 * (b - 1) <= 8
+    }
+    graph = layered([1, 1], cost=[1, 2], **attributes)
+    best = max(result.capacity for result in results.values())
+    assert best_widths(graph, 8).reduction.capacity == pytest.approx(best, rel=1e-9)
+    target = 1.2 * min(result.crossover for result in results.values())
+    cheapest = min(cost for (cost, _), result in results.items() if result.crossover <= target)
+    assert best_widths(graph, target=target).cost == cheapest
+    assert best_widths(graph, 8, target).cost == cheapest
+
+
+def test_errors_beyond_a_float_still_rank():
+    found = best_widths(layered([1, 1], [0.01, 0.2]), 10_000)
+    first, second = found.widths
+    assert found.reduction.log_crossover < -1000
+    for shift in (-2, 2):
+        moved = reduce(layered([first + shift, second - shift], [0.01, 0.2]))
+        assert moved.log_crossover > found.reduction.log_crossover
+
+
+def test_a_long_chain_of_equal_layers_shares_alike():
+    graph = layered([1] * 50, 0.3)
+    assert sorted(best_widths(graph, 2010).widths) == [41] * 45 + [43] * 5
+    assert graph.nodes["layer1"]["count"] == 1
+
+
+def test_the_output_noise_counts():
+    graph = layered([1], 0.2)
+    graph.nodes["output"]["crossover"] = 0.01
+    assert best_widths(graph, target=0.066).widths == (7,)  # Five give 0.058 without that noise.
+    with pytest.raises(ValueError, match=r"no widths reach a crossover of 0\.001.*give 0\.01"):
+        best_widths(graph, target=0.001)
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "message"),
+    [
+        (layered([1], 0.2), {}, "give a budget"),
+        (layered([1], 0.2), {"budget": -1}, "budget must not be negative"),
+        (layered([1], 0.2), {"target": math.nan}, "target must be finite"),
+        (layered([1], 0.2), {"budget": 1e9}, "the limit is 4,000,000"),
+        (layered([1], 0.2), {"budget": 3, "target": 1e-3}, "within a budget of 3"),
+        (layered([1, 1], [0.2, 0.5]), {"target": 0.1}, "give 0.5"),
+        (layered([1, 1], 0.2, max_count=[3, None]), {"target": 0.01}, "'layer1' at the cap"),
+        (layered([1] * 4, 0.1, wire_crossover=0.1), {"budget": 99}, "limit of 5,000"),
+        (nx.DiGraph([(0, 1), (0, 2), (1, 3), (2, 3)]), {"budget": 2}, "takes a chain"),
+        (nx.DiGraph([(0, 1)]), {"budget": 2}, "needs a layer"),
+    ],
+)
+def test_bad_requests(graph, options, message):
+    with pytest.raises(ValueError, match=message):
+        best_widths(graph, **options)
