@@ -1,0 +1,141 @@
+"""`chancalc votes`: how many voters a panel needs."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from networks.cli.output import Json, print_json, print_table
+
+if TYPE_CHECKING:
+    from networks.votes.panel import Forecast, Panel
+
+SHOWN_VOTERS = 10
+
+
+def command(
+    file: Annotated[
+        Path, Argument(help="A CSV file with a row for each vote, or a column for each voter.")
+    ],
+    truth: Annotated[
+        str | None,
+        Option(metavar="FILE|COLUMN", help="The true labels; by default the column 'truth'."),
+    ] = None,
+    target: Annotated[
+        float | None, Option(help="Find the smallest panel with this error, such as 0.05.")
+    ] = None,
+    size: Annotated[
+        list[int] | None, Option(help="A size of panel to report. May be repeated.")
+    ] = None,
+    item_column: Annotated[str | None, Option(help="The column that names the item.")] = None,
+    voter_column: Annotated[str | None, Option(help="The column that names the voter.")] = None,
+    vote_column: Annotated[str | None, Option(help="The column that holds the vote.")] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")
+    ] = None,
+    all_voters: Annotated[
+        bool, Option("--all-voters", help="List every voter, not only the busiest.")
+    ] = False,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the panel's network.")] = None,
+    diagram: Annotated[Path | None, Option(metavar="FILE", help="Draw that network.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Plot error against size.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save error against size.")] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of the bootstrap.")] = 0,
+    json: Json = False,
+) -> None:
+    """Forecast a panel's error against its size, from real votes and the truth."""
+    import networks
+    from networks.files.tables import write_records
+
+    panel = networks.from_votes(
+        file,
+        truth,
+        item_column=item_column,
+        voter_column=voter_column,
+        vote_column=vote_column,
+        ignore=ignore or (),
+        rng=seed,
+    )
+    curve = panel.curve(size or None)
+    smallest = None if target is None else panel.smallest_panel(target)
+    graph = panel.graph(smallest or (size[-1] if size else None))
+    for path in (save, diagram, plot, csv):
+        inputs = [source for source in (file, Path(truth or file)) if source.exists()]
+        if path and path.exists() and any(map(path.samefile, inputs)):
+            raise ValueError(f"{path} is an input, and would be overwritten; choose another name")
+    if save:
+        networks.write(graph, save)
+    if diagram:
+        networks.draw(graph).save(diagram)
+    if csv:
+        write_records(curve, csv)
+    if plot:
+        from networks.plots import canvas, plot_panel
+
+        largest = max(smallest or 1, *(row.size for row in curve), 101)
+        canvas.save(plot_panel(panel, largest=largest, target=target), plot)
+    if json:
+        names = "items votes votes_per_item labels ignored crossover correlation model floor"
+        print_json(
+            {name: getattr(panel, name) for name in (*names.split(), "floor_interval")}
+            | {"target": target, "smallest_panel": smallest}
+            | {"curve": [row._asdict() for row in curve]}
+            | {"voters": [voter._asdict() for voter in panel.voters]}
+        )
+        return
+    _print_voters(panel, len(panel.voters) if all_voters else SHOWN_VOTERS)
+    _print_curve(panel, curve)
+    if target is not None:
+        print(_verdict(panel, target, smallest))
+
+
+def _percent(rate: float) -> str:
+    return "" if math.isnan(rate) else f"{100 * rate:.3g}%"
+
+
+def _span(low: float, high: float) -> str:
+    return f"{_percent(low)} to {_percent(high)}"
+
+
+def _print_voters(panel: "Panel", most: int) -> None:
+    print(f"{panel.votes:,} votes by {len(panel.voters):,} voters on {panel.items:,} items")
+    if panel.ignored:
+        print(f"Not taken for voters: {', '.join(map(repr, panel.ignored))}")
+    zero, one = (f"When {label!r}" for label in (*panel.labels, "other")[:2])
+    busiest = sorted(panel.voters, key=lambda voter: (-voter.votes, str(voter.name)))[:most]
+    print()
+    print_table(
+        ("Voter", "Votes", "Wrong", zero, one),
+        (
+            (name if (name := str(v.name)).isprintable() else repr(name), v.votes, *rates)
+            for v in busiest
+            for rates in [map(_percent, (v.error, v.p01, v.p10))]
+        ),
+    )
+    if len(panel.voters) > most:
+        print(f"and {len(panel.voters) - most:,} more (--all-voters)")
+
+
+def _print_curve(panel: "Panel", curve: "list[Forecast]") -> None:
+    print(
+        f"\nOne vote is wrong {_percent(panel.crossover)} of the time. "
+        f"Errors have correlation {panel.correlation:.3f}.\n"
+    )
+    print_table(
+        ("Panel", "Error", "99% interval", "On the votes cast", "If independent"),
+        (
+            (size, _percent(error), _span(low, high), _percent(observed), _percent(independent))
+            for size, error, low, high, observed, independent in curve
+        ),
+    )
+    print(f"\nAn endless panel errs {_percent(panel.floor)} ({_span(*panel.floor_interval)}).")
+
+
+def _verdict(panel: "Panel", target: float, smallest: int | None) -> str:
+    if smallest is None:
+        return f"No panel reaches {_percent(target)}."
+    return (
+        f"The smallest panel for {_percent(target)} is {smallest:,}: it errs "
+        f"{_percent(panel.majority_error(smallest))} ({_span(*panel.interval(smallest))})."
+    )

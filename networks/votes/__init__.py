@@ -1,0 +1,1 @@
+"""Real votes: how the error of a panel depends on its size."""

@@ -1,0 +1,238 @@
+"""Votes and truth in any layout, checked and brought to one row for each vote."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from networks.files.cells import GAPS, fold
+from networks.votes.columns import Sheet, plays
+
+Codes: TypeAlias = NDArray[np.intp]
+
+
+class Ballots(NamedTuple):
+    """One entry for each vote cast. Bits are positions in `labels`."""
+
+    item: Codes
+    voter: Codes
+    vote: Codes
+    truth: Codes
+    voters: list[Hashable]
+    labels: tuple[Hashable, ...]
+    ignored: list[Hashable]
+
+
+def _identity(value: Any) -> str | None:
+    """One spelling for 7, 7.0 and "7", which different files give for the same thing."""
+    if isinstance(value, Real | np.bool_) and float(value).is_integer():
+        return str(int(value))  # type: ignore[arg-type]
+    return str(value).strip() or None
+
+
+def _label(value: Any) -> str | None:
+    word = fold(_identity(value) or "").removesuffix(".0")
+    return None if word in GAPS else {"true": "1", "false": "0"}.get(word, word)
+
+
+class _Register:
+    """Numbers the distinct values that it is shown, across tables. A gap is -1."""
+
+    def __init__(self, key: Callable[[Any], str | None]) -> None:
+        self.key = key
+        self.numbers: dict[str, int] = {}
+        self.values: list[Any] = []
+
+    def __call__(self, cells: "pd.Series[Any] | pd.Index[Any]") -> Codes:
+        codes, distinct = pd.factorize(cells)
+        return np.array([*map(self._number, distinct.tolist()), -1], dtype=np.intp)[codes]
+
+    def _number(self, value: Any) -> int:
+        if (key := self.key(value)) is None:
+            return -1
+        if key not in self.numbers:
+            self.numbers[key] = len(self.values)
+            self.values.append(int(value) if type(value) is float and value % 1 == 0 else value)
+        return self.numbers[key]
+
+
+def _names(sheet: Sheet, column: Hashable, register: _Register) -> Codes:
+    codes = register(sheet.table[column])
+    if (codes < 0).any():
+        raise ValueError(f"{sheet.place(codes.argmin())}: {column!r} is empty")
+    return codes
+
+
+def _truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
+    """The table that holds the truth, which may be that of the votes, and its column."""
+    if truth is None:
+        if (column := sheet.find("truth")) is None:
+            raise ValueError(
+                f"{sheet.name}: the votes have no truth; give the file or the column that holds it"
+            )
+        return sheet, column
+    if isinstance(truth, str) and not os.path.exists(truth):
+        try:
+            return sheet, sheet.named(truth)
+        except ValueError as error:
+            raise ValueError(f"the truth {truth!r} is not a file, and in {error}") from None
+    if isinstance(truth, dict):
+        truth = pd.Series(truth).rename_axis("item")
+    key = Sheet.of(truth, "truth")
+    others = [c for c in key.table.columns if not (plays(c, "item") or plays(c, "note"))]
+    if key.table.shape[1] == 1 or len(others) == 1:
+        return key, (others or key.table.columns)[0]
+    if (column := key.find("truth") or key.find("vote")) is None:
+        raise ValueError(
+            f"{key.name} needs a column called 'truth', got {list(key.table.columns)!s:.200}"
+        )
+    return key, column
+
+
+def _truth_by_row(
+    sheet: Sheet, key: Sheet, truths: Codes, item: Hashable | None, is_long: bool
+) -> Codes:
+    """Match the rows of a separate table of `truths` to those of the votes."""
+    ours = None if item is None else sheet.table[item]
+    same = [column for column in key.table.columns if fold(column) == fold(item)]
+    column = same[0] if same else key.find("item")
+    theirs = None if column is None or key.table.shape[1] == 1 else key.table[column]
+    if theirs is None and key.has_row_names and (sheet.has_row_names or sheet.is_file):
+        index = key.table.index
+        aligned = sheet.has_row_names and index.equals(sheet.table.index)
+        if not aligned or (ours is not None and index.name is not None):
+            theirs = index.to_series()
+    if ours is None and sheet.has_row_names:
+        ours = sheet.table.index.to_series()
+    if ours is None and theirs is not None and not theirs.is_monotonic_increasing:
+        raise ValueError(f"{sheet.name} needs an 'item' column to match the items of {key.name}")
+    if ours is None or theirs is None:
+        if len(truths) == len(sheet.table):
+            return truths
+        if not is_long or ours is None:
+            raise ValueError(
+                f"{sheet.name} has {len(sheet.table):,} rows, but {key.name} has {len(truths):,}"
+            )
+        if set(ours) != set(range(len(truths))):
+            raise ValueError(f"{key.name} needs an 'item' column to match those of {sheet.name}")
+        theirs = pd.Series(range(len(truths)))
+    items = _Register(_identity)
+    known, wanted = items(theirs), items(ours)
+    return _one_truth_each(key, known, truths, items)[wanted]
+
+
+def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: _Register) -> Codes:
+    """The truth of each item, from rows that may repeat it or leave it out."""
+    table = np.full(len(items.values) + 1, -1, dtype=np.intp)  # The last is for a gap's code.
+    rows = np.flatnonzero((truths >= 0) & (codes >= 0))
+    table[codes[rows[::-1]]] = truths[rows[::-1]]
+    if (clash := rows[table[codes[rows]] != truths[rows]]).size:
+        raise ValueError(
+            f"{sheet.place(clash[0])}: item {items.values[codes[clash[0]]]!r} "
+            "has a different truth on an earlier row"
+        )
+    return table
+
+
+def _two_labels(truths: Codes, votes: Codes, labels: _Register) -> list[int]:
+    """The two commonest true labels. If the truth has only one, the votes supply the other."""
+    size = len(labels.values) + 1
+    in_truth, in_votes = (np.bincount(codes + 1, minlength=size)[1:] for codes in (truths, votes))
+    pair = np.lexsort((-in_votes, -in_truth))[:2].tolist()
+    spelled = list(labels.numbers)
+    return sorted(pair, key=lambda code: (spelled[code][:1] != "-", spelled[code]))
+
+
+def _holds_no_votes(cells: "pd.Series[Any]") -> bool:
+    """Notes and the items' names. A voter's scores, such as 0.83, must not be dropped so."""
+    fractions = cells.dtype.kind == "f" and (cells.dropna() % 1).any()
+    distinct = cells.nunique() > max(2, 0.9 * cells.count())
+    return plays(cells.name, "note") or (distinct and not fractions)
+
+
+def read_ballots(
+    votes: Any,
+    truth: Any,
+    item: Hashable | None,
+    voter: Hashable | None,
+    vote: Hashable | None,
+    ignore: Iterable[Hashable],
+) -> Ballots:
+    """Return the votes cast. The arguments are those of `from_votes`."""
+    sheet = Sheet.of(votes, "votes")
+    sheet = sheet.without(
+        [sheet.named(c) for c in ([ignore] if isinstance(ignore, str) else ignore)]
+    )
+    labels, items, voters = _Register(_label), _Register(_identity), _Register(_identity)
+    key, truth_column = _truth_table(sheet, truth)
+    truths = labels(key.table[truth_column])
+    inline = key is sheet
+    sheet = sheet.without(
+        [truth_column] if inline else [c for c in sheet.table if plays(c, "truth")]
+    )
+    item, voter, vote = (
+        sheet.find("item", item),
+        sheet.find("voter", voter),
+        sheet.find("vote", vote),
+    )
+    is_long = vote is not None
+    if is_long and (voter is None or item is None):
+        raise ValueError(
+            f"{sheet.name} has the column {vote!r} but no {'voter' if voter is None else 'item'} "
+            f"column; name that among {list(sheet.table.columns)!s:.200}, "
+            f"or say that {vote!r} is the truth or is to be ignored"
+        )
+    by_row = truths if inline else _truth_by_row(sheet, key, truths, item, is_long)
+    item_codes = np.arange(len(sheet.table))
+    if item is not None:
+        item_codes = _names(sheet, item, items)
+        by_row = _one_truth_each(sheet, item_codes, by_row, items)[item_codes]
+
+    if is_long:
+        columns, ignored = [vote], []
+    else:
+        ignored = [c for c in sheet.table if c != item and _holds_no_votes(sheet.table[c])]
+        if not (sheet.is_file or sheet.has_row_names):
+            ignored = []  # An array holds nothing but votes.
+        columns = list(sheet.table.columns.drop([*ignored, item], errors="ignore"))
+    grid = np.array([labels(sheet.table[column]) for column in columns], dtype=np.intp).T
+    if not (grid >= 0).any():
+        raise ValueError(f"{sheet.name} holds no votes")
+    rows, places = np.nonzero(grid >= 0)
+    cast, true = grid[rows, places], by_row[rows]
+    if (true < 0).any():
+        lacking = np.unique(item_codes[rows[true < 0]])
+        row = rows[true.argmin()]
+        which = "this row" if item is None else f"item {items.values[item_codes[row]]!r}"
+        raise ValueError(
+            f"{sheet.place(row)}: {which} has votes but no truth"
+            + (f", and so do {len(lacking) - 1:,} more" if len(lacking) > 1 else "")
+        )
+
+    pair = _two_labels(truths, cast, labels)
+    names = tuple(labels.values[code] for code in pair)
+    bits = np.full(len(labels.values) + 1, -1, dtype=np.intp)
+    bits[pair] = range(len(pair))
+    for source, codes, where in ((key, truths[:, None], [truth_column]), (sheet, grid, columns)):
+        if (third := np.argwhere((codes >= 0) & (bits[codes] < 0))).size:
+            row, place = third[0]
+            raise ValueError(
+                f"{source.place(row)}, column {where[place]!r}: "
+                f"{labels.values[codes[row, place]]!r:.60} is a third label, "
+                f"beside {names[0]!r} and {names[1]!r}"
+            )
+
+    who = _names(sheet, voter, voters)[rows] if is_long else places
+    named = voters.values if is_long else columns
+    what = item_codes[rows]
+    if item is not None and (again := pd.Index(what * len(named) + who).duplicated()).any():
+        first = again.argmax()
+        raise ValueError(
+            f"{sheet.place(rows[first])}: {named[who[first]]!r} votes a second time on item "
+            f"{items.values[what[first]]!r}; drop repeats, or give each sample its own voter name"
+        )
+    return Ballots(what, who, bits[cast], bits[true], named, names, ignored)
