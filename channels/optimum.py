@@ -29,7 +29,7 @@ class Optimum(NamedTuple):
 
 def _log_ratio(ratio: Floats, change: Floats) -> tuple[Floats, Floats]:
     """Return ln(ratio) and change - ln(ratio), given `change` = ratio - 1 with all its digits."""
-    log = np.log(np.maximum(ratio, 1e-300))
+    log = np.log(ratio)
     rest = change - log
     near = np.abs(change) < 0.03
     x = change[near]
@@ -57,7 +57,8 @@ class _Rows:
         self.offsets[:, likeliest] = 0
         self.offsets[:, likeliest] = -self.offsets.sum(axis=1)
         change = self.offsets / self.centre
-        log, rest = _log_ratio(self.matrix / self.centre, change)
+        # A smaller ratio adds nothing, and its logarithm would magnify the offsets' rounding.
+        log, rest = _log_ratio(np.maximum(self.matrix / self.centre, 1e-17), change)
         self.from_centre = np.einsum("ij,ij->i", self.offsets, log) - rest @ self.centre
 
     def divergences(self, prior: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,6 @@ from channels.binary import BinaryChannel, Channels, common_shape
 from channels.checks import Floats, Real, finite, require, whole
 from channels.contest import Contest
 from channels.evidence import Evidence
-from channels.gaussian import GaussianChannel
 from channels.leaders import Leaders
 from channels.limits import TooCostlyError
 from channels.logarithms import LN2, is_symmetric, log_sum, plain, quiet, settle
@@ -17,7 +16,7 @@ from channels.panel import GAUSSIAN, PERFECT, Panel, read_panel
 from channels.regions import CHUNK, decided, integrate_test
 from channels.soft import Vote
 
-MAX_GAUSSIANS = 10_000
+MAX_GAUSSIANS = 3_000
 MAX_WINNERS = 10_000
 
 
@@ -54,6 +53,7 @@ def winner_take_all(
     --------
     Two textures that differ only in variance (thesis Table 11):
 
+    >>> from channels import GaussianChannel
     >>> texture = GaussianChannel(0, 0, 1024 / 3, 1024)
     >>> winner_take_all(texture, count=[11, 51, 101]).crossover.round(6)
     array([0.149015, 0.049145, 0.026159])
@@ -88,6 +88,7 @@ def winner_log_likelihood_ratio(
     --------
     A magnitude of 2 speaks for the wider class, unless it is the largest of many:
 
+    >>> from channels import GaussianChannel
     >>> neuron = [Evidence(GaussianChannel(0, 0, 1, 3))]
     >>> [round(winner_log_likelihood_ratio(neuron, [n], 0, -2.0), 3) for n in (1, 11)]
     [0.784, -1.603]
