@@ -214,8 +214,9 @@ class _Parser:
             if EXTRAS in draft.nodes[node]:
                 with at(line):
                     flat.restore_name(draft, node)
-        for sender, reader, data, self.line in self.edges():
-            draft.add_edge(flat.restored_edge(sender, reader, _drop_unset(data), self.line))
+        for sender, reader, data, line in self.edges():
+            self.line = line
+            draft.add_edge(flat.restored_edge(sender, reader, _drop_unset(data), line))
         self.refuse_misspelling()
         flat.restore_graph(draft, self.graph_line)
         return draft.graph()

@@ -1,0 +1,154 @@
+"""A trained model as a network of noisy threshold neurons on binary inputs."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.checks import Floats, finite, require
+from networks.logic.separation import corners
+from networks.logic.wiring import Layer, wire
+from networks.model.building import Graph
+from networks.perceptrons.layers import Perceptron, as_rows
+
+_EXHAUSTIVE_INPUTS = 14
+_TIE = 1e-9  # Of the weights' size: well clear of what the calculus counts as a tie.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Thresholded:
+    """A network of threshold neurons, and how far it strays from the model that it came from.
+
+    Attributes
+    ----------
+    graph
+        Sources x0, x1, ... and the output y. With several classes, output yk is 1 for class k.
+    changed
+        The fraction of the `cases` in which the noiseless network and the model disagree.
+    exhaustive
+        Whether the cases were all possible inputs, and not the rows given or a sample.
+    """
+
+    graph: Graph
+    changed: float
+    cases: int
+    exhaustive: bool
+
+    def __repr__(self) -> str:
+        cases = f"{'all ' * self.exhaustive}{self.cases:,} inputs"
+        return (
+            f"<Thresholded: the answer changes on {round(self.changed * self.cases):,} of {cases}>"
+        )
+
+
+def thresholded(
+    model: Any,
+    rows: ArrayLike | None = None,
+    *,
+    levels: tuple[float, float] | None = None,
+    crossover: float | None = None,
+    wire_crossover: float | None = None,
+    rng: int | np.random.Generator | None = 0,
+) -> Thresholded:
+    """Replace each neuron of a trained model by a threshold, and say how often that matters.
+
+    Parameters
+    ----------
+    model
+        Our `Perceptron`, or a fitted scikit-learn `Perceptron` or tanh `MLPClassifier`. A choice
+        among several classes becomes a neuron for each pair, and one for each class.
+    rows
+        Binary inputs on which to compare the two. By default, all 2^n, or 2^14 drawn from `rng`.
+    levels
+        The two values that the model's inputs take, such as (0, 1) or (-1, 1). By default, those
+        in `rows`. A source's bits 0 and 1 stand for them.
+    crossover, wire_crossover
+        The noise of every neuron, and of every wire.
+
+    Examples
+    --------
+    >>> both = Perceptron([[[1, 1]]], [[-1.5]])
+    >>> thresholded(both, levels=(0, 1), crossover=0.1)
+    <Thresholded: the answer changes on 0 of all 4 inputs>
+    """
+    perceptron, picks_one = _read_model(model)
+    inputs = perceptron.widths[0]
+    given = None if rows is None else as_rows(rows, inputs)
+    low, high = _levels(levels, given)
+    middle, half = (high + low) / 2, (high - low) / 2
+    exhaustive = given is None and inputs <= _EXHAUSTIVE_INPUTS
+    if given is not None:
+        require(given, (given == low) | (given == high), "rows", f"be {low:g} or {high:g}")
+        signals = np.where(given == high, 1.0, -1.0)
+    elif exhaustive:
+        signals = corners(inputs).astype(float)
+    else:
+        signals = np.random.default_rng(rng).choice([-1.0, 1.0], (2**_EXHAUSTIVE_INPUTS, inputs))
+    fields = perceptron.fields(np.where(signals > 0, high, low)).reshape(len(signals), -1)
+    answers = fields.argmax(axis=1)[:, None] == range(fields.shape[1]) if picks_one else fields > 0
+
+    layers = [Layer(w, -b) for w, b in zip(perceptron.weights, perceptron.biases, strict=True)]
+    weights, thresholds = layers[0]
+    layers[0] = Layer(weights * half, thresholds - middle * weights.sum(axis=1))
+    if picks_one:
+        layers[-1:] = _largest(layers[-1])
+    layers = [_untied(layer) for layer in layers]
+    for weights, thresholds in layers:
+        signals = np.where(signals @ weights.T > thresholds, 1.0, -1.0)
+    changed = float(((signals > 0) != answers).any(axis=1).mean())
+    return Thresholded(wire(layers, crossover, wire_crossover), changed, len(signals), exhaustive)
+
+
+def _read_model(model: Any) -> tuple[Perceptron, bool]:
+    """Return the layers, and whether the answer is the largest output."""
+    picks_one = False
+    if hasattr(model, "coefs_") and hasattr(model, "classes_"):
+        weights = [matrix.T for matrix in model.coefs_]
+        picks_one = model.out_activation_ == "softmax"
+        model = Perceptron(weights, model.intercepts_, activation=model.activation)
+    elif hasattr(model, "coef_") and hasattr(model, "classes_"):
+        weights = [np.atleast_2d(model.coef_)]
+        picks_one = len(model.classes_) > 2
+        model = Perceptron(weights, [model.intercept_ + np.zeros(len(weights[0]))])
+    elif not isinstance(model, Perceptron):
+        raise TypeError(
+            "model must be a networks.perceptrons.Perceptron, or a fitted scikit-learn Perceptron "
+            f"or MLPClassifier, got {model!r:.60}"
+        )
+    return model.collapsed() if model.activation == "identity" else model, picks_one
+
+
+def _levels(levels: ArrayLike | None, rows: Floats | None) -> tuple[float, float]:
+    if levels is None and rows is None:
+        raise ValueError("give rows, or levels=(0, 1) or (-1, 1): the values that inputs take")
+    found = np.unique(np.asarray(rows)) if levels is None else finite(levels, "levels")
+    if found.shape != (2,) or found[0] == found[1]:
+        name = "the values in rows" if levels is None else "levels"
+        raise ValueError(f"{name} must be two different numbers, got {found.tolist()!s:.60}")
+    return float(found[0]), float(found[1])
+
+
+def _largest(scores: Layer) -> list[Layer]:
+    """A neuron for each pair says if the later class wins, and a class must win all its pairs."""
+    classes = len(scores.weights)
+    one = np.eye(classes)
+    pairs = np.array(
+        [one[later] - one[earlier] for earlier, later in combinations(range(classes), 2)]
+    )
+    return [
+        Layer(pairs @ scores.weights, pairs @ scores.thresholds),
+        Layer(pairs.T, np.full(classes, classes - 2.0)),
+    ]
+
+
+def _untied(layer: Layer) -> Layer:
+    """A perceptron answers 0 at a tie, where a vote tosses a coin: lift thresholds that tie."""
+    weights, thresholds = layer
+    size = np.abs(weights).sum(axis=1)
+    lift = np.where(size, _TIE * size, 1.0 * (thresholds == 0))
+    if weights.shape[1] <= _EXHAUSTIVE_INPUTS:
+        margins = corners(weights.shape[1]) @ weights.T - thresholds
+        lift *= (np.abs(margins) < lift / 2).any(axis=0)
+    return Layer(weights, thresholds + lift)

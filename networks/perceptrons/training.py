@@ -1,0 +1,163 @@
+"""The delta rule, the Hebb rule and back-propagation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.checks import Floats, positive, whole
+from networks.logic.separation import separating_plane
+from networks.perceptrons.layers import Perceptron, as_rows, as_targets
+
+_PATIENCE = 20  # Epochs without a better answer, once it is known that none is perfect.
+_LOOKAHEAD = 64
+_MOMENTUM = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """A trained perceptron, with its `mistakes` on the rows that it learned from.
+
+    `stopped` is "learned" if there are none; "not separable" if no single neuron could avoid them,
+    which a linear program proves; and otherwise "out of epochs".
+    """
+
+    perceptron: Perceptron
+    mistakes: int
+    epochs: int
+    stopped: Literal["learned", "not separable", "out of epochs"]
+
+
+def delta_rule(rows: ArrayLike, labels: ArrayLike, *, max_epochs: int = 1000) -> Training:
+    """Train one neuron from its mistakes: Δw = (y - H(w·x)) x, with a bias as one more weight.
+
+    The weights start at 0, where a learning rate would only scale them. If mistakes remain, the
+    result holds the weights that ended an epoch with the fewest. Labels are 0 and 1, or ±1.
+
+    Examples
+    --------
+    >>> rows = [[0, 0], [1, 0], [0, 1], [1, 1]]
+    >>> delta_rule(rows, [0, 0, 0, 1]).stopped, delta_rule(rows, [0, 1, 1, 0]).stopped
+    ('learned', 'not separable')
+    """
+    inputs = as_rows(rows)
+    signs = as_targets(labels, len(inputs), 1)[:, 0]
+    limit = int(whole(max_epochs, "max_epochs"))
+    extended, wanted = np.column_stack([inputs, np.ones(len(inputs))]), signs > 0
+    weights = best = np.zeros(extended.shape[1])
+    fewest, best_epoch, separable = len(inputs) + 1, 0, None
+    for epoch in range(1, limit + 1):
+        row = 0
+        while row < len(inputs):  # Skip to the next mistake, since nothing changes before it.
+            ahead = slice(row, row + _LOOKAHEAD)
+            wrong = (extended[ahead] @ weights > 0) != wanted[ahead]
+            first = int(wrong.argmax())
+            if wrong[first]:
+                weights = weights + signs[row + first] * extended[row + first]
+            row += first + 1 if wrong[first] else _LOOKAHEAD
+        if (mistakes := _mistakes(_neuron(weights), inputs, signs)) < fewest:
+            best, fewest, best_epoch = weights, mistakes, epoch
+        if not mistakes:
+            return Training(_neuron(best), 0, epoch, "learned")
+        if epoch == limit or epoch - best_epoch >= _PATIENCE:
+            separable = separable or _is_separable(inputs, signs)
+            if not separable:
+                return Training(_neuron(best), fewest, epoch, "not separable")
+    return Training(_neuron(best), fewest, limit, "out of epochs")
+
+
+def hebb_rule(rows: ArrayLike, labels: ArrayLike, *, centred: bool = True) -> Training:
+    """Train one neuron in one pass: Δw = (y - mean y) x, or Δw = y x if not `centred`.
+
+    Here y is 0 or 1. The threshold lies halfway between the two classes' means. The rule never
+    looks at its mistakes, so it may leave some in rows that are separable.
+
+    Examples
+    --------
+    >>> hebb_rule([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 0, 1]).perceptron.weights
+    (array([[0.5, 0.5]]),)
+    """
+    inputs = as_rows(rows)
+    signs = as_targets(labels, len(inputs), 1)[:, 0]
+    ones = signs > 0
+    if ones.all() or not ones.any():
+        raise ValueError("labels must hold both classes, got only one")
+    weights = (ones - centred * ones.mean()) @ inputs
+    middle = (inputs[ones].mean(axis=0) + inputs[~ones].mean(axis=0)) / 2
+    neuron = _neuron(np.append(weights, -weights @ middle))
+    if not (mistakes := _mistakes(neuron, inputs, signs)):
+        return Training(neuron, 0, 1, "learned")
+    separable = _is_separable(inputs, signs)
+    return Training(neuron, mistakes, 1, "out of epochs" if separable else "not separable")
+
+
+def backpropagation(
+    rows: ArrayLike,
+    labels: ArrayLike,
+    *,
+    hidden: Sequence[int] = (8,),
+    rate: float = 0.1,
+    max_epochs: int = 2000,
+    rng: int | np.random.Generator | None = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Training:
+    """Train tanh layers by gradient descent, with momentum, on `Perceptron.error`.
+
+    It stops once every output is at least 0.9 of its ±1 label. The columns are standardised for
+    training, and the result takes them in their own units. `labels` may have several columns.
+
+    Examples
+    --------
+    >>> rows = [[0, 0], [1, 0], [0, 1], [1, 1]]
+    >>> backpropagation(rows, [0, 1, 1, 0]).perceptron.predict(rows)
+    array([0, 1, 1, 0])
+    """
+    inputs = as_rows(rows)
+    targets = as_targets(labels, len(inputs))
+    step, limit = float(positive(rate, "rate")), int(whole(max_epochs, "max_epochs"))
+    standard, centre, scale = _standardised(inputs)
+    widths = [inputs.shape[1], *whole(hidden, "hidden").astype(int).ravel(), targets.shape[1]]
+    generator = np.random.default_rng(rng)
+    model = Perceptron(
+        [generator.normal(0, below**-0.5, (above, below)) for below, above in pairwise(widths)],
+        [generator.normal(0, 0.5, above) for above in widths[1:]],
+    )
+    values = [array.copy() for array in (*model.weights, *model.biases)]
+    speeds = [np.zeros_like(array) for array in values]
+    depth = len(model.weights)
+    for epoch in range(1, limit + 1):
+        slope = model.gradient(standard, targets)
+        for value, speed, part in zip(values, speeds, (*slope.weights, *slope.biases), strict=True):
+            speed[:] = _MOMENTUM * speed - step * part
+            value += speed
+        model = Perceptron(values[:depth], values[depth:])
+        if progress:
+            progress(epoch / limit)
+        if (np.tanh(model.fields(standard)).reshape(targets.shape) * targets >= 0.9).all():
+            break
+    values[0] /= scale
+    values[depth] -= values[0] @ centre
+    model = Perceptron(values[:depth], values[depth:])
+    mistakes = _mistakes(model, inputs, targets)
+    return Training(model, mistakes, epoch, "out of epochs" if mistakes else "learned")
+
+
+def _neuron(weights: Floats) -> Perceptron:
+    return Perceptron([weights[None, :-1]], [weights[-1:]])
+
+
+def _mistakes(model: Perceptron, inputs: Floats, targets: Floats) -> int:
+    wrong = model.predict(inputs).reshape(targets.shape) != (targets > 0)
+    return int(wrong.reshape(len(inputs), -1).any(axis=1).sum())
+
+
+def _standardised(inputs: Floats) -> tuple[Floats, Floats, Floats]:
+    centre, scale = inputs.mean(axis=0), np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), 1)
+    return (inputs - centre) / scale, centre, scale
+
+
+def _is_separable(inputs: Floats, signs: Floats) -> bool:
+    return separating_plane(_standardised(inputs)[0], signs > 0) is not None
