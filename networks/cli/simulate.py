@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -81,6 +81,9 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
         from multiprocessing import get_context
 
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:  # The bar has a thread.
-            yield pool
+            try:
+                yield pool
+            except BrokenExecutor as error:
+                raise OSError("a worker was killed; if memory ran out, use fewer") from error
     else:
         yield None

@@ -98,6 +98,7 @@ def draw(
             f"width = {width} and depth = {depth} give {len(picture.boxes):,} boxes and "
             f"{len(picture.bundles):,} arrows, too many to lay out; lower them"
         )
+    gap = 0.75 if len(picture.bundles) > 2 * len(picture.boxes) else 0.32
     searched = result.steps if result and len(result.steps) <= _STEPS_SEARCHED else ()
     network = picture.statements([step for step in searched if step.nodes])
     parts = [panels.panel("network", _title(thing, model) if result else [], network)]
@@ -108,17 +109,16 @@ def draw(
     if result:
         if result.stages:
             parts.append(panels.panel("stages", ["Stages in series"], panels.stages(result)))
-        parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result)))
-    return Diagram(block("digraph diagram", [*_settings(picture), *parts[::-1]]) + "\n")
+        parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result, gap)))
+    return Diagram(block("digraph diagram", [*_settings(gap), *parts[::-1]]) + "\n")
 
 
-def _settings(picture: Picture) -> list[str]:
-    dense = len(picture.bundles) > 2 * len(picture.boxes)
+def _settings(gap: float) -> list[str]:
     font = {"fontname": _FONT, "fontcolor": INK}
     page = {"rankdir": "LR", "pack": 4, "packmode": "array_ict1", "nodesep": 0.18}
     box = {"shape": "box", "style": "rounded,filled", "margin": "0.1,0.05", "height": 0.3}
     return [
-        statement("graph", **page, ranksep=0.9 if dense else 0.32, **font),
+        statement("graph", **page, ranksep=gap, **font),
         statement("node", **box, width=0.4, fontsize=11, color=INK, penwidth=0.8, **font),
         statement("edge", arrowsize=0.6, fontsize=SMALL - 1, color=FAINT, penwidth=0.8, **font),
     ]

@@ -50,8 +50,11 @@ def stages(result: Reduction) -> list[str]:
     ]
 
 
-def channel(result: Reduction) -> list[str]:
-    """Return the two-in, two-out diagram, with the crossover and capacity beside it."""
+def channel(result: Reduction, gap: float) -> list[str]:
+    """Return the two-in, two-out diagram, with the crossover and capacity beside it.
+
+    `gap` is the space between the columns of the page, in inches.
+    """
     logs = result.channel.logs[:4].tolist()
     chances = [probability_text(log, _DIGITS) for log in logs]
     for kept, flipped in ((0, 1), (3, 2)):
@@ -59,7 +62,7 @@ def channel(result: Reduction) -> list[str]:
             chances[kept] = f"1 − {chances[flipped]}"
     circle = {"shape": "circle", "width": 0.3, "fixedsize": "true", "fillcolor": PAPER}
     # The diagonals meet at a hidden node, whose size sets that of the cross and keeps it straight.
-    lines = [statement("cross", label="", style="invis", width=1.7, height=0.6)]
+    lines = [statement("cross", label="", style="invis", width=2.34 - 2 * gap, height=0.6)]
     for bit in (1, 0):
         kept, flipped = (text(chances[i], size=SMALL) for i in (3 * bit, 1 + bit))
         side = 1 if bit else -1

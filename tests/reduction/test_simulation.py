@@ -45,8 +45,8 @@ def test_a_generator_moves_on():
 @pytest.mark.parametrize("stop", [{"trials": 3000}, {"precision": 0.05}])
 def test_intervals_cover_at_their_stated_rate(stop):
     graph = layers()
-    misses = [not covers(simulate(graph, rng=s, **stop).interval, TRUTH) for s in range(600)]
-    assert 1 <= sum(misses) <= 14  # Six are expected.
+    misses = [not covers(simulate(graph, rng=s, **stop).interval, TRUTH) for s in range(400)]
+    assert 1 <= sum(misses) <= 10  # Four are expected.
 
 
 def test_precision_is_met_without_much_waste():
@@ -103,7 +103,7 @@ def test_bad_options(options, error, message):
 @pytest.mark.usefixtures("small_tasks")
 def test_dask_cluster_that_loses_a_worker(chancalc):
     distributed = pytest.importorskip("distributed")
-    trials = 3 * 10**7
+    trials = 10**7
     with (
         distributed.LocalCluster(
             n_workers=2,

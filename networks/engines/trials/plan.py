@@ -23,7 +23,7 @@ _MOST_WORDS = 2**13
 _USUAL_BYTES = 2e8
 _MOST_BYTES = 2e9  # For the shortest run, of one word.
 _MOST_OPERATIONS = 1e11  # Likewise.
-_BATCH_WORDS = 2**15  # So that a batch's arrays stay in the processor's cache.
+_BATCH_WORDS = 2**17  # So that a batch's arrays stay in the processor's cache.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +50,8 @@ class Plan:
         state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe)
         try:
             for step in self.steps:
-                step.run(state)
+                for part in _split(step, words):
+                    part.run(state)
         except NoiselessTieError as tie:
             raise NoiselessTieError(self.twins[tie.args[0]]) from None
         return ones[self.answers].reshape(2, -1, words)
@@ -192,7 +193,7 @@ class _Planner:
                 steps.append(batch := self._batch(group, nodes))
                 start, each = _batch_cost(batch, group.kind, fails)
                 fixed, per_trial = fixed + start, per_trial + each
-                scratch = max(scratch, 2.0 * group.fan_in + 8)
+                scratch = max(scratch, group.fan_in * (2 if group.noisy else 0.5) + 8)
                 continue
             for node in nodes:
                 step = self._tallied(node)
@@ -210,7 +211,7 @@ class _Planner:
         words = int(max(1, min(_MOST_WORDS, _USUAL_BYTES / word_bytes, _length(fixed, per_trial))))
         names = model.names
         return Plan(
-            [part for step in steps for part in _split(step, words)],
+            steps,
             rows,
             fails,
             [self.row[node] for node in model.outputs],
@@ -236,7 +237,8 @@ def _origin(name: Hashable) -> int:
 
 
 def _length(fixed: float, per_trial: float) -> float:
-    return max(20 * fixed, 2e6) / (64 * per_trial)
+    operations = max(20 * fixed, 2e6, min(3e8, 128 * 64 * per_trial))
+    return operations / (64 * per_trial)
 
 
 def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:

@@ -159,7 +159,7 @@ class Tallied(NamedTuple):
             count, noise = each.sender.count, each.wire.noise
             values = _values(each.sender.noise if noise is None else noise, each.detail, count)
             widest = max(widest, 2 * values)
-            per_trial += 5 + 15 * soft + _reading_cost(neuron, values, len(self.inputs))
+            per_trial += 5 + 15 * soft + _reading_cost(neuron, values)
             if self.table is None:
                 per_trial += _draw_cost(each.wire, each.detail, count)
         per_trial += _binomial_cost(neuron.count // self.rounds) / 2
@@ -177,7 +177,7 @@ def _values(noise: Noise, detail: Detail, count: int) -> int:
 
 
 def _binomial_cost(count: int) -> float:
-    return 6 if count == 1 else 70
+    return 6 if count == 1 else 55
 
 
 def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
@@ -187,10 +187,10 @@ def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
     return draws * _binomial_cost(count) + values * each * (2 if detail == "extremes" else 1)
 
 
-def _reading_cost(neuron: Neuron, values: int, inputs: int) -> float:
+def _reading_cost(neuron: Neuron, values: int) -> float:
     if neuron.rule == "winner":
-        return 8 * values + 600 * bool(values) + 20 / inputs
-    return values * (15 if all(each.before is None for each in neuron.evidence[:8]) else 100)
+        return 8 * values + 150 * bool(values) - 10
+    return values * (15 if all(each.before is None for each in neuron.evidence[:8]) else 170)
 
 
 @lru_cache(maxsize=2)

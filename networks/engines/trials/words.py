@@ -1,5 +1,6 @@
 """Bits packed 64 trials to a word: random masks, and sums of many rows."""
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ Words: TypeAlias = NDArray[np.uint64]
 
 FULL = np.uint64(2**64 - 1)
 _DIGITS = 6  # Of a probability, met by whole random words. Scattered bits make up the rest.
-_SPARSE = 0.002  # Below this rate, setting bits one by one beats packing bytes.
+_SPARSE = 0.005  # Below this rate, setting bits one by one beats packing bytes.
 
 
 def unpack(words: Words) -> NDArray[np.uint8]:
@@ -63,17 +64,15 @@ def _spread(flags: Real) -> Words:
 
 def _scattered(rng: np.random.Generator, chance: Real, shape: tuple[int, ...]) -> Words:
     """Set a Poisson number of random bits, which leaves each bit independent of the others."""
-    bits = np.zeros(shape, np.uint64)
-    size, rate = 64 * bits.size, -np.log1p(-chance)
+    size, rate = 64 * math.prod(shape), -np.log1p(-chance)
     if isinstance(chance, float):
-        if not (hits := rng.poisson(rate * size)):
-            return bits
-        places = rng.integers(size, size=hits)
+        places = _below(rng, size, rng.poisson(rate * size))
     else:
         width = 64 * shape[-1]
         places = np.arange(0, size, width).repeat(rng.poisson(rate.ravel() * width))
-        places += rng.integers(width, size=len(places))
+        places += _below(rng, width, len(places))
     if len(places) < _SPARSE * size:
+        bits = np.zeros(shape, np.uint64)
         np.bitwise_or.at(bits.ravel(), places >> 6, (1 << (places & 63)).view(np.uint64))
         return bits
     flags = np.zeros(size, np.bool_)
@@ -81,23 +80,35 @@ def _scattered(rng: np.random.Generator, chance: Real, shape: tuple[int, ...]) -
     return pack(flags).reshape(shape)
 
 
+def _below(rng: np.random.Generator, limit: int, size: int) -> NDArray[np.int64]:
+    """Twice as fast as `rng.integers`. Only the last value is too rare, by limit / 2**64."""
+    draws = coins(rng, (size,))
+    draws //= np.uint64(2**64 // limit + 1)
+    return draws.view(np.int64)
+
+
 def mask_cost(chance: Real) -> float:
     """Forecast the operations for one bit of a mask."""
     top = chance if isinstance(chance, float) else chance.max()
-    return float(0.01 + 14 * top if top < 2**-_DIGITS else 0.35)
+    return float(0.01 + 11 * top if top < 2**-_DIGITS else 0.35)
 
 
 def add(rows: Words) -> list[Words]:
-    """Return the binary digits, lowest first, of how many of the rows are 1 in each trial."""
+    """Return the binary digits, lowest first, of how many of the rows are 1 in each trial.
+
+    The rows are overwritten.
+    """
     digits = []
     while True:
         carries = []
         while third := len(rows) // 3:
             a, b, c = rows[:third], rows[third : 2 * third], rows[2 * third : 3 * third]
-            odd = a ^ b
-            carries.append(a & b | odd & c)
-            odd ^= c
-            rows = np.concatenate([odd, rows[3 * third :]]) if len(rows) % 3 else odd
+            carries.append(carry := a & b)
+            a ^= b
+            np.bitwise_and(a, c, out=b)
+            carry |= b
+            c ^= a
+            rows = rows[2 * third :]
         if len(rows) == 2:
             carries.append(rows[:1] & rows[1:])
             rows = rows[:1] ^ rows[1:]
