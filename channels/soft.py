@@ -140,8 +140,9 @@ def _weighted_majority(rule: str, panel: Panel) -> Vote | None:
 def _one_vote(rule: str, panel: Panel) -> tuple[Floats, float]:
     """The `logs` of one vote, and their relative error."""
     values = panel.channels
-    useless = (values[:, 0] == values[:, 1]) & (values[:, 2] == values[:, 3])
-    panel = panel.select((panel.kinds != GAUSSIAN) | ~(useless | (panel.befores[:, 5] == 0)))
+    alike = (values[:, 0] == values[:, 1]) & (values[:, 2] == values[:, 3])
+    useless = np.where(panel.kinds == GAUSSIAN, alike, values[:, 5] == 0)
+    panel = panel.select(~useless & (panel.befores[:, 5] != 0))
     if not len(panel.copies):
         return BinaryChannel(0.5, 0.5).logs, 0.0
     if exact := _weighted_majority(rule, panel):

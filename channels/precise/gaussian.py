@@ -270,7 +270,7 @@ def _series(
         if reach * grain > 3:
             return None
     terms = int(reach / spacing) + 1
-    spend(terms * cost // 4)
+    spend(terms * cost // 8)
     values = [1 / mpc(c, (k + 0.5) * spacing) for k in range(terms)]
     for each, n in kinds:  # Each step up the line turns every term by its own fixed angle.
         parts = [p * mp.exp(mpc(c, spacing / 2) * x) for x, p in each]

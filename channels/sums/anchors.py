@@ -20,7 +20,7 @@ from channels.sums.tilted import Complexes, Part
 _SMALLEST = 1e-24  # Lighter terms are dropped.
 _MOST_TERMS = 2**19
 _MOST_RAYS = 5000
-_FARTHEST = 1e30  # So a margin below 1e-30 is a tie.
+_FARTHEST = 1e30  # So margins below 1e-30 are not told apart.
 _RAY = np.exp(3j * np.pi / 8)
 
 
@@ -95,8 +95,8 @@ def far_integral(
     c: float,
     start: float,
     slack: float,
-) -> tuple[float, float]:
-    """Re ∫ transform(it) / (c + it) dt / π from `start` on, and the integral of its terms' sizes.
+) -> tuple[float, float, float]:
+    """Re ∫ transform(it) / (c + it) dt / π from `start` on, its terms' size, and what is left.
 
     The threshold has been taken from the anchors of `discrete`.
     """
@@ -131,4 +131,4 @@ def far_integral(
             break
         ratio = 1.6 if edges[-1] * sizes.min(initial=np.inf) < 100 else 3.0
         edges = edges[-1] * ratio ** np.arange(5)
-    return float(total), float(size) + 1
+    return float(total), float(size) + 1, 300 * float(abs(terms.sum().imag))

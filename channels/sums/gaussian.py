@@ -162,7 +162,7 @@ class GaussianScore:
         def envelope(t: float) -> float:
             # The two ends beat against each other. Weighed apart by a ramp, each falls steadily.
             bottom = 0 if self.subtracted else values.min()
-            ramp = (values - bottom) / (values.max() - bottom) if variance else 0
+            ramp = (values - bottom) / (values.max() - bottom or 1)
             turned = true * np.expm1(1j * t * shown)
             upper = np.sum(ramp * (true + turned))
             return float(abs(upper) + abs(1 + turned.sum() - upper))

@@ -210,9 +210,8 @@ def _with_far_end(
         if not (parts := one.parts(reach)):
             return None
         continuous.append((parts, copies))
-    far, size = far_integral(discrete, continuous, line.c, reach, tolerance(total.weight))
+    far, size, left = far_integral(discrete, continuous, line.c, reach, tolerance(total.weight))
     rule = panels(np.array([0.0, 1.0]))
     near, rounding, _, _ = _near_end(line, reach, min(8 / period, line.c), rule)
-    return Integral(
-        near + far, rounding + size * (2 * _noise(line, reach) + _counting_noise(total))
-    )
+    rounding += size * (2 * _noise(line, reach) + _counting_noise(total))
+    return Integral(near + far, rounding + left)

@@ -1,0 +1,197 @@
+import json
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mpmath import mp
+from scipy.integrate import quad
+from scipy.stats import norm
+
+from channels import BSC, BinaryChannel, DiscreteChannel, Evidence, GaussianChannel, decisions
+from channels.precise.gaussian import gaussian_capacity, gaussian_hard
+
+antipodal = GaussianChannel.antipodal
+scales = st.floats(-8, 8).map(lambda exponent: 10.0**exponent)
+means = st.floats(-3, 3).map(lambda mean: round(mean, 6))
+neurons = st.builds(GaussianChannel, means, means, scales, scales)
+moderate = st.builds(GaussianChannel, means, means, st.floats(0.2, 5), st.floats(0.2, 5))
+
+
+def close(value, rel=1e-12):
+    return pytest.approx(value, rel=rel, abs=0)
+
+
+def check_hard(channel):
+    truth = gaussian_hard(channel)
+    for value, ours in zip([*truth, truth.bias], channel.hard().logs[:5], strict=True):
+        assert ours == pytest.approx(float(mp.log(value)), rel=1e-13, abs=1e-12)
+
+
+@given(neurons)
+def test_hard_decision_agrees_with_mpmath(channel):
+    check_hard(channel)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (-1, 1, 1e-6, 1e-6),
+        (1, -1, 1e30, 1e30),
+        (0, 0, 1, 1 + 1e-13),
+        (0, 1e-9, 1 + 1e-9, 1),
+        (0, 5, 1e-40, 1),
+    ],
+)
+def test_hard_decision_keeps_digits_at_both_ends(values):
+    check_hard(GaussianChannel(*values))
+
+
+def test_identical_classes_give_a_fair_coin():
+    channel = GaussianChannel(2, 2, 3, 3)
+    assert (channel.hard(), channel.capacity) == (BSC(0.5), 0)
+
+
+@pytest.mark.parametrize("decibels", [-120, -90.1, -60, -20, -6.1, -6, 0, 10, 18, 40, 60])
+def test_antipodal_capacity(decibels):
+    channel = antipodal(10 ** (-decibels / 10))
+    assert channel.capacity == close(float(gaussian_capacity(channel, digits=14)), 1e-13)
+
+
+@pytest.mark.parametrize("values", [(0, 1, 3, 1), (0, 2.5, 1, 0.1)])
+def test_capacity_with_unequal_variances(values):
+    channel = GaussianChannel(*values)
+    assert channel.capacity == close(float(gaussian_capacity(channel, digits=5)), 1e-7)
+
+
+@given(scales)
+def test_capacity_is_continuous_as_the_variances_meet(variance):
+    nearly = GaussianChannel(-1, 1, variance, variance * (1 + 1e-13))
+    assert nearly.log_capacity == pytest.approx(
+        antipodal(variance).log_capacity, rel=1e-9, abs=1e-280
+    )
+
+
+def test_capacity_below_the_range_of_a_float():
+    expected = -400 * math.log(10) - math.log(2 * math.log(2))
+    assert GaussianChannel(-1e-200, 1e-200, 1, 1).log_capacity == close(expected)
+
+
+@given(neurons)
+def test_deciding_loses_information(channel):
+    assert channel.hard().capacity * (1 - 1e-12) <= channel.capacity <= 1
+
+
+@given(neurons, st.floats(-10, 10))
+def test_log_likelihood_ratio(channel, y):
+    with mp.workdps(60):
+        zero = mp.log(mp.npdf(y, channel.mean0, mp.sqrt(channel.var0)))
+        one = mp.log(mp.npdf(y, channel.mean1, mp.sqrt(channel.var1)))
+    assert channel.log_likelihood_ratio(y) == pytest.approx(float(one - zero), rel=1e-9, abs=1e-12)
+
+
+def test_arrays_broadcast_and_are_frozen():
+    variances = np.array([1.0, 2.0, 4.0])
+    channel = GaussianChannel([[0], [1]], 2, variances, 2)
+    variances[0] = 9
+    single = GaussianChannel(1, 2, 1, 2)
+    assert channel.capacity[1, 0] == single.capacity
+    assert channel.crossover[1, 0] == close(single.crossover)
+    copy = pickle.loads(pickle.dumps(channel))
+    assert len({channel, copy, single}) == 2
+    with pytest.raises(ValueError, match="read-only"):
+        copy.var0[0] = 1
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: antipodal(0.0), ValueError, "variance must be positive and finite, got 0"),
+        (lambda: GaussianChannel(0, 1, 1, [1, -2]), ValueError, r"var1\[1\] .* got -2"),
+        (lambda: GaussianChannel(math.nan, 1.0, 1.0, 1.0), ValueError, "mean0 must be finite"),
+        (lambda: GaussianChannel([0, 1], [0, 1, 2], 1, 1), ValueError, "must broadcast"),
+        (lambda: antipodal("1"), TypeError, "variance"),
+        (lambda: Evidence(0.1), TypeError, "channel must be a channel"),
+        (lambda: Evidence(BSC(0.1), antipodal(1)), TypeError, "before"),
+        (lambda: Evidence(BSC(0.1), failure=2), ValueError, "failure"),
+        (lambda: Evidence(DiscreteChannel(np.eye(3))), ValueError, "two inputs, got 3"),
+        (lambda: Evidence(BSC(0.1)).score("hard", 1), ValueError, "rule"),
+        (lambda: Evidence(BSC(0.1)).score("soft", -1), ValueError, "observed"),
+        (lambda: decisions.cost_threshold([[1, 0], [0, 1]]), ValueError, "dearer"),
+        (lambda: decisions.tanh_form(antipodal(1), deviation="mean"), ValueError, "geometric"),
+        (lambda: decisions.matched_filter([1, 2], [1, 2], 1), ValueError, "must differ"),
+        (lambda: decisions.posterior(antipodal(1), 0, prior=2), ValueError, "prior"),
+    ],
+)
+def test_bad_input_is_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
+
+
+def test_evidence_is_the_ratio_of_mixtures():
+    before, y = BinaryChannel(0.1, 0.3), np.linspace(-3, 3, 7)
+    zero, one = before.matrix @ [norm.pdf(y, 0, 1), norm.pdf(y, 1, 2)]
+    evidence = Evidence(GaussianChannel(0, 1, 1, 4), before)
+    assert evidence.score("likelihood", y) == close(np.log(one / zero))
+    assert evidence.score("soft", y) == close((one - zero) / (one + zero))
+
+
+def test_evidence_of_symbols():
+    ratios = Evidence(DiscreteChannel.erasure(0.2)).log_likelihood_ratio([0, 1, 2])
+    assert sorted(ratios) == [-math.inf, 0, math.inf]
+    assert Evidence(BinaryChannel(0, 0.5)).score("soft", [False, True]) == close([-1 / 3, 1])
+    faint = Evidence(BSC(0.5 - 2**-40), before=BSC(0.5 - 2**-40))
+    assert faint.log_likelihood_ratio(1) == close(2 * 2.0**-78)
+
+
+@given(moderate, st.floats(0.01, 0.99), st.floats(0.1, 10))
+def test_tests_reach_the_least_risk(channel, prior, miss):
+    options = {"prior": prior, "costs": [[0, miss], [1, 0]]}
+    y = np.linspace(-25, 25, 50001)
+    zero = (1 - prior) * norm(channel.mean0, channel.var0**0.5).pdf(y)
+    one = prior * miss * norm(channel.mean1, channel.var1**0.5).pdf(y)
+    best = decisions.risk(decisions.likelihood_test(channel, **options), **options)
+    assert best == close(np.trapezoid(np.minimum(zero, one), y), 1e-4)
+    single = decisions.threshold_test(channel, decisions.best_threshold(channel, **options))
+    tried = decisions.risk(decisions.threshold_test(channel, y[::100]), **options)
+    assert best * (1 - 1e-12) <= decisions.risk(single, **options) <= tried.min() * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("values", [(-1, 1, 1, 1), (1, 0, 1, 2), (0, 1, 2, 1), (0, 0, 1, 1)])
+def test_a_certain_prior_ignores_the_neuron(values):
+    decision = decisions.likelihood_test(GaussianChannel(*values), prior=[0, 1])
+    assert (decision.p01.tolist(), decision.p10.tolist()) == ([0, 1], [1, 0])
+
+
+def test_the_tanh_form_is_the_sigmoid_for_equal_variances():
+    channel, y = GaussianChannel(3, 0.5, 2, 2), np.linspace(-4, 4, 9)
+    gain, offset = decisions.tanh_form(channel)
+    sigmoid = decisions.sigmoid(channel, y)
+    assert np.tanh(gain * (y - offset)) == close(sigmoid)
+    assert decisions.posterior(channel, y) == close((1 + sigmoid) / 2)
+    assert decisions.confidence(channel, y) == close((1 + abs(sigmoid)) / 2)
+
+
+def test_thesis_values(shared):
+    records = json.loads((shared / "reference/thesis_values.json").read_text())
+    true = {record["id"]: record["true"] for record in records}
+    unit, texture = antipodal(1), GaussianChannel(0, 0, 1024 / 3, 1024)
+    costs = [[0, 9], [1, 0]]
+    ours = {
+        **{f"t8_v{2**k}": antipodal(2**k).crossover for k in range(9)},
+        **{f"s19_information_M{m}": antipodal(30 / m).capacity for m in (1, 11, 101, 1001)},
+        "eq36_offset_v3": decisions.tanh_form(GaussianChannel(-1, 1, 1, 3), shifted=True)[1],
+        "eq36_offset_v1_4": decisions.best_threshold(GaussianChannel(-1, 1, 1, 0.25)),
+        "eq48_integral": quad(decisions.tanh_density, -1, 0, (1, 1, 1), epsabs=1e-13)[0],
+        "eq63_matched_filter": decisions.matched_filter([-1] * 10, [1] * 10, 4)[1].crossover,
+        "eq69_threshold_general": decisions.cost_threshold([[1, 9], [3, 2]]),
+        "eq69_risk_at_-0.8": decisions.risk(
+            decisions.likelihood_test(unit, costs=costs), costs=costs
+        ),
+        "s14_threshold": decisions.boundaries(texture)[1],
+        "s14_one_sided": decisions.threshold_test(texture).crossover,
+        "s14_two_sided": texture.crossover,
+    }
+    assert ours == close({name: float(true[name]) for name in ours}, 1e-10)
