@@ -55,7 +55,7 @@ def command(
         print(f"{verdict:<11}{probability_text(check.log_crossover, 10)} by {check.route}")
     if not check.agrees:
         raise typer.Exit(1)
-    network.hand_back(found.reduction, diagram=diagram)
+    network.hand_back(found, diagram=diagram)
     if csv:
         from networks.files.tables import write_records
 

@@ -44,6 +44,7 @@ def plot_capacity_map(records: Sequence[Mapping[str, Any]], *, ax: Axes | None =
     grid[down, across] = _column(records, "capacity")
     ax = axes(ax)
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="viridis", vmin=0, vmax=1)
+    image.set_interpolation("nearest")
     ax.figure.colorbar(image, ax=ax, label="capacity (bit)")
     for axis, values in ((ax.xaxis, widths), (ax.yaxis, depths)):
         places = range(0, len(values), math.ceil(len(values) / 10))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import beta, binom
 
 from networks import best_widths, grow, layered, reduce
 
@@ -119,11 +119,26 @@ def test_a_long_chain_of_equal_layers_shares_alike():
     assert graph.nodes["layer1"]["count"] == 1
 
 
+def test_a_target_over_many_unequal_layers_is_the_inverse_of_a_budget():
+    rng = np.random.default_rng(0)
+    graph = layered([1] * 30, rng.uniform(0.05, 0.35, 30), cost=rng.integers(1, 5, 30))
+    found = best_widths(graph, target=1e-3)
+    assert (
+        found.reduction.crossover <= 1e-3 < best_widths(graph, found.cost - 1).reduction.crossover
+    )
+
+
+def test_correlation_sets_a_floor():
+    floor = beta(0.2 * 9, 0.8 * 9).sf(0.5)  # The chance that the shared flip rate passes 1/2.
+    with pytest.raises(ValueError, match=f"the floor is {floor:.6g}"):
+        best_widths(layered([1], 0.2, correlation=0.1), target=1e-3)
+
+
 def test_the_output_noise_counts():
     graph = layered([1], 0.2)
     graph.nodes["output"]["crossover"] = 0.01
     assert best_widths(graph, target=0.066).widths == (7,)  # Five give 0.058 without that noise.
-    with pytest.raises(ValueError, match=r"no widths reach a crossover of 0\.001.*give 0\.01"):
+    with pytest.raises(ValueError, match=r"0\.001: the floor is 0\.01, .*'output'"):
         best_widths(graph, target=0.001)
 
 
@@ -135,8 +150,8 @@ def test_the_output_noise_counts():
         (layered([1], 0.2), {"target": math.nan}, "target must be finite"),
         (layered([1], 0.2), {"budget": 1e9}, "the limit is 4,000,000"),
         (layered([1], 0.2), {"budget": 3, "target": 1e-3}, "within a budget of 3"),
-        (layered([1, 1], [0.2, 0.5]), {"target": 0.1}, "give 0.5"),
-        (layered([1, 1], 0.2, max_count=[3, None]), {"target": 0.01}, "'layer1' at the cap"),
+        (layered([1, 1], [0.2, 0.5]), {"target": 0.1}, "floor is 0.5"),
+        (layered([1, 1], 0.2, max_count=[3, None]), {"target": 0.01}, "0.104, and node 'layer1'"),
         (layered([1] * 4, 0.1, wire_crossover=0.1), {"budget": 99}, "limit of 5,000"),
         (nx.DiGraph([(0, 1), (0, 2), (1, 3), (2, 3)]), {"budget": 2}, "takes a chain"),
         (nx.DiGraph([(0, 1)]), {"budget": 2}, "needs a layer"),

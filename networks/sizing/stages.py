@@ -1,0 +1,191 @@
+"""The stages of a chain of layers, and their best widths where each stage stands alone.
+
+Where every neuron of a layer reads the same vote, the chain is a cascade. The biases of symmetric
+stages multiply, so their losses -ln(bias) add, and the choice is a knapsack problem.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+import channels
+from channels.binary import BSC, BinaryChannel
+from channels.checks import Floats
+from channels.logarithms import is_symmetric, log_sum, quiet
+from channels.voting import majority
+from networks.engines.budget import Budget
+from networks.model.building import answerable
+from networks.model.parts import PLAIN_WIRE, Neuron, hard, is_binary
+from networks.model.reference import with_references
+from networks.model.rules import SOFT_RULES
+from networks.model.structure import Model
+from networks.reduction.reducer import reduce_model
+from networks.results import Reduction
+from networks.sizing.fronts import ROUNDING, Indices, front
+from networks.sizing.knapsack import Menu, choose
+from networks.text import probability_text
+
+_MOST_WIDTHS = 4_000_000  # Tried in all by formula.
+MOST_REDUCTIONS = 5000
+_WORK = Budget(operations=1e8)  # For one candidate.
+
+
+class Layer(NamedTuple):
+    """A node, the range of its width, and the price of a neuron."""
+
+    node: int
+    least: int
+    most: int
+    cost: float
+
+    def widest(self, budget: float) -> int:
+        """The greatest width that `budget` pays for."""
+        return int(min(self.most, self.least + budget * (1 + ROUNDING) / self.cost))
+
+
+def added_cost(layers: list[Layer], widths: tuple[int, ...]) -> float:
+    """The price of the neurons that these widths add."""
+    return math.fsum((w - x.least) * x.cost for x, w in zip(layers, widths, strict=True))
+
+
+def separates(model: Model) -> bool:
+    """Whether the chain is a cascade of symmetric stages that do not depend on each other."""
+    last = len(model) - 1
+    for node in range(1, last + 1):
+        neuron, (wire,) = model.neurons[node], model.wires[node]
+        if node not in (1, last) and wire != PLAIN_WIRE:
+            return False
+        if node > 2 and neuron.rule in SOFT_RULES and not _is_binary(model.neurons[node - 1]):
+            return False
+        for noise in (neuron.noise, wire.noise):
+            logs = hard(noise).logs
+            unlike = not is_binary(noise) and getattr(noise, "var0", 0) != getattr(noise, "var1", 1)
+            if unlike or not is_symmetric(logs) or logs[5] < 0:
+                return False
+    return model.plain
+
+
+def _is_binary(neuron: Neuron) -> bool:
+    return is_binary(neuron.noise) and not (neuron.spectrum and neuron.noise is None)
+
+
+@quiet
+def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tuple[int, ...]:
+    """Solve the knapsack. For a target, lengthen the menus until they hold the cheapest answer."""
+    end = model.neurons[-1]
+    fixed = float(_log_loss(majority(hard(end.noise), count=1, failure=end.failure)))
+    if goal == -math.inf:
+        options = [_options(model, layer, limit, len(layers)) for layer in layers]
+        return _chosen(options, fixed, limit, -math.inf)
+    allowed = float(_log_loss(BSC(min(math.exp(goal), 0.5))))
+    _check_floor(model, layers, fixed, allowed, goal)
+    spend = min(limit, 32 * min(layer.cost for layer in layers))
+    found: dict[Layer, tuple[Indices, Menu]] = {}
+    growing = layers
+    while True:
+        found |= {layer: _options(model, layer, spend, len(layers)) for layer in growing}
+        options = list(found.values())
+        # A loss below the rounding error of the allowance is as good as none.
+        growing = [
+            layer
+            for layer in growing
+            if layer.widest(spend) < layer.most and found[layer][1].log_loss[-1] > allowed - 37
+        ]
+        cost = math.inf
+        if log_sum(np.array([fixed, *(menu.log_loss[-1] for _, menu in options)])) <= allowed:
+            widths = _chosen(options, fixed, math.inf, allowed)
+            cost = added_cost(layers, widths)
+            if cost <= (spend if growing else limit) * (1 + ROUNDING):
+                return widths
+        if spend == limit or not growing:
+            return _chosen(options, fixed, min(limit, 1e300), -math.inf)
+        spend = min(limit, cost, 2 * spend)
+
+
+def _chosen(
+    options: list[tuple[Indices, Menu]], fixed: float, budget: float, allowed: float
+) -> tuple[int, ...]:
+    menus = [Menu(np.zeros(1), np.array([fixed])), *(menu for _, menu in options)]
+    if allowed == math.inf or any(menu.log_loss[-1] == math.inf for menu in menus):
+        return tuple(int(counts[0]) for counts, _ in options)  # Any widths are as good.
+    _, *picks = choose(menus, budget, allowed)
+    return tuple(int(counts[i]) for (counts, _), i in zip(options, picks, strict=True))
+
+
+def _check_floor(
+    model: Model, layers: list[Layer], fixed: float, allowed: float, goal: float
+) -> None:
+    """Refuse a target that the widest layers would miss."""
+    floors = []
+    for layer in layers:
+        if _has_formula(model, layer.node):
+            floors.append(float(_losses(model, layer.node, np.array([layer.most]))[0]))
+        elif layer.most - layer.least < MOST_REDUCTIONS:
+            floors.append(_options(model, layer, math.inf, 1)[1].log_loss[-1])
+        else:
+            floors.append(-math.inf)
+    losses = np.array([*floors, fixed])
+    if (total := np.logaddexp.reduce(losses)) > allowed:
+        worst = model.names[losses.argmax() + 1]
+        floor = total - math.log(2) if total < -40 else math.log(-np.expm1(-np.exp(total)) / 2)
+        raise ValueError(
+            f"no widths reach a crossover of {probability_text(goal)}: the floor is "
+            f"{probability_text(floor)}, and node {worst!r} adds most to it"
+        )
+
+
+def _has_formula(model: Model, node: int) -> bool:
+    """Whether one array operation gives a layer's stage at every width."""
+    neuron, rule = model.neurons[node], model.neurons[node + 1].rule
+    if not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
+        return False
+    pooled = rule == "likelihood" and not neuron.failure
+    return _is_binary(neuron) or (neuron.noise is not None and (rule == "majority" or pooled))
+
+
+def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Indices, Menu]:
+    """The widths of one layer that gain over all narrower ones, with their cost and loss."""
+    neuron, widest = model.neurons[layer.node], layer.widest(spend)
+    by_formula = _has_formula(model, layer.node)
+    if widest - layer.least >= (most := _MOST_WIDTHS // layers if by_formula else MOST_REDUCTIONS):
+        raise ValueError(
+            f"node {model.names[layer.node]!r}: widths up to {widest:,} would have to be tried, "
+            f"and the limit is {most:,} of them; give a smaller budget or a max_count"
+        )
+    counts = np.arange(layer.least, widest + 1)
+    if by_formula and _is_binary(neuron) and not neuron.failure:
+        counts = counts[(counts % 2 == 1) | (counts == layer.least)]  # 2n vote as 2n - 1 do.
+    cost, loss = (counts - layer.least) * layer.cost, _losses(model, layer.node, counts)
+    kept = front(cost, loss)
+    return counts[kept], Menu(cost[kept], loss[kept])
+
+
+def _losses(model: Model, node: int, counts: Indices) -> Floats:
+    """The logarithm of a layer's loss at each of these widths."""
+    neuron, rule = model.neurons[node], model.neurons[node + 1].rule
+    if not _has_formula(model, node):
+        # The layer alone, between a source and a perfect reader with the next node's rule.
+        neurons = [Neuron(), neuron._replace(rule="majority"), Neuron(rule=rule)]
+        wires = [[], model.wires[node], model.wires[node + 1]]
+        alone = Model(model.names[node - 1 : node + 2], neurons, [[], [0], [1]], wires, (2,))
+        stages = [reduce_at(alone, {1: count}).channel.logs for count in counts.tolist()]
+        return _log_loss(BinaryChannel.from_logs(stages))
+    if rule == "likelihood" and not _is_binary(neuron):
+        return _log_loss(channels.likelihood_vote(neuron.noise, count=counts).hard())
+    shared = {"failure": neuron.failure, "correlation": neuron.correlation}
+    return _log_loss(majority(hard(neuron.noise), count=counts, **shared))
+
+
+@quiet
+def _log_loss(stage: BinaryChannel) -> Floats:
+    """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
+    log_flip, log_bias = stage.logs[..., 1], stage.logs[..., 4]
+    return np.where(log_flip < -40, log_flip + math.log(2), np.log(-log_bias))
+
+
+def reduce_at(model: Model, counts: dict[int, int]) -> Reduction:
+    """Reduce the model with these counts on its nodes."""
+    neurons = [n._replace(count=counts.get(node, n.count)) for node, n in enumerate(model.neurons)]
+    return reduce_model(with_references(answerable(replace(model, neurons=neurons))), _WORK)
