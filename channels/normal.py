@@ -16,7 +16,7 @@ def log_density(z: Real) -> Real:
     return -0.5 * z * z - LOG_ROOT_TAU
 
 
-def log_between(low: Real, high: Real, width: Real) -> Floats:
+def log_between(low: Real, high: Real, width: Real) -> Real:
     """ln P(low < Z < high). The caller knows `width` to more digits than `high - low` has."""
     with np.errstate(all="ignore"):
         near, far = np.minimum(high, -low), np.minimum(low, -high)  # Mirrored to the left.

@@ -120,7 +120,7 @@ def _log_known(level: Floats, narrow: Floats) -> float:
         mass = np.exp(narrow + mixed)
         of_narrow, of_wide = mass @ _divergence(-mixed), mass @ _divergence(level - mixed)
         information = (1 - prior) * of_narrow + prior * of_wide
-        prior += (of_wide - of_narrow) / (mass @ (excess / (1 + prior * excess)) ** 2)
+        prior += float((of_wide - of_narrow) / (mass @ (excess / (1 + prior * excess)) ** 2))
     return math.log(information / _LN2)
 
 
@@ -140,5 +140,5 @@ def _lost(level: Floats, narrow: Floats) -> float:
         unfair = (tilt * odds + math.log1p(-tilt * tilt)) / 2
         lost = unfair + (1 - prior) * doubt_narrow + prior * doubt_wide
         confusion = of_narrow @ expit(level + odds) + of_wide @ expit(-level - odds)
-        odds += (doubt_narrow - doubt_wide - odds) / (1 - confusion)
+        odds += float((doubt_narrow - doubt_wide - odds) / (1 - confusion))
     return float(lost / _LN2)

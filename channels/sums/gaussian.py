@@ -112,14 +112,17 @@ class GaussianScore:
         """Values and log masses of nodes, on the panels that matter at tilt `c`."""
         values, density = self.edge_values
         gain = self._gain(c, values)
-        tilted, widths = density + gain, np.diff(self.edges)
+        tilted, widths = density + gain, self.edges[1:] - self.edges[:-1]
         least = tilted.max() - _NEGLIGIBLE - np.log(np.maximum(widths, 1))
         # A panel matters if an end is high, or if it could hide a peak beside a higher end.
         peak = np.ones(len(tilted), bool)
         peak[1:-1] = (tilted[1:-1] >= tilted[:-2]) & (tilted[1:-1] >= tilted[2:])
         hidden = _larger_end(peak) & (_larger_end(density) + _larger_end(gain) > least)
         matters = (_larger_end(tilted) > least) | hidden
-        change = (c + reach) * abs(np.diff(values)) / 4 + abs(np.diff(density)) / 12
+        change = (
+            max(c + reach, 8) * abs(values[1:] - values[:-1]) / 4
+            + abs(density[1:] - density[:-1]) / 12
+        )
         counts = np.where(matters, np.floor(change) + 1, 0)
         if not counts.sum() <= _MOST_PANELS:
             return None

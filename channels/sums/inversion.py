@@ -52,7 +52,9 @@ class Sum(NamedTuple):
             if tilted is None:
                 return None
             inputs.append((tilted, group.copies))
-        log_mass, mean, variance = (sum(n * one[i] for one, n in inputs) for i in range(3))
+        log_mass = sum(n * one.log_mass for one, n in inputs)
+        mean = sum(n * one.mean for one, n in inputs)
+        variance = sum(n * one.variance for one, n in inputs)
         return Line(c, log_mass - c * self.threshold, mean - self.threshold, variance, inputs)
 
 
@@ -139,7 +141,7 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
                 discrete = None
         if 2 * reach > most or 4 * nodes * sum(one.cost for one, _ in line.inputs) > _MOST_PRODUCTS:
             break
-        candidate *= 2
+        candidate *= 4 if nodes < 50 and envelope > 1e-8 else 2
 
     value, rounding, typical, of_atoms = _near_end(line, reach, math.tau / period, _MIDPOINT)
     # What lies past `reach` is bounded by the envelope, or else by the tilted mass within 1 / reach
@@ -184,7 +186,7 @@ def _near_end(
     count = math.ceil(reach / width)
     across = math.ceil(math.sqrt(count / len(rule[0])))
     width = width if len(rule[0]) == 1 else reach / count
-    starts = width * np.arange(0, count, across)
+    starts = width * np.arange(0, count, across, dtype=np.float64)
     offsets = width * np.add.outer(np.arange(across), rule[0]).ravel()
     t = (starts[:, None] + offsets).ravel()[: count * len(rule[0])]
     log_size, angle, of_atoms = np.zeros(len(t)), t * line.mean, 1.0

@@ -43,7 +43,7 @@ class Strays(NamedTuple):
         def coefficient(values: Sequence[Real]) -> Real:
             sums = np.zeros((chosen + 1, *np.shape(values[0])), np.result_type(*values))
             sums[0] = 1
-            for kind, p, q in zip(which, stray, stay, strict=True):
+            for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
                 sums[1:] = q * sums[1:] + p * values[kind] * sums[:-1]
                 sums[0] *= q
             return sums[-1]
@@ -75,7 +75,7 @@ class Strays(NamedTuple):
                 factors = [[part.factor(s) for part in pair] for pair in ends]
                 sums = np.zeros((chosen + 1, chosen + 1, len(s)), np.complex128)
                 sums[0, 0] = 1
-                for kind, p, q in zip(which, stray, stay, strict=True):
+                for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
                     earlier, sums = p * sums[:-1], q * sums
                     sums[1:] += earlier * factors[kind][0]
                     sums[1:, 1:] += earlier[:, :-1] * factors[kind][1]

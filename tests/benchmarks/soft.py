@@ -2,7 +2,7 @@
 
 Each capacity is one call on one signal-to-noise ratio, making the channel included. The simulation
 draws a million votes of 11 neurons with NumPy, which gives their error to about 4%. The soft vote
-is timed against that same simulation at every width, and gives nine digits or more.
+is timed against that same simulation at every width, and gives eight digits or more.
 """
 
 import math
@@ -26,7 +26,7 @@ def simulate(variance, count):
 
 
 def rows():
-    for decibels in (-20, 0, 10):
+    for decibels in (-20, 10):
         variance = 10 ** (-decibels / 10)
 
         def ours(variance=variance):

@@ -59,7 +59,7 @@ def log_error_of_three(variance):
     def log_cdf(x):
         return log_ndtr((x - snr) / deviation)
 
-    # With the sum at 0 and a ≤ b ≤ c, tanh(a) ≤ -2 tanh(b) and tanh(a) ≤ tanh(b): so b < atanh(1/2).
+    # At a sum of 0, tanh(a) ≤ -2 tanh(b) and tanh(a) ≤ tanh(b): b < atanh(1/2).
     edge, terms = np.arctanh(0.5), []
     graded = 3.0 ** -np.arange(1, 29)
     middle = np.concatenate(
