@@ -76,7 +76,7 @@ class Weights:
 def outer_product(patterns: NDArray[np.int8], self_connections: bool) -> Weights:
     """Return the weights of Eq. 57. Every sum is a whole number, held exactly."""
     count, size = patterns.shape
-    rows = patterns.astype(np.float32 if count * (size + 1) < 2**24 else np.float64)
+    rows: Matrix = patterns.astype("float32" if count * (size + 1) < 2**24 else "float64")
     own = np.full(size, 0 if self_connections else count, rows.dtype)
     return Weights(rows, rows, own, np.zeros_like(own), 0.0)
 
