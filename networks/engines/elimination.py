@@ -7,25 +7,41 @@ keeps its digits; one that is beyond the range of a float is worked again in log
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from channels.checks import Floats
 from channels.logarithms import quiet
 from networks.engines.budget import Budget
-from networks.engines.contraction.kernel import BOOLEAN, LINEAR, LOGARITHMIC
-from networks.engines.contraction.schedule import LINEAR_PRICES, LOGARITHMIC_PRICES, Schedule
+from networks.engines.contraction.kernel import (
+    BOOLEAN,
+    LINEAR,
+    LOGARITHMIC,
+    Arithmetic,
+    Operand,
+    Sparse,
+    Tensor,
+)
+from networks.engines.contraction.schedule import (
+    LINEAR_PRICES,
+    LOGARITHMIC_PRICES,
+    Problem,
+    Schedule,
+)
 from networks.engines.contraction.search import search
 from networks.engines.factors.counters import TooManyStatesError
 from networks.engines.factors.network import Network, build, build_cost, reads_bits
+from networks.engines.factors.tables import Table
 from networks.errors import BudgetError
 from networks.model.reference import tie_error
 from networks.model.structure import Model
 
 # Underflow loses under 1e-308 an operation, which cannot matter to a result above e^_SAFE.
 _SAFE = -630.0
+_MOST_DENSE = 48  # States of a counter. With more, its steps are sparse.
 _ALWAYS_PLANNED = 1e8  # Operations. So small a model gets a forecast whatever the budget.
 
 
@@ -56,13 +72,18 @@ class Plan:
         """Return ln P(reference, output). With several outputs, `[0, 1]` is that any is wrong."""
         network, schedule = self._checked()
         tables = [variable.table for variable in network.variables]
-        logs = np.log(schedule.run(lambda i: tables[i].probabilities(), LINEAR, progress))
-        doubtful = (logs < _SAFE) & tables[-1].possibilities().reshape(-1, len(logs)).any(0)
+
+        def solve(how: Arithmetic) -> Floats:
+            report = progress if how is LINEAR else None
+            return schedule.run(partial(_operand, tables, schedule, how), how, report)
+
+        logs = np.log(solve(LINEAR))
+        doubtful = (logs < _SAFE) & (tables[-1].logs.reshape(-1, len(logs)).max(0) > -np.inf)
         if doubtful.any() and sum(table.least for table in tables) < _SAFE:
             if (logs[doubtful] == -np.inf).all():  # Perhaps they are truly impossible.
-                doubtful &= schedule.run(lambda i: tables[i].possibilities(), BOOLEAN) > 0
+                doubtful &= solve(BOOLEAN) > 0
             if doubtful.any():
-                logs = schedule.run(lambda i: tables[i].log_probabilities(), LOGARITHMIC)
+                logs = solve(LOGARITHMIC)
         return network.log_joint(logs - np.logaddexp.reduce(logs))
 
     def derivatives(self) -> Floats:
@@ -76,7 +97,8 @@ class Plan:
         wrong = np.array([0.0, 1.0, 1.0, 0.0])[: tables[-1].size]
         wanted = [table.slope is not None for table in tables]
         derivatives = np.zeros(len(network.model))
-        for i, gradient in schedule.gradients(lambda i: tables[i].probabilities(), wrong, wanted):
+        given = partial(_operand, tables, schedule, LINEAR)
+        for i, gradient in schedule.gradients(given, wrong, wanted):
             derivatives[owners[i]] += (gradient * tables[i].slope).sum()
         return derivatives
 
@@ -114,12 +136,9 @@ def plan(model: Model, budget: Budget) -> Plan | None:
         network = build(model)
     except TooManyStatesError:
         return Plan(math.inf, math.inf, math.inf, building)
-    variables = network.variables
-    scopes = [(*variable.parents, number) for number, variable in enumerate(variables)]
-    sizes = [variable.table.size for variable in variables]
     deep = _may_underflow(network)
     prices = LOGARITHMIC_PRICES if deep else LINEAR_PRICES
-    schedule, searching = search(scopes, sizes, prices, budget)
+    schedule, searching = search(_problem(network), prices, budget)
     operations = sum(schedule.costs(LINEAR_PRICES))
     if deep:
         operations = 2 * operations + sum(schedule.costs(LOGARITHMIC_PRICES))
@@ -130,6 +149,33 @@ def plan(model: Model, budget: Budget) -> Plan | None:
         building + searching,
         (network, schedule),
     )
+
+
+def _problem(network: Network) -> Problem:
+    scopes = [(*variable.parents, i) for i, variable in enumerate(network.variables)]
+    tables = [variable.table for variable in network.variables]
+    nonzeros = {
+        number: table.logs.size
+        for number, table in enumerate(tables)
+        if table.targets is not None and table.size > _MOST_DENSE
+    }
+    return Problem(scopes, [table.size for table in tables], nonzeros)
+
+
+def _operand(tables: Sequence[Table], schedule: Schedule, how: Arithmetic, number: int) -> Operand:
+    """Return a variable's table in the form that a schedule and an arithmetic take."""
+    table, scope = tables[number], schedule.problem.scopes[number]
+    values = table.logs if how is LOGARITHMIC else table.probabilities
+    if how is BOOLEAN:
+        values = 1.0 * (table.logs > -np.inf)
+    if table.targets is None:
+        return Tensor(values, scope)
+    places = (*np.indices(values.shape, sparse=number not in schedule.sparse)[:-1], table.targets)
+    if number in schedule.sparse:
+        return Sparse(values.ravel(), [place.ravel() for place in places], scope)
+    dense = np.full((*values.shape[:-1], table.size), how.zero)
+    how.add.at(dense, places, values)
+    return Tensor(dense, scope)
 
 
 def _may_underflow(network: Network) -> bool:
@@ -150,14 +196,18 @@ def _refuse_ties(network: Network, schedule: Schedule) -> None:
     wanted = [each.noiseless and each.table.ties is not None for each in variables]
     if not any(wanted):
         return
-    scopes = [[axis for axis in scope if variables[axis].noiseless] for scope in schedule.scopes]
+    # The same order, with ones in place of the noisy variables, is far cheaper.
+    scopes, sizes, nonzeros = schedule.problem
+    scopes = [[axis for axis in scope if variables[axis].noiseless] for scope in scopes]
+    nonzeros = {number: count for number, count in nonzeros.items() if variables[number].noiseless}
+    noiseless = Schedule(Problem(scopes, sizes, nonzeros), schedule.pairs)
+    tables = [variable.table for variable in variables]
 
-    def given(number: int) -> Floats:
+    def given(number: int) -> Operand:
         if variables[number].noiseless:
-            return variables[number].table.probabilities()
-        return np.ones((2,) * len(scopes[number]))
+            return _operand(tables, noiseless, LINEAR, number)
+        return Tensor(np.ones((2,) * len(scopes[number])), scopes[number])
 
-    noiseless = Schedule(scopes, schedule.sizes, schedule.pairs)
     tied = [
         variables[number].owner
         for number, gradient in noiseless.gradients(given, np.ones(()), wanted)

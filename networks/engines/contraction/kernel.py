@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import product
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channels.checks import Floats
 from channels.logarithms import log_sum
 
-TILE = 2**15  # Entries that are handled at once: three such arrays fit in the cache.
-_RUN = 32  # Neighbouring entries that a tile takes together, for the sake of cache lines.
+TILE = 2**16  # Entries that are handled at once, so that they stay in the cache.
+_RUN = 16  # Neighbouring entries that a tile takes together, for the sake of cache lines.
 
 
 class Tensor(NamedTuple):
@@ -21,88 +22,172 @@ class Tensor(NamedTuple):
     axes: Sequence[int]
 
 
-class Arithmetic(NamedTuple):
-    """How stacks of matrices are multiplied and added. A tile has at most `products` products."""
+class Sparse(NamedTuple):
+    """A tensor that is zero but for `values`, at the `places` on each axis. Repeats add up."""
 
-    matmul: Callable[..., Floats]
+    values: Floats
+    places: Sequence[NDArray[np.intp]]
+    axes: Sequence[int]
+
+
+Operand = Tensor | Sparse
+
+
+class Arithmetic(NamedTuple):
+    """How probabilities are held: how to multiply them, to add them, and to do both at once."""
+
+    multiply: np.ufunc
     add: np.ufunc
-    products: float = math.inf
+    matmul: Callable[..., Floats]
+    zero: float
 
 
 def _log_matmul(first: Floats, second: Floats, out: Floats | None = None) -> Floats:
-    terms = first.transpose(2, 0, 1)[..., None] + second.transpose(1, 0, 2)[:, :, None]
-    terms = terms.copy() if not terms.flags.c_contiguous else terms
-    return np.positive(log_sum(terms, 0), out=out)  # type: ignore[no-any-return]
+    (b, n, k), m = first.shape, second.shape[2]
+    left, right = first.transpose(2, 0, 1)[:, :, None], second.transpose(1, 0, 2)[..., None]
+    step = max(1, TILE // (b * m * n))
+    parts = (
+        log_sum(np.add(left[i : i + step], right[i : i + step], order="C"), 0)
+        for i in range(0, k, step)
+    )
+    return np.positive(reduce(np.logaddexp, parts).mT, out=out, order="C")  # type: ignore[no-any-return]
 
 
 def _possible(first: Floats, second: Floats, out: Floats | None = None) -> Floats:
     return np.minimum(first @ second, 1.0, out=out)
 
 
-LINEAR = Arithmetic(np.matmul, np.add)
-LOGARITHMIC = Arithmetic(_log_matmul, np.logaddexp, 2 * TILE)
-BOOLEAN = Arithmetic(_possible, np.maximum)
+LINEAR = Arithmetic(np.multiply, np.add, np.matmul, 0.0)
+LOGARITHMIC = Arithmetic(np.add, np.logaddexp, _log_matmul, -math.inf)
+BOOLEAN = Arithmetic(np.multiply, np.maximum, _possible, 0.0)
 
 
 def contract(
-    first: Tensor, second: Tensor, summed: Sequence[int], sizes: Sequence[int], how: Arithmetic
+    first: Operand, second: Operand, summed: Sequence[int], sizes: Sequence[int], how: Arithmetic
 ) -> Tensor:
-    """Return the product summed over the shared axes `summed`, with its axes in any order."""
+    """Return the product summed over the shared axes `summed`, with its axes in any order.
+
+    At most one may be sparse. The axes that the smaller tensor brings go last: they are the newest,
+    so the next few steps tend to leave them alone, and can copy whole runs of entries.
+    """
+    if isinstance(first, Sparse):
+        first, second = second, first
+    assert isinstance(first, Tensor)
+    if isinstance(second, Sparse):
+        return _scattered(second, first, summed, sizes, how)
     small, large = (first, second) if first.array.size <= second.array.size else (second, first)
-    batch = [axis for axis in large.axes if axis in small.axes and axis not in summed]
-    inner = [axis for axis in large.axes if axis in summed]
-    rows = [axis for axis in small.axes if axis not in large.axes]
-    columns = [axis for axis in large.axes if axis not in small.axes]
-    b, m, k = (math.prod([sizes[axis] for axis in axes]) for axes in (batch, rows, inner))
-    n = large.array.size // (b * k)
-    if b * max(m, k) * n > TILE or b * m * k * n > how.products:
-        return _tiled(small, large, [batch, rows, inner, columns], sizes, how)
-    left = small.array.transpose([small.axes.index(axis) for axis in batch + rows + inner])
-    right = large.array.transpose([large.axes.index(axis) for axis in batch + inner + columns])
-    axes = batch + rows + columns
-    result = how.matmul(left.reshape(b, m, k), right.reshape(b, k, n))
-    return Tensor(result.reshape([sizes[axis] for axis in axes]), axes)
+    place = dict(zip(small.axes, range(len(small.axes)), strict=True))
+    batch, inner, kept, small_batch, small_inner = [], [], [], [], []
+    b = k = 1
+    for index, axis in enumerate(large.axes):
+        if axis not in place:
+            kept.append(index)
+        elif axis in summed:
+            inner.append(index)
+            small_inner.append(place.pop(axis))
+            k *= sizes[axis]
+        else:
+            batch.append(index)
+            small_batch.append(place.pop(axis))
+            b *= sizes[axis]
+    m, n = small.array.size // (b * k), large.array.size // (b * k)
+    if b * max(m, k) * n > TILE:
+        groups = [[large.axes[index] for index in group] for group in (batch, kept, inner)]
+        return _tiled(small, large, [*groups, list(place)], sizes, how)
+    left = large.array.transpose(batch + inner + kept).reshape(b, k, n)
+    right = small.array.transpose([*small_batch, *small_inner, *place.values()]).reshape(b, k, m)
+    axes = [*map(large.axes.__getitem__, batch + kept), *place]
+    return Tensor(how.matmul(left.mT, right).reshape([*map(sizes.__getitem__, axes)]), axes)
+
+
+def _scattered(
+    sparse: Sparse, other: Tensor, summed: Sequence[int], sizes: Sequence[int], how: Arithmetic
+) -> Tensor:
+    """Multiply by each entry that is not zero, and add the terms into their places."""
+    places = dict(zip(sparse.axes, sparse.places, strict=True))
+
+    def flat(axes: list[int]) -> NDArray[np.intp]:
+        start = np.zeros(len(sparse.values), np.intp)
+        return reduce(lambda index, axis: index * sizes[axis] + places[axis], axes, start)
+
+    shared = [axis for axis in other.axes if axis in places]
+    rest = [axis for axis in other.axes if axis not in places]
+    kept = [axis for axis in sparse.axes if axis not in summed]
+    width = math.prod([sizes[axis] for axis in rest])
+    rows = other.array.transpose([other.axes.index(axis) for axis in shared + rest])
+    terms = how.multiply(rows.reshape(-1, width).take(flat(shared), 0), sparse.values[:, None])
+    result = np.full([sizes[axis] for axis in kept + rest], how.zero)
+    targets = flat(kept)[:, None] * width + np.arange(width)
+    how.add.at(result.reshape(-1), targets.ravel(), terms.ravel())
+    return Tensor(result, kept + rest)
+
+
+class _Tiles:
+    """A window on a tensor, which gathers a stack of matrices from wherever it is moved to.
+
+    Transposing an array of many short axes is slow and doubles its memory. Here one list of
+    offsets serves every tile, and neighbouring entries move together.
+    """
+
+    def __init__(self, tensor: Tensor, groups: list[list[int]], sizes: Sequence[int]) -> None:
+        batch, rows, columns = groups
+        turned = bool(rows) and rows[-1] == tensor.axes[-1]
+        groups = [batch, columns, rows] if turned else groups
+        axes, run = [axis for group in groups for axis in group], 1
+        for axis in reversed(tensor.axes):
+            if axes and axes[-1] == axis:
+                run *= sizes[axes.pop()]
+            else:
+                break
+        self._sizes, self._run, self._start = sizes, run, -1
+        self._strides, stride = {}, 1
+        for axis in reversed(tensor.axes):
+            self._strides[axis] = stride // run
+            stride *= sizes[axis]
+        self._runs, self._offsets = tensor.array.reshape(-1, run), self.offsets(axes)
+        self._gathered = np.empty((len(self._offsets), run))
+        shape = [math.prod([sizes[axis] for axis in group]) for group in groups]
+        self.matrices = self._gathered.reshape(shape).swapaxes(1, 1 + turned)
+
+    def offsets(self, axes: Sequence[int]) -> NDArray[np.intp]:
+        """Where each combination of values on `axes` lies, counted in runs."""
+        offsets = np.zeros(1, np.intp)
+        for axis in reversed(axes):
+            steps = np.arange(self._sizes[axis]) * self._strides.get(axis, 0)
+            offsets = (steps[:, None] + offsets).ravel()
+        return offsets
+
+    def at(self, start: int) -> Floats:
+        """Return the tile that begins at this offset."""
+        if start != self._start:
+            self._runs[start:].take(self._offsets, 0, self._gathered, "clip")
+            self._start = start
+        return self.matrices
 
 
 def _tiled(
     small: Tensor, large: Tensor, groups: list[list[int]], sizes: Sequence[int], how: Arithmetic
 ) -> Tensor:
-    """Loop over some axes, and gather the rest into matrices.
-
-    Transposing an array of many short axes is slow and doubles its memory. One list of offsets
-    gathers every tile instead.
-    """
-    loops = _loops(small, large, groups, sizes, how.products)
-    batch, rows, inner, columns = ([a for a in group if a not in loops] for group in groups)
-    b, m, k, n = (math.prod([sizes[a] for a in axes]) for axes in (batch, rows, inner, columns))
+    """Loop over some axes, and multiply matrices of the rest that fit in the cache."""
+    loops = _loops(small, large, groups, sizes)
+    batch, kept, inner, new = ([axis for axis in group if axis not in loops] for group in groups)
     outer = sorted((a for a in loops if a not in groups[2]), key=lambda a: a not in small.axes)
     summed = [axis for axis in loops if axis in groups[2]]
-    left_offsets = _offsets(small, batch + rows + inner, sizes).reshape(b, m, k)
-    right_offsets = _offsets(large, batch + inner + columns, sizes).reshape(b, k, n)
-    starts = [_offsets(tensor, outer, sizes).tolist() for tensor in (small, large)]
-    shifts = [_offsets(tensor, summed, sizes).tolist() for tensor in (small, large)]
-    result = np.empty((len(starts[0]), b, m, n))
-    left, right = np.empty((b, m, k)), np.empty((b, k, n))
-    flat_small, flat_large = small.array.ravel(), large.array.ravel()
-    held = (-1, -1)
-    for (out, i, j), (di, dj) in product(
-        zip(result, *starts, strict=True), zip(*shifts, strict=True)
-    ):
-        if i + di != held[0]:
-            flat_small[i + di :].take(left_offsets, out=left, mode="wrap")
-        if j + dj != held[1]:
-            flat_large[j + dj :].take(right_offsets, out=right, mode="wrap")
-        held = (i + di, j + dj)
-        if di:
-            how.add(out, how.matmul(left, right), out=out)
-        else:
-            how.matmul(left, right, out=out)
-    axes = outer + batch + rows + columns
+    left = _Tiles(large, [batch, kept, inner], sizes)
+    right = _Tiles(small, [batch, inner, new], sizes)
+    starts = [tiles.offsets(outer).tolist() for tiles in (left, right)]
+    shifts = list(zip(*(tiles.offsets(summed).tolist() for tiles in (left, right)), strict=True))
+    result = np.empty((len(starts[0]), *left.matrices.shape[:2], right.matrices.shape[2]))
+    for out, i, j in zip(result, *starts, strict=True):
+        how.matmul(left.at(i), right.at(j), out=out)
+        for di, dj in shifts[1:]:
+            how.add(out, how.matmul(left.at(i + di), right.at(j + dj)), out=out)
+    axes = outer + batch + kept + new
     return Tensor(result.reshape([sizes[axis] for axis in axes]), axes)
 
 
 def _loops(
-    small: Tensor, large: Tensor, groups: list[list[int]], sizes: Sequence[int], products: float
+    small: Tensor, large: Tensor, groups: list[list[int]], sizes: Sequence[int]
 ) -> list[int]:
     """Choose axes to loop over, until a tile is small enough or only long axes are left."""
     innermost = set()
@@ -117,26 +202,14 @@ def _loops(
     loops = []
     while True:
         b, m, k, n = lengths
-        if b * max(m * k, k * n, m * n) <= TILE and b * m * k * n <= products:
+        if b * max(m * k, k * n, m * n) <= TILE:
             break
         choices = [group for group in range(4) if free[group]]
         if not choices:
             break
         group = 0 if free[0] else max(choices, key=lengths.__getitem__)
-        if group and b * max(m * k, k * n, m * n) <= 8 * TILE and lengths[group] <= 64:
+        if group and b * max(m * k, k * n, m * n) <= 4 * TILE and lengths[group] <= 64:
             break
         loops.append(free[group].pop(0))
         lengths[group] //= sizes[loops[-1]]
     return sorted(loops, key=lambda axis: large.axes.index(axis) if axis in large.axes else -1)
-
-
-def _offsets(tensor: Tensor, axes: Sequence[int], sizes: Sequence[int]) -> np.ndarray:
-    """Where each combination of values on `axes` lies in the flattened tensor."""
-    strides, stride = {}, 1
-    for axis in reversed(tensor.axes):
-        strides[axis] = stride
-        stride *= sizes[axis]
-    offsets = np.zeros(1, np.intp)
-    for axis in reversed(axes):
-        offsets = np.add.outer(strides.get(axis, 0) * np.arange(sizes[axis]), offsets).ravel()
-    return offsets

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 from random import Random
 
-from networks.engines.contraction.schedule import Pairs, Scopes
+from networks.engines.contraction.schedule import Pairs, Problem
 
 _MOST_NEIGHBOURS = 48
 
@@ -16,13 +16,14 @@ def in_turn(count: int) -> Pairs:
 
 
 def least_fill(
-    scopes: Scopes, sizes: Sequence[int], limit: float, rng: Random | None = None
+    problem: Problem, limit: float, rng: Random | None = None
 ) -> tuple[Pairs | None, float]:
     """Always sum out the variable that links the fewest pairs of its neighbours afresh.
 
     Returns the pairs, or None once a tensor would pass `limit` entries, and the operations spent.
     With `rng`, the choices are a little random.
     """
+    scopes, sizes, _ = problem
     neighbours: list[set[int]] = [set() for _ in sizes]
     for scope in scopes:
         for axis in scope:
@@ -64,7 +65,7 @@ def least_fill(
     return _buckets(scopes, order), spent + 8e3 * len(scopes)
 
 
-def _buckets(scopes: Scopes, order: list[int]) -> Pairs:
+def _buckets(scopes: Sequence[Sequence[int]], order: list[int]) -> Pairs:
     """For each variable in turn, multiply the tensors that hold it, the smallest first."""
     last = len(order)
     rank = {axis: place for place, axis in enumerate(order)}

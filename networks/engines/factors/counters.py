@@ -1,17 +1,20 @@
 """Rules as counters: machines that read one input at a time and remember as little as they can."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from channels.checks import Floats
+from channels.logarithms import quiet
 from channels.ties import chance_of_one, tolerance
 from networks.model.rules import GATES
 
 Indices = NDArray[np.intp]
 
 _MOST_STATES = 2**16  # After any one input.
+_MOST_FUTURES = 2**16
 _MOST_MOVES = 2 * 10**7  # Over all inputs.
 
 
@@ -44,39 +47,41 @@ def gate(rule: str, fan_in: int) -> Counter:
     return Counter(moves, (bits ^ inverted).astype(float))
 
 
-def winner(chances: Floats, arrivals: list[int]) -> Counter:
-    """Return the counter that follows a random speaker, and on its bit decides 1 by `chances`."""
-    base = len(arrivals) + 1
+def winner(chances: list[tuple[float, ...]]) -> Counter:
+    """Return the counter that follows a random speaker `i`, and gives 1 by `chances[i][bit]`.
+
+    A third entry says that the input may be silent. The state is how many spoke, and their total.
+    """
+    base = 2 * len(chances)
     moves, heard = [], np.zeros(1)
-    for symbols in arrivals:
-        heard, move = np.unique(heard[:, None] + [1, base, 0][:symbols], return_inverse=True)
-        moves.append(move.reshape(-1, symbols))
-        _check(len(heard), len(arrivals))
-    ones, zeros = np.divmod(heard, base)
-    chance = (zeros * chances[0] + ones * chances[1]) / np.maximum(zeros + ones, 1)
-    return Counter(moves, np.where(heard > 0, chance, 0.5))
+    for zero, one, *silent in chances:
+        steps = [base + zero, base + one, *silent]
+        heard, move = np.unique(heard[:, None] + steps, return_inverse=True)
+        moves.append(move.reshape(-1, len(steps)))
+        _check(len(heard), len(chances))
+    speakers, total = np.divmod(heard, base)
+    return Counter(moves, np.where(speakers, total / np.maximum(speakers, 1), 0.5))
 
 
+@quiet
 def vote(scores: list[tuple[float, ...]], threshold: float) -> Counter:
     """Return the counter of a vote in which input `i` adds `scores[i][arrival]`.
 
     Partial sums are one state if no way of going on could tell them apart.
     """
-    finite = [[score for score in row if np.isfinite(score)] or [0.0] for row in scores]
+    finite = [[score for score in row if math.isfinite(score)] or [0.0] for row in scores]
     total = sum(max(map(abs, row)) for row in finite)
     slack = tolerance(total)
     futures = _futures(finite, slack / 100)
     moves, margins = [], np.array([-threshold])
     for row, (future, complete) in zip(scores, futures, strict=True):
-        with np.errstate(invalid="ignore"):  # Conclusive inputs may contradict each other.
-            reached = (margins[:, None] + row).ravel()
-        classes = future.searchsorted(reached - slack) + future.searchsorted(
-            reached + slack, "right"
-        )
+        reached = (margins[:, None] + row).ravel()  # NaN if conclusive inputs disagree.
+        classes = future.searchsorted(reached - slack)
+        classes += future.searchsorted(reached + slack, "right")
         keys = classes.astype(float)
         if not complete:  # Only sums that are already decided are known to be alike.
             undecided = (classes > 0) & (classes < 2 * len(future))
-            keys[undecided] = 4 + _distinct(reached[undecided], slack / 100)[1]
+            keys[undecided] = -1 - _distinct(reached[undecided], slack / 100)[1]
         keys = np.where(np.isfinite(reached), keys, reached)
         _, first, move = np.unique(keys, return_index=True, return_inverse=True)
         moves.append(move.reshape(-1, len(row)))
@@ -94,7 +99,7 @@ def _futures(scores: list[list[float]], gap: float) -> list[tuple[Floats, bool]]
     futures = [(future, complete)]
     for row in scores[:0:-1]:
         future = _distinct((future[:, None] - row).ravel(), gap)[0]
-        complete = complete and len(future) <= min(_MOST_STATES, _MOST_MOVES / len(scores))
+        complete = complete and len(future) <= min(_MOST_FUTURES, _MOST_MOVES / len(scores))
         future = future if complete else future[[0, -1]]
         futures.append((future, complete))
     return futures[::-1]

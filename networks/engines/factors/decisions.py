@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from channels.ties import chance_of_one
 from networks.engines.factors import counters, tables
 from networks.engines.factors.counters import Counter
 from networks.engines.factors.tables import Table
@@ -33,7 +34,7 @@ class Rule(NamedTuple):
     def self_dual(self) -> bool:
         """Whether inverting every input inverts the decision."""
         if self.name == "winner":
-            return sum(self.numbers[0]) == 1
+            return all(zero + one == 1 for zero, one in self.numbers)
         if self.name == "vote":
             return not self.threshold and all(zero == -one for zero, one in self.numbers)
         return self.name == "not"
@@ -45,19 +46,16 @@ class Rule(NamedTuple):
 
     def reordered(self, places: Sequence[int]) -> "Rule":
         """Return the rule for its inputs taken in another order."""
-        if self.name != "vote":
+        if not self.numbers:
             return self
         return self._replace(numbers=tuple(self.numbers[place] for place in places))
 
     def counter(self, arrivals: Sequence[Table]) -> Counter:
         """Return the machine that applies the rule, to inputs that may or may not be silent."""
-        sizes = [arriving.size for arriving in arrivals]
-        if self.name == "winner":
-            return counters.winner(np.array(self.numbers[0]), sizes)
-        if self.name == "vote":
-            rows = [(*row, 0.0)[:size] for row, size in zip(self.numbers, sizes, strict=True)]
-            return counters.vote(rows, self.threshold)
-        return counters.gate(self.name, len(sizes))
+        if self.name in GATES:
+            return counters.gate(self.name, len(arrivals))
+        rows = [(*row, 0.0)[: each.size] for row, each in zip(self.numbers, arrivals, strict=True)]
+        return counters.vote(rows, self.threshold) if self.name == "vote" else counters.winner(rows)
 
 
 def rule_of(neuron: Neuron, wires: Sequence[Wire]) -> Rule:
@@ -67,8 +65,9 @@ def rule_of(neuron: Neuron, wires: Sequence[Wire]) -> Rule:
     if neuron.rule == "winner":
         from channels.winner import winner_log_likelihood_ratio
 
-        ratios = winner_log_likelihood_ratio(neuron.evidence, None, 0, [-1.0, 1.0])
-        return Rule("winner", (tuple(((1 + np.sign(ratios)) / 2).tolist()),))
+        places = np.arange(len(wires))[:, None]
+        ratios = winner_log_likelihood_ratio(neuron.evidence, None, places, [-1.0, 1.0])
+        return Rule("winner", tuple(map(tuple, chance_of_one(ratios, 1.0).tolist())))
     return Rule("vote", tuple(map(tuple, scores(neuron, wires).tolist())), neuron.threshold)
 
 

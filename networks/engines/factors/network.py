@@ -143,7 +143,7 @@ class _Builder:
         worlds = [actual] if model.references else [self._noiseless_world(), actual]
         eager = defaultdict(list)
         for node, inputs in enumerate(model.inputs):
-            if len(inputs) > MOST_HELD:
+            if len(inputs) > MOST_HELD and model.neurons[node].rule != "table":
                 for sender in set(inputs):
                     eager[sender].append(node)
         outputs = dict(zip(model.outputs, model.references or [_BIT] * len(model), strict=False))

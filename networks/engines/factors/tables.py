@@ -33,37 +33,24 @@ class Table:
     @cached_property
     def least(self) -> float:
         """The log of the smallest probability that is not zero."""
-        logs = self.logs[tuple(slice(None if step else 1) for step in self.logs.strides)]
+        logs = _compact(self.logs)
         return float(logs.min(where=logs > -np.inf, initial=0.0))
 
     @cached_property
-    def _linear(self) -> Floats:
-        return np.exp(self.logs)
-
     def probabilities(self) -> Floats:
-        """Return the probability of each value, on the last axis."""
-        return self._linear if self.targets is None else self._spread(np.exp(self.logs), np.add)
-
-    def log_probabilities(self) -> Floats:
-        """Return the logarithms of `probabilities`, which do not underflow."""
-        return self.logs if self.targets is None else self._spread(self.logs, np.logaddexp)
-
-    def possibilities(self) -> Floats:
-        """Return 1 where a value can occur and 0 where it cannot."""
-        return (self.log_probabilities() > -np.inf).astype(float)
+        """The exponentials of `logs`. A counter's rows are all alike, and are held once."""
+        if self.targets is None:
+            return np.exp(self.logs)
+        return np.broadcast_to(np.exp(_compact(self.logs)), self.logs.shape)
 
     def viewed(self, view: Callable[..., np.ndarray]) -> "Table":
         """Return the table with `view` applied to each of its arrays."""
         arrays = (self.targets, self.slope, self.ties)
         return Table(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
 
-    def _spread(self, weights: Floats, add: np.ufunc) -> Floats:
-        assert self.targets is not None
-        rows = math.prod(weights.shape[:-1])
-        dense = np.full(rows * self.size, add.identity, float)
-        places = self.targets.reshape(rows, -1) + self.size * np.arange(rows)[:, None]
-        add.at(dense, places.ravel(), weights.ravel())
-        return dense.reshape(*weights.shape[:-1], self.size)
+
+def _compact(array: Floats) -> Floats:
+    return array[tuple(slice(None if step else 1) for step in array.strides)]
 
 
 def _log(probability: float) -> float:
@@ -120,14 +107,14 @@ def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
     tied = np.stack([chance == 0.5] * 2, -1).astype(float)
     for axis, arriving in enumerate(arrivals):
         logs = _product(logs.swapaxes(axis, -1), arriving.logs.T).swapaxes(axis, -1)
-        tied = (tied.swapaxes(axis, -1) @ arriving.probabilities().T).swapaxes(axis, -1)
+        tied = (tied.swapaxes(axis, -1) @ arriving.probabilities.T).swapaxes(axis, -1)
     return Table(logs, 2, ties=tied if tied.any() else None)
 
 
 def sent(decided: Table, noise: Noise, failure: float) -> Table:
     """What a neuron sends, given what its decision depends on."""
     logs = _product(decided.logs, _channel(noise))
-    chances = decided.probabilities()
+    chances = decided.probabilities
     slope = chances[..., ::-1] - chances
     if not failure:
         return Table(logs, 2, slope=slope)
