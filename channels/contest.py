@@ -67,7 +67,8 @@ class Reals(_Inputs):
         if self.before is None:
             return logs
         p00, p01, p10, p11 = np.moveaxis(self.before.logs[..., :4], -1, 0)
-        return np.logaddexp(np.stack([p00, p10]) + logs[0], np.stack([p01, p11]) + logs[1])
+        zero, one = np.stack([p00, p10]) + logs[0], np.stack([p01, p11]) + logs[1]
+        return np.asarray(np.logaddexp(zero, one))
 
     def losing(self, values: Floats) -> Outcomes:
         """That one copy of each input is silent or falls short of each value."""

@@ -26,7 +26,9 @@ def log_sides(level: Real, mean: Real, deviation: Real, signed: bool) -> tuple[F
     """ln P(below `level`) and ln P(above it) for a normal value, or for its magnitude."""
     if signed:
         z = (level - mean) / deviation
-        return log_ndtr(z), log_ndtr(-z)
+        far = log_ndtr(-abs(z))
+        near = np.log1p(-np.exp(far))
+        return np.where(z < 0, far, near), np.where(z < 0, near, far)
     level, centre = np.maximum(level, 0), abs(mean)
     low, high = (-level - centre) / deviation, (level - centre) / deviation
     above = np.asarray(np.logaddexp(log_ndtr(low), log_ndtr(-high)))

@@ -1,6 +1,7 @@
 """Winner-take-all: the input of largest magnitude decides (thesis Sec. 14.4, 15 and 20.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from channels.binary import BinaryChannel, Channels, common_shape
 from channels.checks import Floats, Real, finite, require, whole
 from channels.contest import Contest
+from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.leaders import Leaders
 from channels.limits import TooCostlyError
@@ -39,7 +41,7 @@ def winner_take_all(
     ----------
     channels
         One channel, with `count`; or a sequence or array whose last axis is combined. Entries are
-        crossovers, binary or Gaussian channels, or `Evidence`.
+        crossovers, channels or `Evidence`. A discrete channel gives its hard decision.
     count
         The number of copies of one channel. Arrays broadcast.
     copies
@@ -58,7 +60,7 @@ def winner_take_all(
     >>> winner_take_all(texture, count=[11, 51, 101]).crossover.round(6)
     array([0.149015, 0.049145, 0.026159])
     """
-    panel = _read(channels, count, copies)
+    panel = read_panel(_valued(channels), count, copies)
     kept = int(whole(winners, "winners", 1, MAX_WINNERS))
     shape = panel.copies.shape[:-1]
     logs, errors = np.empty((*shape, 6)), np.empty(shape)
@@ -93,13 +95,13 @@ def winner_log_likelihood_ratio(
     >>> [round(winner_log_likelihood_ratio(neuron, [n], 0, -2.0), 3) for n in (1, 11)]
     [0.784, -1.603]
     """
-    panel = _read(evidence, None, copies)
+    panel = read_panel(_valued(evidence), None, copies)
     places = whole(index, "index", 0, len(panel.copies) - 1).astype(np.intp)
     values = finite(value, "value")
     common_shape(index=places.shape, value=values.shape)
     places, values = np.broadcast_arrays(places, values)
     present = panel.copies > 0
-    require(places * 1.0, present[places], "index", "be that of an input with copies")
+    require(places.astype(np.float64), present[places], "index", "be that of an input with copies")
     contest = Contest(panel.select(present), signed=False)
     kinds = contest.is_real
     places = (np.cumsum(present) - 1)[places]
@@ -123,14 +125,16 @@ def winner_log_likelihood_ratio(
     return plain(np.where(np.isnan(ratios), 0.0, ratios))
 
 
-def _read(channels: Channels, count: ArrayLike | None, copies: ArrayLike | None) -> Panel:
-    panel = read_panel(channels, count, copies)
-    if panel.matrices:
-        raise TypeError(
-            "a discrete channel's outputs have no magnitude, so pass its .hard(); "
-            f"got one with {panel.matrices[0].shape[1]} outputs"
-        )
-    return panel
+def _valued(channels: Channels) -> Channels:
+    """A discrete channel's symbols have no magnitude, so it competes with its hard decision."""
+    if isinstance(channels, DiscreteChannel):
+        return channels.hard()
+    if isinstance(channels, Evidence) and isinstance(channels.channel, DiscreteChannel):
+        return replace(channels, channel=channels.channel.hard())
+    numeric = isinstance(channels, np.ndarray) and channels.dtype != object
+    if isinstance(channels, Iterable) and not (numeric or isinstance(channels, str)):
+        return [_valued(item) for item in channels]
+    return channels
 
 
 def _one_winner(panel: Panel, signed: bool) -> tuple[Floats, float]:

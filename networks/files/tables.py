@@ -16,7 +16,7 @@ import pandas as pd
 
 from networks.errors import suggestion
 from networks.files.atomic import save_bytes
-from networks.files.cells import Column, fold, is_number, tidy
+from networks.files.cells import GAPS, GAPS_AMONG_NUMBERS, Column, fold, is_number, tidy
 from networks.files.text import read_text
 
 SEPARATORS = "\t;,|"  # A comma may also be a decimal mark, so it yields to the first two.
@@ -154,8 +154,11 @@ def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
     alike = 0
     for place, name in enumerate(names):
         below = {row[place] for row in rows if place < len(row)} - {""}
-        measured = len(below) > 2 and is_number(name) and all(map(is_number, below))
-        alike += name in below or measured
+        numeric = all(map(is_number, below))
+        word = name.lower() not in GAPS | GAPS_AMONG_NUMBERS and not is_number(name)
+        if word and below and name not in below and (numeric or 5 * len(below) <= len(rows)):
+            return False  # It heads numbers or labels, so the rest may be, say, wavelengths.
+        alike += name in below or (numeric and len(below) > 2 and is_number(name))
     return 2 * alike >= sum(map(bool, names))
 
 
@@ -229,14 +232,15 @@ def _name_columns(table: pd.DataFrame, names: list[str], row_names: str | None) 
     if row_names and not names[0] and row_names not in names and table[0].notna().any():
         names = [row_names, *names[1:]]
     columns = {}
-    for place in range(table.shape[1]):
-        values = table[place]
+    for place, (_, cells) in enumerate(table.items()):
         if place < len(names) and names[place]:
-            whole = values.dtype == float and (values.abs() < 1e15).all() and not (values % 1).any()
+            values = cells.to_numpy()
+            whole = values.dtype == float and (values == np.rint(values.clip(-1e15, 1e15))).all()
             columns[names[place]] = values.astype(np.int64) if whole else values
-        elif place and (line := values.first_valid_index()) is not None:
+        elif place and cells.notna().any():
+            line, cell = next(iter(cells.dropna().items()))
             raise ValueError(
-                f"line {line} has {str(values.dropna().iloc[0])!r:.40} in column {place + 1}, "
+                f"line {line} has {str(cell)!r:.40} in column {place + 1}, "
                 "which the header does not name; is a separator inside a cell not quoted?"
             )
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, index=table.index)

@@ -102,7 +102,7 @@ class FreeForm:
 
 def _log_likelihoods(tallies: Tallies) -> Floats:
     wrong, cast = tallies
-    return np.outer(wrong, np.log(_CHANCES)) + np.outer(cast - wrong, np.log1p(-_CHANCES))
+    return np.column_stack([wrong, cast - wrong]) @ np.log([_CHANCES, 1 - _CHANCES])
 
 
 def best_fit(tallies: Tallies, items: Floats) -> Beta | FreeForm:

@@ -1,6 +1,6 @@
 """The capacity of a square channel with random rows, against `dit` at its default tolerance.
 
-Our time includes checking the matrix. The note gives our duality gap, and how far short `dit` stops.
+Our time includes checking the matrix. The note gives our duality gap and how short `dit` stops.
 """
 
 import numpy as np

@@ -34,11 +34,11 @@ def simulated(rng):
 
 
 def rows():
-    points = np.linspace(0, 10, 10_000)
+    points = np.linspace(0, 6, 10_000)
     for n in (101, 10**6):
         largest = f"the largest of {n:,}"
         yield compare(
-            f"Tail of {largest}", lambda n=n: ours(n).tail(10), lambda n=n: theirs(n).ccdf(10)
+            f"Tail at 5 of {largest}", lambda n=n: ours(n).tail(5), lambda n=n: theirs(n).ccdf(5)
         )
         yield compare(
             "The same at 10,000 points",
@@ -59,4 +59,8 @@ def rows():
         lambda: winner_take_all(texture, count=11),
         "a million trials",
         lambda: simulated(rng),
+    )
+    yield (
+        f"The tail at 10 of the largest of 101 is {ours(101).tail(10):.6e}. "
+        f"SciPy gives {theirs(101).ccdf(10):g}."
     )

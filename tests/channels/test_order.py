@@ -87,7 +87,7 @@ def test_tails_and_densities_agree_with_mpmath(count, rank, signed):
     ],
 )
 def test_moments_agree_with_mpmath(statistic):
-    first, second = (order_moment(statistic, power, digits=6) for power in (1, 2))
+    first, second = (order_moment(statistic, power, digits=10) for power in (1, 2))
     with mp.workdps(30):
         expected = [float(value) for value in (first, second, second - first**2)]
     assert [statistic.mean, statistic.moment(2), statistic.variance] == close(expected)

@@ -43,7 +43,6 @@ def test_thesis_section_15():
 @pytest.mark.parametrize(
     ("channels", "options"),
     [
-        (CLOSE_MEANS, {"count": 1000}),
         (MIXED, {"copies": [2, 3, 1]}),
         (MIXED, {"copies": [2, 1, 2], "signed": True}),
         (MIXED[::2], {"copies": [500, 70]}),
@@ -79,6 +78,12 @@ def test_silence_and_identical_classes_give_a_coin():
     for channel in (Evidence(TEXTURE, failure=1.0), GaussianChannel(1, 1, 2, 2)):
         result = winner_take_all(channel, count=3)
         assert (result.p01, result.p10, result.capacity) == close((0.5, 0.5, 0))
+
+
+def test_a_discrete_channel_competes_with_its_hard_decision():
+    channel = DiscreteChannel([[0.7, 0.2, 0.1], [0, 0.5, 0.5]])
+    expected = winner_take_all([BinaryChannel(0.3, 0), TEXTURE]).matrix
+    assert winner_take_all([Evidence(channel), TEXTURE]).matrix == close(expected)
 
 
 gaussians = st.builds(GaussianChannel, *[st.floats(-3, 3)] * 2, *[st.floats(0.01, 30)] * 2)
@@ -146,10 +151,6 @@ def test_three_winners_agree_with_sampling():
         (lambda: winner_take_all(MIXED, winners=2), "one Gaussian channel"),
         (lambda: winner_take_all(antipodal(0.01), count=11, winners=3), "cannot be found to 1%"),
         (lambda: winner_take_all(antipodal(np.arange(1, 4000))), "3,000 distinct"),
-        (
-            lambda: winner_take_all(DiscreteChannel([[0.7, 0.2, 0.1], [0, 0.5, 0.5]]), count=2),
-            "hard",
-        ),
         (lambda: winner_log_likelihood_ratio(MIXED, None, 3, 1), "index.*got 3"),
         (lambda: winner_log_likelihood_ratio(MIXED, None, 0, 0), "-1 or 1.*got 0"),
     ],

@@ -93,6 +93,11 @@ def test_numbers_read_back_exactly(read):
     assert read(text)["a"].tolist() == values.tolist()
 
 
+def test_numbers_can_name_columns(read):
+    rows = "".join(f"0.{i},1.{i},{'ab'[i % 2]}\n" for i in range(12))
+    assert list(read("400,410.5,kind\n" + rows)) == ["400", "410.5", "kind"]
+
+
 def test_numbered_columns_and_row_names(read):
     table = read(",0,1\nx,0,1\ny,1,1\n", row_names="row")
     assert table.to_dict("list") == {"row": ["x", "y"], "0": [0, 1], "1": [1, 1]}
