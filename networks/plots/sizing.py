@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.checks import Floats
-from networks.plots.canvas import PALETTE, Axes, axes, pyplot
+from networks.plots.canvas import PALETTE, Axes, axes
 from networks.sizing.tradeoffs import spectrum_records
 
 _MOST_MARKED = 80  # Points, beyond which markers would merge.
@@ -28,7 +28,7 @@ def plot_front(design: Any, *, ax: Axes | None = None) -> Axes:
         ax.legend(title="depth", frameon=False, loc="lower left")
     else:
         dots = ax.scatter(cost, error, s=14, c=depths, cmap="viridis", zorder=3)
-        ax.figure.colorbar(dots, ax=ax, label="depth", ticks=pyplot.MaxNLocator(integer=True))
+        ax.figure.colorbar(dots, ax=ax, label="depth", ticks=kinds[:: len(kinds) // 7])
     if cost[-1] > 300 * cost[0]:
         ax.set_xscale("log")
     ax.set(xlabel="cost", title="The best design at each cost")
@@ -89,7 +89,7 @@ def plot_spectrum(
     ax.axvline(width + 0.5, color="0.3", linestyle="--", lw=1, label=f"saturation: {width:,}")
     if shown.any():
         ax.set_yscale("log")
-    ax.xaxis.set_major_locator(pyplot.MaxNLocator(integer=True))
+    ax.locator_params("x", integer=True)
     ax.set(xlabel="neuron", ylabel="eigenvalue", title="Spectrum", xlim=(0, len(values) + 1))
     ax.legend(frameon=False)
     return ax

@@ -28,6 +28,7 @@ MAX_NEURONS = 10**15
 MAX_GRAPH_NODES = 2_000_000  # About 2 GB as a NetworkX graph.
 _MOST_REDUCED = 20_000  # Nodes that `verify` builds.
 _MOST_RECORDS = 300
+_WIDE = 101  # Past this fan-in, a floor is not worth a search for its last digits.
 
 
 class Check(NamedTuple):
@@ -207,6 +208,12 @@ def design(
             )
         return _result(Search(parts, "log_crossover", -math.inf, limit))
     measure, goal, wish = _goal(target, capacity)
+    alone, voter = (getattr(part.hard(), measure) for part in (parts.neuron, parts.voter))
+    if parts.fan_in > _WIDE and goal < voter < alone and not _no_depth(parts):
+        raise ValueError(
+            f"no design reaches {wish}: the floor is set by the last voter's own noise of "
+            f"{voter_crossover}, which allows at best {_quality(parts.voter, measure)}"
+        )
     search = Search(parts, measure, goal, most)
     if not search.reaches_goal():
         raise ValueError(f"no design reaches {wish}: {_obstacle(search)}")
@@ -251,7 +258,7 @@ def _neuron(given: Any) -> Channel:
         raise ValueError(
             f"the neuron's crossover must be below 0.5, got {hard.crossover}; {remedy}"
         )
-    return neuron  # type: ignore[no-any-return]
+    return neuron
 
 
 def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str]:

@@ -60,6 +60,9 @@ class _Votes(NamedTuple):
     fan_in: Indices
     threshold: Floats  # NaN for a likelihood vote.
 
+    def take(self, rows: Indices) -> "_Votes":
+        return _Votes._make(column[rows] for column in self)
+
 
 class Search:
     """Find the front up to the cost `bound`, or up to the first tree whose score reaches `goal`.
@@ -160,7 +163,7 @@ class Search:
         rows, columns = np.nonzero(np.arange(len(counts)) < tried[:, None])
         first, fan_in, threshold = kinds[rows], counts[columns], np.zeros(len(rows))
         if not len(first):
-            return _Votes(*(column[:0] for column in votes))
+            return votes.take(first)
         if not parts.symmetric:
             rows, threshold = _thresholds(votes.logs[first], fan_in)
             first, fan_in = first[rows], fan_in[rows]
@@ -227,7 +230,7 @@ class Search:
             )
         kept = kept[cost[kept] <= self.bound]
         rows, start = kept[kept >= old] - old, len(self.votes.cost)
-        self.votes = _joined([self.votes, _Votes(*(column[rows] for column in new))])
+        self.votes = _joined([self.votes, new.take(rows)])
         fresh = np.arange(start, start + len(rows))
         self.alive = np.append(self.alive[kept[kept < old]], fresh)
         return fresh

@@ -128,7 +128,7 @@ def _check_floor(
             floors.append(-math.inf)
     losses = np.array([*floors, fixed])
     if (total := np.logaddexp.reduce(losses)) > allowed:
-        worst = model.names[losses.argmax() + 1]
+        worst = model.names[int(losses.argmax()) + 1]
         floor = total - math.log(2) if total < -40 else math.log(-np.expm1(-np.exp(total)) / 2)
         raise ValueError(
             f"no widths reach a crossover of {probability_text(goal)}: the floor is "
@@ -157,7 +157,8 @@ def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Ind
     counts = np.arange(layer.least, widest + 1)
     if by_formula and _is_binary(neuron) and not neuron.failure:
         counts = counts[(counts % 2 == 1) | (counts == layer.least)]  # 2n vote as 2n - 1 do.
-    cost, loss = (counts - layer.least) * layer.cost, _losses(model, layer.node, counts)
+    cost = (counts - layer.least).astype(np.float64) * layer.cost
+    loss = _losses(model, layer.node, counts)
     kept = front(cost, loss)
     return counts[kept], Menu(cost[kept], loss[kept])
 

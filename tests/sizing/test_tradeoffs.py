@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from channels import BinaryChannel
-from networks import design, layered, reduce
+from networks import design, grow, layered, reduce
 from networks.sizing.tradeoffs import capacity_map, spectrum_records
 
 
@@ -83,6 +83,13 @@ def test_the_front_plot_shows_the_records(plots):
     assert plots.plot_front(tiny.front).lines[0].get_ydata()[-1] == pytest.approx(
         tiny.log_crossover / math.log(10)
     )
+
+
+def test_the_growth_plot_names_the_nodes(plots):
+    growth = grow(layered([1, 1], [0.2, 0.1]), 12)
+    ax = plots.plot_growth(growth)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["layer1", "layer2"]
+    assert ax.lines[0].get_ydata()[-1] == pytest.approx(growth.reduction.crossover)
 
 
 def test_the_map_plot_has_depth_up_and_width_across(plots):
