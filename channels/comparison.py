@@ -93,7 +93,8 @@ def compare_rules(
     counts = np.atleast_1d(whole(widths, "widths"))
     if counts.ndim != 1 or not len(counts):
         raise ValueError(f"widths must be a flat sequence of one or more, got {widths!r:.80}")
-    if shape := np.shape(getattr(channel, "channel", channel)):
+    inner: Channels = channel.channel if isinstance(channel, Evidence) else channel
+    if shape := np.shape(inner):
         raise ValueError(f"channel must be one channel, got an array of shape {shape}")
     rules = (rules,) if isinstance(rules, str) else tuple(rules)
     if not rules or not set(rules) <= _RULES.keys():

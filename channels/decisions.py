@@ -5,6 +5,8 @@ that the bit is 1, and ``costs[guess][truth]`` is the cost of each outcome: by d
 error and 0 otherwise. Channels and observations may be arrays, which broadcast.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_ndtr, logit
@@ -18,7 +20,7 @@ from channels.normal import log_between, log_density
 from channels.overlap import Overlap
 
 _ERRORS = ((0, 1), (1, 0))
-_DEVIATIONS = {  # The effective variance, from the two variances.
+_DEVIATIONS: dict[str, Callable[[Real, Real], Real]] = {  # From two variances to one.
     "geometric": lambda zero, one: np.sqrt(zero) * np.sqrt(one),
     "arithmetic": lambda zero, one: ((np.sqrt(zero) + np.sqrt(one)) / 2) ** 2,
     "min": np.minimum,
@@ -97,7 +99,7 @@ def best_threshold(
     low, high = boundaries(channel, prior=prior, costs=costs)
     towards = np.where(channel.mean1 >= channel.mean0, 1, -1)
     # Only where the ratio rises through its level is the cost at a minimum.
-    crossing = np.where((channel.var1 >= channel.var0) == (towards > 0), high, low)
+    crossing: Real = np.where((channel.var1 >= channel.var0) == (towards > 0), high, low)
     level = _level(prior, costs)
     _, false_alarm, miss, *_ = np.moveaxis(_step(channel, crossing), -1, 0)
     cost = expit(level) * np.exp(false_alarm) + expit(-level) * np.exp(miss)
@@ -122,7 +124,7 @@ def threshold_test(channel: GaussianChannel, threshold: ArrayLike | None = None)
     return BinaryChannel.from_logs(_step(channel, cut))
 
 
-def _step(channel: GaussianChannel, threshold: Floats) -> Floats:
+def _step(channel: GaussianChannel, threshold: Real) -> Floats:
     towards = np.where(channel.mean1 >= channel.mean0, 1, -1)
     zero = towards * (threshold - channel.mean0) / np.sqrt(channel.var0)
     one = towards * (threshold - channel.mean1) / np.sqrt(channel.var1)

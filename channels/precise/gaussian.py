@@ -227,7 +227,8 @@ def _invert(score: Any, inputs: Counter[Any], sent: int, digits: int) -> Number:
 
     spend(2000 * len(inputs))
     while None in values[-2:] or not mp.almosteq(*values[-2:], mpf(10) ** -digits, 0):
-        smooth, rough = [], []
+        smooth: Kinds = []
+        rough: Kinds = []
         for one, copies in inputs.items():
             kind = _outcomes(score, one, sent, step, digits), copies
             (smooth if isinstance(one.channel, GaussianChannel) else rough).append(kind)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from channels.checks import Floats
+from channels.checks import Floats, Real
 from channels.sums.gaussian import GaussianScore
 from channels.sums.groups import Atoms, Copies
 from channels.sums.inversion import Sum
@@ -132,7 +132,7 @@ def _cases(
     c: float,
     usual: float,
     log_weights: Floats,
-    log_masses: Floats,
+    log_masses: Real,
     adding: Callable[[Sum, int], Sum],
 ) -> list[Case]:
     """A case for each count of inputs that `adding` puts in `base`. The others score `usual`."""

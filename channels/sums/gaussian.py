@@ -224,7 +224,7 @@ class GaussianScore:
         return found
 
     @cached_property
-    def _lifted_path(self) -> tuple[Complexes, Complexes, Complexes]:
+    def _lifted_path(self) -> tuple[Real, Real, Real]:
         """Nodes up from the floor and along to infinity: level, height above the floor, ln mass."""
         ratio, distance, gap, _ = self.overlap
         steps = np.add.outer([*self.turns, max(self.floor, -1e9)], np.arange(-90.0, 91))
