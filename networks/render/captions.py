@@ -7,7 +7,7 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.gaussian import GaussianChannel
-from networks.model.parts import Neuron, Noise, Wire, hard
+from networks.model.parts import PLAIN_WIRE, Neuron, Noise, Wire, hard
 from networks.model.rules import GATES, SOFT_RULES
 from networks.model.structure import Model
 from networks.text import channel_text
@@ -76,18 +76,19 @@ def _channel_lines(noise: Noise) -> list[str]:
 
 def _rule(model: Model, node: int) -> str:
     neuron, wires = model.neurons[node], model.wires[node]
+    alone = len(wires) == 1 and model.fan_in(node) == 1
     if neuron.rule in SOFT_RULES:
-        return _RULES[neuron.rule]
+        return "" if alone and not model.inputs[model.inputs[node][0]] else _RULES[neuron.rule]
     if neuron.rule in GATES:
         return neuron.rule.upper()
     if neuron.table:
         return "table " + "".join(map(str, neuron.table[:16])) + "…" * (len(neuron.table) > 16)
-    weighted = any(wire.weight != 1 for wire in wires)
+    weighted = wires.count(PLAIN_WIRE) < len(wires) and any(wire.weight != 1 for wire in wires)
     if neuron.threshold:
         return f"{'weighted ' * weighted}sum > {number(neuron.threshold)}"
     if weighted:
         return "weighted vote"
-    return "majority" if len(wires) > 1 or model.fan_in(node) > 1 else ""
+    return "" if alone else "majority"
 
 
 def box_lines(model: Model, nodes: Sequence[int]) -> list[str]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from networks.render.captions import flip_text, several
 from networks.render.colours import INK, NEUTRAL, PAPER
-from networks.render.markup import block, statement, table, text
+from networks.render.markup import Html, block, statement, table, text
 from networks.render.network import SMALL
 from networks.results import Reduction, Step
 from networks.text import capacity_text, probability_text
@@ -24,7 +24,7 @@ def panel(name: str, title: Sequence[str], lines: list[str]) -> str:
     return block(f"subgraph cluster_{name}", [settings, *lines])
 
 
-def _stage(step: Step) -> list[str]:
+def _stage(step: Step) -> list[Html]:
     rows = [text(step.label, bold=True)]
     ends = [str(name) for name in (step.start, step.end) if name is not None]
     rows.append(text(" → ".join(dict.fromkeys(ends)), size=SMALL))
@@ -64,18 +64,18 @@ def channel(result: Reduction, gap: float) -> list[str]:
     # The diagonals meet at a hidden node, whose size sets that of the cross and keeps it straight.
     lines = [statement("cross", label="", style="invis", width=2.34 - 2 * gap, height=0.6)]
     for bit in (1, 0):
-        kept, flipped = (text(chances[i], size=SMALL) for i in (3 * bit, 1 + bit))
+        stays, flips = (text(chances[i], size=SMALL) for i in (3 * bit, 1 + bit))
         side = 1 if bit else -1
         lines += [
             *(statement(f"{end}{bit}", label=text(bit), **circle) for end in ("sent", "got")),
-            statement(f"kept{bit}", label=kept, shape="plaintext", style="", height=0.2),
+            statement(f"kept{bit}", label=stays, shape="plaintext", style="", height=0.2),
             statement(f"sent{bit} -> kept{bit}", arrowhead="none", color=INK, weight=100),
             statement(f"kept{bit} -> got{bit}", color=INK, weight=100),
             statement(
                 f"sent{bit} -> cross",
                 arrowhead="none",
                 headclip="false",
-                headlabel=flipped,
+                headlabel=flips,
                 labeldistance=6.4,
                 labelangle=-17 * side,
             ),

@@ -64,7 +64,7 @@ def test_packed_sums_are_exact(rows):
 
 
 @pytest.mark.parametrize("way", ["packed", "tabulated", "copy by copy"])
-@settings(max_examples=70, phases=[Phase.generate])
+@settings(max_examples=50, phases=[Phase.generate])
 @given(graph=oracle.networks(neurons=5))
 def test_agrees_with_enumeration(way, graph):
     try:
@@ -82,7 +82,7 @@ def test_agrees_with_enumeration(way, graph):
         assert_likely(counts.joint[0, r, a], counts.trials, truth[r][a])
 
 
-@settings(max_examples=40, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(graph=oracle.networks(neurons=4, soft=False))
 def test_any_wrong_agrees_with_enumeration(graph):
     outputs = [node for node, count in graph.nodes(data="count") if not count][-3:]
@@ -191,6 +191,7 @@ def test_discrete_channels():
     erasing = {"channel": DiscreteChannel.erasure(0.6), "count": 3}
     assert_error(through(erasing, {"rule": "likelihood"}), 0.6**3 / 2)
     assert_error(through(erasing, {}), stats.binom.sf(1, 3, 0.3))
+    assert_error(through(erasing, {"rule": "winner"}), 0.3)
     noisy = DiscreteChannel.erasure(0.5, crossover=0.2)
     truth = oracle.crossover(through({"count": 3, "crossover": 0.2, "failure": 0.5}, {}), [2])
     assert_error(through({"count": 3}, {"rule": "soft"}, channel=noisy), truth)

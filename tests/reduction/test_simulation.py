@@ -102,6 +102,7 @@ def test_bad_options(options, error, message):
 
 @pytest.mark.usefixtures("small_tasks")
 def test_dask_cluster_that_loses_a_worker(chancalc):
+    dask = pytest.importorskip("dask")
     distributed = pytest.importorskip("distributed")
     trials = 10**7
     with (
@@ -113,6 +114,7 @@ def test_dask_cluster_that_loses_a_worker(chancalc):
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         distributed.Client(cluster) as client,
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # To give up on the lost one.
     ):
         victim, lost = cluster.workers[0], []
         victim.auto_restart = False

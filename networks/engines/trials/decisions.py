@@ -7,9 +7,10 @@ import numpy as np
 
 from channels.checks import Floats, Real
 from channels.evidence import Evidence
+from channels.gaussian import GaussianChannel
 from channels.ties import chance_of_one
 from networks.engines.trials.state import Tally
-from networks.model.parts import Neuron, Wire, is_binary
+from networks.model.parts import Neuron, Wire
 from networks.model.rules import GATES
 
 
@@ -39,6 +40,7 @@ def _gate(rule: str, counts: Sequence[int], seen: Iterable[Tally]) -> Real:
         zeros, ones = zeros + tally.zeros, ones + tally.ones
     coins = sum(counts) - zeros - ones
     operator, inverted = GATES[rule]
+    one: Real
     if operator is np.bitwise_xor:
         one = np.where(coins, 0.5, ones & 1)
     elif operator is np.bitwise_and:
@@ -99,6 +101,6 @@ def _verdict(evidence: Sequence[Evidence], counts: Sequence[int], index: Real, v
 
 @lru_cache(maxsize=256)
 def _bit_verdicts(evidence: tuple[Evidence, ...], counts: tuple[int, ...]) -> dict[int, Floats]:
-    places = [place for place, each in enumerate(evidence) if is_binary(each.channel)]
+    places = [i for i, each in enumerate(evidence) if not isinstance(each.channel, GaussianChannel)]
     rows = _verdict(evidence, counts, np.c_[places], [-1, 1]) if places else []
     return dict(zip(places, rows, strict=True))

@@ -62,7 +62,9 @@ def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, c
         if (tied := ratios == 0).any():
             says_one += rng.binomial((repeats * tied).sum(axis=0), 0.5)
     else:
-        repeats = sum(map(rng.multinomial, (zeros, ones), noise.matrix)).T
+        repeats = (
+            rng.multinomial(zeros, noise.matrix[0]) + rng.multinomial(ones, noise.matrix[1])
+        ).T
         values = np.arange(len(repeats))[:, None]
         chance = chance_of_one(symbol_ratios(noise), 1.0)
         says_one = repeats[chance == 1].sum(axis=0)
@@ -102,7 +104,7 @@ def shared_rate(
     if mean * strength > 0 and mean < 1:
         rate = rng.beta(mean * strength, (1 - mean) * strength, trials)
     else:
-        rate = 1.0 * (rng.random(trials) < mean)
+        rate = (rng.random(trials) < mean).astype(np.float64)
     if probed is None:
         return rate
     share = rng.beta(1, strength, trials) if strength else 1.0

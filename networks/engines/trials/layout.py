@@ -71,7 +71,8 @@ def with_small_layers_spelled(model: Model) -> Model:
     neighbours: dict[int, list[int]] = {v: [] for v, each in enumerate(neurons) if each.count > 1}
     if not neighbours:
         return model
-    tallied, size = set(), 0
+    tallied: set[int] = set()
+    size = 0
     for node, (neuron, senders) in enumerate(zip(neurons, model.inputs, strict=True)):
         counted = [u for u in senders if u in neighbours]
         if neuron.rule == "winner" or any(not is_binary(e.channel) for e in neuron.evidence):
@@ -134,9 +135,9 @@ def _detail(model: Model, node: int, place: int, count: int) -> Detail:
     neuron = model.neurons[node]
     evidence = neuron.evidence[place]
     channel, before = evidence.channel, evidence.before
-    if is_binary(channel):
-        return "hard"
-    if not isinstance(channel, GaussianChannel) or count <= 4:
+    if not isinstance(channel, GaussianChannel):  # Symbols have no magnitude for a winner.
+        return "hard" if is_binary(channel) or neuron.rule == "winner" else "each"
+    if count <= 4:
         return "each"
     if neuron.rule == "winner":
         return "extremes"

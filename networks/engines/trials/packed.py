@@ -202,7 +202,7 @@ class Batch(NamedTuple):
         if heard is not None:
             seen ^= ~heard & words.coins(rng, seen.shape)
         if isinstance(rule, tuple):
-            return _look_up(rule, seen)
+            return _look_up(rule, seen)  # type: ignore[arg-type]
         folded: Words = GATES[rule].operator.reduce(seen)
         return ~folded if GATES[rule].inverted else folded
 
