@@ -4,11 +4,13 @@ from . import precise as precise
 from .binary import BSC as BSC
 from .binary import BinaryChannel as BinaryChannel
 from .comparison import compare_rules as compare_rules
+from .correlated import error_floor as error_floor
 from .discrete import DiscreteChannel as DiscreteChannel
 from .evidence import Evidence as Evidence
 from .gaussian import GaussianChannel as GaussianChannel
 from .information import binary_entropy as binary_entropy
 from .information import inverse_binary_entropy as inverse_binary_entropy
+from .limits import TooCostlyError as TooCostlyError
 from .series import cascade as cascade
 from .soft import likelihood_vote as likelihood_vote
 from .soft import soft_vote as soft_vote

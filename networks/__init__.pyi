@@ -14,7 +14,10 @@ from .results import Reduction as Reduction
 from .sizing.designs import design as design
 from .sizing.growth import grow as grow
 from .sizing.pruning import prune as prune
+from .sizing.tradeoffs import capacity_map as capacity_map
+from .sizing.tradeoffs import spectrum_records as spectrum_records
 from .sizing.weakness import sensitivity as sensitivity
 from .sizing.widths import best_widths as best_widths
+from .spectra import noise_floor as noise_floor
 from .spectra import saturation as saturation
 from .votes.panel import from_votes as from_votes

@@ -50,8 +50,11 @@ def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
     """Say whether the outcomes of its senders fix a neuron's decision, with no noise between."""
     neuron, wires = model.neurons[node], model.wires[node]
     senders = [model.neurons[sender] for sender in model.inputs[node]]
-    if neuron.rule in SOFT_RULES or any(wire.noise or wire.failure for wire in wires):
+    if any(wire.noise or wire.failure for wire in wires):
         return False
+    if neuron.rule in SOFT_RULES:  # A sum with one real term never ties, nor do real magnitudes.
+        real = list(map(_sends_real_value, senders, wires))
+        return all(real) if neuron.rule == "winner" else any(real)
     if ties_are_alike:
         return True
     if any(sender.failure for sender in senders):
@@ -66,6 +69,11 @@ def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
     units = sum(size / unit * sender.count for size, sender in zip(sizes, senders, strict=True))
     gap = abs((neuron.threshold / unit + units + 1) % 2 - 1)
     return gap > tolerance(units) or (gap == 1 and not neuron.threshold)
+
+
+def _sends_real_value(sender: Neuron, wire: Wire) -> bool:
+    gaussian = hasattr(sender.noise, "var0") and hard(sender.noise).logs[5] != 0
+    return gaussian and wire.noise is None and not sender.failure
 
 
 def share_votes(model: Model) -> Model:

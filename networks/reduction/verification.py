@@ -74,7 +74,7 @@ def _difference(step: Step) -> float | None:
     with mp.workdps(2 * _DIGITS):
         for value, ours in zip(truth[:4], step.channel.logs[:4].tolist(), strict=True):
             if value or ours > -math.inf:
-                gap = float(abs(mp.log(value) - ours))
+                gap = float(abs(mp.log(+value) - ours))
                 worst = max(worst, gap / abs(ours) if -math.inf < ours < -700 else gap)
     return worst
 

@@ -172,6 +172,12 @@ def test_erasures_are_no_evidence():
     assert reduce(graph).crossover == close(0.3**4 / 2)
 
 
+def test_a_layer_that_reads_the_same_real_values_decides_once():
+    graph = layered([4, 3], [None, 0.2], variance=[2, None], rule=[None, "likelihood"])
+    first, result = math.erfc(1) / 2, reduce(graph)
+    assert (result.certainty, result.crossover) == ("exact", close(0.104 + first * (1 - 0.208)))
+
+
 def test_real_values_that_share_noise_are_sampled():
     graph = layered([3, 3], variance=1, rule="likelihood")
     result = reduce(graph, budget=Budget(1e8))
