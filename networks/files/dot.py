@@ -79,9 +79,12 @@ class _Parser:
         if self.accept("graph"):
             raise NetworkError("the graph is undirected; write 'digraph', and '->' for its edges")
         self.expect("digraph")
-        if self.next.kind == "name":
-            self.name()
+        title, line = self.name() if self.next.kind == "name" else "", self.line
         self.block()
+        if title == "diagram" and "packmode" in self.draft.attributes:  # As `draw` writes it.
+            raise Fault(
+                line, "this is a diagram, with no channels; save a network with write or --save"
+            )
         self.accept(";")
         self.expect("end", "the end of the file after one graph")
 

@@ -6,6 +6,7 @@ forms: add new ones under a new `FORMAT_VERSION`, and never change or drop an ol
 
 import json
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable, Hashable
 from fractions import Fraction
@@ -114,7 +115,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     **{tag: lambda *items, kind=kind: kind(items) for tag, kind in _COLLECTIONS.items()},
     "$float": lambda text: float(text),
     "$dict": lambda *pairs: dict(pairs),
-    "$fraction": lambda numerator, denominator: Fraction(numerator, denominator),
+    "$fraction": lambda *whole: Fraction(*map(operator.index, whole)),
     "$array": _array,
     "$bsc": lambda crossover: channels.BSC(float(crossover)),
     "$binary": lambda p01, p10: channels.BinaryChannel(float(p01), float(p10)),

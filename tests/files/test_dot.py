@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from networks import NetworkError
+from networks import NetworkError, draw, layered
 from tests.files.samples import contents
 
 
@@ -60,6 +60,11 @@ def test_we_read_what_graphviz_reads(load, body):
     assert [(n, seen(d)) for n, d in ours.nodes(data=True)] == [(n, seen(n.attr)) for n in theirs]
     edges = sorted((u, v, seen(data)) for u, v, data in ours.edges(data=True))
     assert edges == sorted((*edge, seen(edge.attr)) for edge in theirs.edges())
+
+
+def test_a_diagram_is_not_taken_for_a_perfect_network(load):
+    with pytest.raises(NetworkError, match="this is a diagram"):
+        load(".dot", draw(layered([3], crossover=0.1)).source)
 
 
 def test_only_a_strict_graph_merges_repeated_edges(load):

@@ -121,6 +121,7 @@ def ours(value):
         (ours("[" * 100_000), "nesting"),
         (ours("9" * 5000), "too many digits"),
         (ours('{"$eval": "1"}'), "unknown kind of value '$eval'"),
+        (ours('{"$fraction": ["1e999999999", null]}'), "bad $fraction value"),
         (ours('{"$bsc": [2]}'), "bad $bsc value"),
         (ours('{"$binary_logs": [[0, 0, 0, 0, 0, 1]]}'), "not the logarithms of a channel"),
         (ours('{"$array": ["U999999999", [1], [0]]}'), "unknown type"),
