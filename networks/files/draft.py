@@ -127,8 +127,9 @@ def _renamed(
 def edges_of(graph: Any) -> Iterator[tuple[Hashable, Hashable, Hashable, Attributes]]:
     """Yield each edge's ends, key and attributes. The key is None unless in a multigraph."""
     if graph.is_multigraph():
-        return iter(graph.edges(keys=True, data=True))
-    return ((sender, reader, None, data) for sender, reader, data in graph.edges(data=True))
+        yield from graph.edges(keys=True, data=True)
+    else:
+        yield from ((sender, reader, None, data) for sender, reader, data in graph.edges(data=True))
 
 
 class saving:

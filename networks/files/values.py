@@ -160,7 +160,7 @@ def decode_name(value: Any, tagged: bool = True) -> Hashable:
     """Undo `encode_name`."""
     if type(value) in (str, int):
         return value  # type: ignore[no-any-return]
-    name = _frozen(decode(value, tagged))
+    name: Hashable = _frozen(decode(value, tagged))
     try:
         hash(name)
     except TypeError:

@@ -129,7 +129,7 @@ def _sign_product(mean: float, means: Floats, correlations: Floats) -> Floats:
     spread = np.sqrt(np.maximum(1 - correlations**2, 1e-16))
     first = owens_t(mean, (means - correlations * mean) / (mean * spread))
     second = owens_t(means, (mean - correlations * means) / (means * spread))
-    return 1 - 4 * (first + second)
+    return np.asarray(1 - 4 * (first + second))
 
 
 def memory_capacity(
