@@ -33,7 +33,13 @@ from networks.engines.contraction.schedule import (
 )
 from networks.engines.contraction.search import search
 from networks.engines.factors.counters import TooManyStatesError
-from networks.engines.factors.network import Network, build, build_cost, reads_bits
+from networks.engines.factors.network import (
+    OPERATIONS_PER_BYTE,
+    Network,
+    build,
+    build_cost,
+    reads_bits,
+)
 from networks.engines.factors.tables import Table
 from networks.errors import BudgetError
 from networks.model.reference import tie_error
@@ -49,7 +55,7 @@ _ALWAYS_PLANNED = 1e8  # Operations. So small a model gets a forecast whatever t
 class Plan:
     """A way to eliminate a model, and its forecast.
 
-    For a model too large even to plan, the forecast is a lower bound that exceeds the budget.
+    For a model too large even to plan, the forecast is the least it could take, over the budget.
 
     Attributes
     ----------
@@ -124,14 +130,12 @@ def plan(model: Model, budget: Budget) -> Plan | None:
     >>> found.derivatives().round(3).tolist()
     [0.0, 0.54, 0.944]
     """
-    limit = max(budget.operations, _ALWAYS_PLANNED)
-    if 2e4 * len(model) > limit:
-        return Plan(2e4 * len(model), 1e3 * len(model), math.inf, 0.0)
     if not reads_bits(model):
         return None
-    building = build_cost(model, limit)
-    if building > min(limit, 20 * max(budget.memory, _ALWAYS_PLANNED)):
-        return Plan(building, building / 20, math.inf, 500.0 * len(model))
+    building = build_cost(model, max(budget.operations, _ALWAYS_PLANNED))
+    least = Plan(2 * building, building / OPERATIONS_PER_BYTE, math.inf, 100.0 * len(model))
+    if building > _ALWAYS_PLANNED and not budget.covers(least.operations, least.memory):
+        return least
     try:
         network = build(model)
     except TooManyStatesError:
@@ -167,10 +171,10 @@ def _operand(tables: Sequence[Table], schedule: Schedule, how: Arithmetic, numbe
     table, scope = tables[number], schedule.problem.scopes[number]
     values = table.logs if how is LOGARITHMIC else table.probabilities
     if how is BOOLEAN:
-        values = 1.0 * (table.logs > -np.inf)
+        values = np.isfinite(table.logs).astype(float)
     if table.targets is None:
         return Tensor(values, scope)
-    places = (*np.indices(values.shape, sparse=number not in schedule.sparse)[:-1], table.targets)
+    places = (*np.indices(values.shape)[:-1], table.targets)
     if number in schedule.sparse:
         return Sparse(values.ravel(), [place.ravel() for place in places], scope)
     dense = np.full((*values.shape[:-1], table.size), how.zero)
@@ -211,7 +215,7 @@ def _refuse_ties(network: Network, schedule: Schedule) -> None:
     tied = [
         variables[number].owner
         for number, gradient in noiseless.gradients(given, np.ones(()), wanted)
-        if (gradient * variables[number].table.ties).any()
+        if gradient[tables[number].ties].any()
     ]
     if tied:
         raise tie_error(network.model, min(tied))

@@ -18,7 +18,13 @@ from channels.checks import Floats
 from channels.logarithms import log_sum, quiet
 from networks.engines.budget import Budget
 from networks.engines.factors.counters import TooManyStatesError
-from networks.engines.factors.network import Network, build, build_cost, reads_bits
+from networks.engines.factors.network import (
+    OPERATIONS_PER_BYTE,
+    Network,
+    build,
+    build_cost,
+    reads_bits,
+)
 from networks.engines.states import Layout, States
 from networks.model.reference import tie_error
 from networks.model.structure import Model
@@ -70,14 +76,16 @@ def bound(
     if 2 * _STEP * len(model) > budget.operations or not reads_bits(model):
         return None
     building = build_cost(model, budget.operations)
-    if building > min(budget.operations / 2, 10 * budget.memory):
+    if building > min(budget.operations / 2, OPERATIONS_PER_BYTE * budget.memory / 2):
         return None
     try:
         network = build(model)
     except TooManyStatesError:
         return None
     layout = Layout(network.variables)
-    widths = _widths(layout, budget.operations - building, budget.memory - building / 20)
+    widths = _widths(
+        layout, budget.operations - building, budget.memory - building / OPERATIONS_PER_BYTE
+    )
     bounds, done = None, 0
     for number, width in enumerate(widths):
         report = progress and partial(_report, progress, done, width, sum(widths))

@@ -53,7 +53,7 @@ class Layout:
         self.words = word + 1
         outcomes = [variable.table.logs.shape[-1] for variable in variables]
         self.outcomes = max(outcomes)
-        self.operations = sum(outcomes) * (20.0 + 8 * self.words)
+        self.operations = sum(outcomes) * (28.0 + 9 * self.words)
         self.memory = self.outcomes * (60.0 + 24 * self.words)
         self.roundings = sum(
             4 + len(variable.parents) + count * math.prod(variables[p].table.size for p in dying)

@@ -59,9 +59,8 @@ def questions(draw, **options):
     """A graph, one output or several, and the true joint distribution in fractions."""
     graph = draw(oracle.networks(**options))
     single = [node for node, count in graph.nodes(data="count", default=1) if count == 1]
-    outputs = list(
-        dict.fromkeys([max(graph), *draw(st.lists(st.sampled_from(single), max_size=2))])
-    )
+    others = draw(st.lists(st.sampled_from(single), max_size=2))
+    outputs = list(dict.fromkeys([max(graph), *others]))
     graph = graph.subgraph(set(outputs).union(*(nx.ancestors(graph, end) for end in outputs)))
     try:
         return graph.copy(), outputs, oracle.joint(graph, outputs)

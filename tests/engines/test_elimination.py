@@ -216,6 +216,20 @@ def test_a_long_thin_network_needs_no_recursion():
     assert math.exp(log_error(plan.run())) == pytest.approx(truth, rel=1e-11, abs=0)
 
 
+def test_the_output_may_be_the_source():
+    graph = nx.DiGraph([("source", "vote")])
+    graph.nodes["source"]["prior"] = 0.25
+    plan = elimination.plan(model_of(graph, "source"), Budget())
+    assert_joint(plan.run(), [[0.75, 0], [0, 0.25]])
+    assert plan.derivatives().tolist() == [0]
+
+
+def test_real_values_are_read_by_their_hard_decisions():
+    graph, channel = random_layers(5, depth=3), GaussianChannel(0, 1, 1, 3)
+    expected = eliminate(model_of(with_channel(graph, channel.hard())))
+    assert_joint(eliminate(model_of(with_channel(graph, channel))), np.exp(expected))
+
+
 def test_references_are_used_in_place_of_the_noiseless_output():
     model = replace(model_of(random_layers(3, depth=1, crossover=0.1)), references=((1, 0),))
     assert_joint(eliminate(model), [[0.014, 0.486], [0.486, 0.014]])

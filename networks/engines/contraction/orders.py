@@ -16,12 +16,12 @@ def in_turn(count: int) -> Pairs:
 
 
 def least_fill(
-    problem: Problem, limit: float, rng: Random | None = None
+    problem: Problem, limit: float, allowance: float, rng: Random | None = None
 ) -> tuple[Pairs | None, float]:
     """Always sum out the variable that links the fewest pairs of its neighbours afresh.
 
-    Returns the pairs, or None once a tensor would pass `limit` entries, and the operations spent.
-    With `rng`, the choices are a little random.
+    Returns the pairs and the operations spent. It gives up, with None for the pairs, once a tensor
+    would pass `limit` entries or it has spent its `allowance`. `rng` varies the choices a little.
     """
     scopes, sizes, _ = problem
     neighbours: list[set[int]] = [set() for _ in sizes]
@@ -51,6 +51,8 @@ def least_fill(
         if scores.get(axis) is not entry:
             continue
         if fill == math.inf or width / bias[axis] - bits[axis] > math.log2(limit):
+            return None, spent
+        if spent > allowance:
             return None, spent
         del scores[axis]
         order.append(axis)

@@ -13,7 +13,7 @@ from networks.engines.contraction.kernel import LINEAR, TILE, Arithmetic, Operan
 Pairs = list[tuple[int, int]]
 Given = Callable[[int], Operand]  # Makes a given tensor when it is needed.
 
-_HOPELESS = 1e100  # Entries. Larger tensors are costed as this, so that forecasts stay finite.
+_HOPELESS = 10**100  # Products. Counting stops here, so that forecasts stay finite.
 
 
 class Prices(NamedTuple):
@@ -27,7 +27,7 @@ class Prices(NamedTuple):
 
 
 LINEAR_PRICES = Prices(1.5e4, 1.3, 2.0, 0.08, 20.0)
-LOGARITHMIC_PRICES = Prices(4e4, 1.3, 20.0, 10.0, 45.0)
+LOGARITHMIC_PRICES = Prices(4e4, 1.3, 25.0, 15.0, 45.0)
 
 
 class Problem(NamedTuple):
@@ -67,13 +67,10 @@ class Schedule:
         for step, pair in enumerate(pairs if nonzeros else ()):
             if offered := [used for used in pair if used in nonzeros]:
                 used = max(offered, key=entries.__getitem__)
-                self._terms[step] = min(products[step] // entries[used] * nonzeros[used], _HOPELESS)
+                self._terms[step] = products[step] // entries[used] * nonzeros[used]
                 entries[used], products[step] = 5 * nonzeros[used], 0  # With its places.
                 self.sparse.add(used)
-        self._entries, self._products = (
-            [count if count < _HOPELESS else _HOPELESS for count in counts]
-            for counts in (entries, products)
-        )
+        self._entries, self._products = entries, products
         self.largest = max(self._entries)
         scratch = max(
             48 * min(self.largest, 4 * TILE),
@@ -172,6 +169,6 @@ def _trace(problem: Problem, pairs: Pairs, entries: list[int]) -> tuple[list[lis
         scope.difference_update(summed)
         live[number] = scope
         all_summed.append(summed)
-        all_products.append(entries[first] * entries[second] // shared)
+        all_products.append(min(entries[first] * entries[second] // shared, _HOPELESS))
         entries.append(all_products[-1] // dropped)
     return all_summed, all_products

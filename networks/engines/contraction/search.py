@@ -73,7 +73,8 @@ class _Search:
     def fill(self, rng: Random | None) -> Schedule | None:
         """Try least fill, unless it goes far past the best so far or the budget."""
         limit = min(self.best.largest * 16, max(self._budget.operations, 1e10) * 1e3)
-        pairs, cost = least_fill(self._problem, limit, rng)
+        allowance = max(self._budget.operations / 4, 1e8)
+        pairs, cost = least_fill(self._problem, limit, allowance, rng)
         self.spent += cost
         return self.consider(pairs) if pairs else None
 

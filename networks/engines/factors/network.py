@@ -23,6 +23,8 @@ from networks.model.parts import PLAIN_NEURON, Copy, Neuron, Noise, Wire, hard, 
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 
+OPERATIONS_PER_BYTE = 15  # Building holds about one byte for this many operations.
+
 _CONSTANT = -1  # In place of a parent that has one value.
 _BIT = (0, 1)
 _sent = lru_cache(1024)(tables.sent)
@@ -69,18 +71,18 @@ def reads_bits(model: Model) -> bool:
 
 
 def build_cost(model: Model, limit: float) -> float:
-    """Forecast the operations of `build`, stopping once past `limit`. It needs fewer bytes."""
+    """Forecast the operations of `build`, stopping once past `limit`."""
     twins = 1 if model.references else 2
-    cost = twins * 1e4 * len(model)
+    cost = twins * 1.5e4 * len(model)
     for node, neuron in enumerate(model.neurons):
         if cost > limit:
             break
         fan_in = model.fan_in(node)
-        each = 1.5e3 * fan_in if fan_in < 8 else fan_in * (6e4 + 40 * fan_in)
+        each = fan_in * (2e3 if fan_in < 4 else 6e3 if fan_in < 8 else 6e4 + 100 * fan_in)
         each += 50 * len(neuron.table) * fan_in + (5e4 + 50 * neuron.count) * (
             neuron.correlation > 0
         )
-        cost += twins * (neuron.count * (1e4 + each) - 1e4)
+        cost += twins * (neuron.count * (1.5e4 + each) - 1.5e4)
     return cost
 
 
@@ -175,6 +177,7 @@ class _Builder:
         model = self.model
         return (
             bool(model.references)
+            and all(model.inputs[node] for node in model.outputs)
             and all(zero != one for zero, one in model.references or ())
             and all(rule.self_dual for rule in {id(rule): rule for rule in self._rules}.values())
             and _is_symmetric(neuron.noise for neuron in model.neurons)

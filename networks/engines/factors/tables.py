@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channels.checks import Floats
 from channels.logarithms import LN2, quiet
@@ -21,14 +22,14 @@ class Table:
 
     If there are `targets`, the value is `targets[*parents, outcome]`. That keeps a counter's table
     linear in its states. `slope` is the derivative of the probabilities with respect to the owner's
-    flip probability, and `ties` is 1 where a noiseless vote ties.
+    flip probability, and `ties` is true where a noiseless vote ties.
     """
 
     logs: Floats
     size: int
     targets: Indices | None = None
     slope: Floats | None = None
-    ties: Floats | None = None
+    ties: NDArray[np.bool] | None = None
 
     @cached_property
     def least(self) -> float:
@@ -102,13 +103,15 @@ def counted(move: Indices, arriving: Table) -> Table:
 
 @quiet
 def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
-    """The bit that is 1 with probability `chance[*arrivals]`, given the senders."""
+    """The bit that is 1 with probability `chance[*arrivals]`, given the senders.
+
+    Its `ties` have a meaning only if the wires are perfect.
+    """
     logs = np.log(np.stack([1 - chance, chance], -1))
-    tied = np.stack([chance == 0.5] * 2, -1).astype(float)
+    tied = np.stack([chance == 0.5] * 2, -1)
     for axis, arriving in enumerate(arrivals):
         logs = _product(logs.swapaxes(axis, -1), arriving.logs.T).swapaxes(axis, -1)
-        tied = (tied.swapaxes(axis, -1) @ arriving.probabilities.T).swapaxes(axis, -1)
-    return Table(logs, 2, ties=tied if tied.any() else None)
+    return Table(logs, 2, ties=tied if tied.any() and tied.shape == logs.shape else None)
 
 
 def sent(decided: Table, noise: Noise, failure: float) -> Table:
