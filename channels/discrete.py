@@ -201,3 +201,12 @@ def compose(channels: Iterable[HasMatrix]) -> DiscreteChannel:
     if product is None:
         raise ValueError("channels must hold at least one channel, got none")
     return DiscreteChannel(np.minimum(product, 1))
+
+
+def repeated(channel: DiscreteChannel, count: int) -> DiscreteChannel:
+    """Return `count` copies of a channel in series, by squaring."""
+    result = DiscreteChannel(np.eye(len(channel.matrix)))
+    for digit in f"{count:b}":
+        result = compose([result, result, channel][: 2 + int(digit)])
+        result = DiscreteChannel(result.matrix / result.matrix.sum(1, keepdims=True))
+    return result

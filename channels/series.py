@@ -1,24 +1,32 @@
 """Channels in series."""
 
+from typing import Any, overload
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel, Channels, as_binary, common_shape
 from channels.checks import Floats, whole
+from channels.discrete import DiscreteChannel, compose, repeated
 from channels.logarithms import quiet, settle, unpack
 
 _PERFECT = np.array([0, -np.inf, -np.inf, 0, 0, 1])
 
 
+@overload
+def cascade(channels: DiscreteChannel, *, count: int | None = None) -> DiscreteChannel: ...
+@overload
+def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChannel: ...
 @quiet
-def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChannel:
+def cascade(channels: Channels, *, count: ArrayLike | None = None) -> Any:
     """The one channel that behaves like independent stages, each feeding the next.
 
     Parameters
     ----------
     channels
         The stages in order: a sequence of channels or crossovers, or an array of either, whose
-        last axis is combined. A channel with a real output is taken by its hard decision.
+        last axis is combined. A channel with a real output is taken by its hard decision. If any
+        stage is a `DiscreteChannel`, the matrices multiply and the result is one too.
     count
         Repeat one channel this many times instead, from 0 to 1e15. Arrays broadcast.
 
@@ -29,6 +37,16 @@ def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChan
     >>> round(cascade(0.1, count=10**6).log_capacity, 3)
     -446287.429
     """
+    if isinstance(channels, DiscreteChannel):
+        return channels if count is None else repeated(channels, int(whole(count, "count", low=0)))
+    if isinstance(channels, list | tuple) and DiscreteChannel in set(map(type, channels)):
+        if count is not None:
+            raise ValueError(
+                f"count repeats one DiscreteChannel, got a sequence of {len(channels)}"
+            )
+        return compose(
+            each if isinstance(each, DiscreteChannel) else as_binary(each) for each in channels
+        )
     stages = as_binary(channels)
     if count is not None:
         counts = whole(count, "count", low=0)

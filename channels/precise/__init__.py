@@ -9,6 +9,9 @@ from channels.precise.binary import (
     matrix,
     mutual_information,
 )
+from channels.precise.discrete import discrete_capacity, discrete_information
+from channels.precise.gaussian import gaussian_capacity, gaussian_hard, likelihood_vote, soft_vote
+from channels.precise.order import order_density, order_moment, order_tail, winner_take_all
 from channels.precise.voting import majority
 
 __all__ = [
@@ -17,7 +20,17 @@ __all__ = [
     "capacity",
     "cascade",
     "cascade_bias",
+    "discrete_capacity",
+    "discrete_information",
+    "gaussian_capacity",
+    "gaussian_hard",
+    "likelihood_vote",
     "majority",
     "matrix",
     "mutual_information",
+    "order_density",
+    "order_moment",
+    "order_tail",
+    "soft_vote",
+    "winner_take_all",
 ]

@@ -169,8 +169,9 @@ class Collapse:
         vote = SoftVote([s.count for s in senders], [], list(map(silence, senders, wires)))
         if fan_in == 1:  # The dominator is the sender, so only the wire is judged.
             path = self._branch(origin, inputs[0], node, PLAIN_WIRE)
-            vote = vote._replace(raw=[wires[0].noise])
-            path.append(terms.add(rule, inputs[0], node, [PERFECT_TERM], vote))
+            if wires[0].noise or vote.failure[0]:
+                vote = vote._replace(raw=[wires[0].noise])
+                path.append(terms.add(rule, inputs[0], node, [PERFECT_TERM], vote))
             return path
         children, raws = [], []
         for sender, wire in zip(inputs, wires, strict=True):

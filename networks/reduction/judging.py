@@ -7,7 +7,7 @@ from typing import Any
 import channels
 from channels.binary import BinaryChannel
 from channels.series import cascade
-from networks.model.parts import Neuron, Wire, as_channel, hard, is_binary, silence
+from networks.model.parts import PERFECT, Neuron, Wire, as_channel, hard, is_binary, silence
 from networks.model.structure import Model
 
 
@@ -49,7 +49,7 @@ def judged(model: Model, solve: Callable[[Model], BinaryChannel]) -> Model:
 
 def _evidence(decision: BinaryChannel, sender: Neuron, wire: Wire) -> "channels.Evidence":
     *before, last = [noise for noise in (decision, sender.noise, wire.noise) if noise is not None]
+    earlier = cascade([hard(noise) for noise in before] or [PERFECT])
     if is_binary(last):
-        return channels.Evidence(cascade([*before, last]), failure=silence(sender, wire))
-    earlier = cascade([hard(noise) for noise in before])
+        return channels.Evidence(cascade([earlier, hard(last)]), failure=silence(sender, wire))
     return channels.Evidence(as_channel(last), earlier, silence(sender, wire))

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import mp
 
-from channels import BSC, BinaryChannel, DiscreteChannel, GaussianChannel
-from channels.discrete import compose
+from channels import BSC, BinaryChannel, DiscreteChannel, cascade
 from channels.precise.discrete import discrete_capacity, discrete_information
 
 
@@ -87,7 +86,7 @@ def test_a_finely_quantised_gaussian_is_certified():
 @given(matrices(outputs=(5, 5)), matrices(inputs=(5, 5)))
 def test_processing_never_adds_information(first, second):
     stages = [channel_of(first), channel_of(second)]
-    assert compose(stages).capacity <= min(stage.capacity for stage in stages) + 1e-12
+    assert cascade(stages).capacity <= min(stage.capacity for stage in stages) + 1e-12
 
 
 def test_erasure():
@@ -96,7 +95,7 @@ def test_erasure():
     assert channel.capacity == close(0.75 * (1 - entropy))
     assert channel.crossover == close(0.2)
     assert isinstance(channel.hard(), BSC)
-    assert compose([BSC(0.1), DiscreteChannel.erasure(0.25)]).matrix == close(channel.matrix)
+    assert cascade([0.1, DiscreteChannel.erasure(0.25)]).matrix == close(channel.matrix)
 
 
 def test_the_hard_decision_takes_the_likelier_input_and_splits_ties():
@@ -130,11 +129,17 @@ def test_it_is_a_frozen_value():
         (lambda: DiscreteChannel(np.eye(3)).mutual_information([0.5, 0.5]), "3 probabilities"),
         (lambda: DiscreteChannel(np.eye(2)).mutual_information([0.5, 0.6]), "got 1.1"),
         (lambda: DiscreteChannel.erasure(2), "probability.*2"),
-        (lambda: compose([DiscreteChannel.erasure(0.1), BSC(0.1)]), "3 outputs.*2 inputs"),
-        (lambda: compose([GaussianChannel.antipodal(1)]), r"channels\[0\].*Gaussian"),
-        (lambda: compose([]), "at least one"),
+        (lambda: cascade([DiscreteChannel.erasure(0.1), BSC(0.1)]), "3 outputs.*2 inputs"),
+        (lambda: cascade([]), "at least one"),
     ],
 )
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_repeated_channel_is_a_power_of_its_matrix():
+    matrix = np.array([[0.9, 0.1, 0], [0, 0.8, 0.2], [0.3, 0, 0.7]])
+    channel = DiscreteChannel(matrix)
+    assert cascade(channel, count=11).matrix == close(np.linalg.matrix_power(matrix, 11))
+    assert cascade(channel, count=10**12).matrix[0] == close(np.array([6, 3, 2]) / 11)

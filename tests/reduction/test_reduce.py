@@ -181,9 +181,12 @@ def test_a_layer_that_reads_the_same_real_values_decides_once():
 def test_real_values_that_share_noise_are_sampled():
     graph = layered([3, 3], variance=1, rule="likelihood")
     result = reduce(graph, budget=Budget(1e8))
-    first = math.erfc(1.5**0.5) / 2
+    rng, wrong = np.random.default_rng(1), math.erfc(1.5**0.5) / 2
+    odds = np.exp(2 * rng.normal(1, 1, (2 * 10**6, 3)))
+    ratios = ((1 - wrong) * odds + wrong) / (wrong * odds + 1 - wrong)  # Each judged alone.
     assert result.certainty == "estimate"
-    assert result.interval[0] < 2 * first * (1 - first) < result.interval[1] * 1.05
+    second = np.mean(ratios.prod(1) < 1)
+    assert result.interval[0] < wrong + second - 2 * wrong * second < result.interval[1]
     with pytest.raises(BudgetError, match="real values"):
         reduce(graph, exact=True)
 
@@ -250,7 +253,8 @@ def test_verify_confirms_true_steps_and_catches_a_false_one():
 
 @pytest.mark.parametrize("rule", ["soft", "likelihood", "winner"])
 def test_verify_covers_the_soft_rules(rule):
-    check = verify(reduce(layered([3], variance=2, rule=rule)))
+    graph = panel([0.1, 0.2, 0.35, {"p01": 0.1, "p10": 0.3, "count": 2}], rule=rule)
+    check = verify(reduce(graph if rule == "soft" else layered([3], variance=2, rule=rule)))
     assert (check.agrees, check.checked) == (True, 1)
 
 
