@@ -102,7 +102,7 @@ class FreeForm:
 
 def _log_likelihoods(tallies: Tallies) -> Floats:
     wrong, cast = tallies
-    return np.column_stack([wrong, cast - wrong]) @ np.log([_CHANCES, 1 - _CHANCES])
+    return np.asarray(np.column_stack([wrong, cast - wrong]) @ np.log([_CHANCES, 1 - _CHANCES]))
 
 
 def best_fit(tallies: Tallies, items: Floats) -> Beta | FreeForm:
