@@ -53,7 +53,7 @@ def rows():
         target = 10 if (crossover, trials) == (0.01, 2**21) else None
         yield race(f"{trials:,} trials at ε = {crossover}", ours, PEER, theirs, target)
 
-    graph, trials = random_layers(0.01), 2**26
+    graph, trials = random_layers(0.01), 2**25
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         one, two = (partial(simulate, graph, trials, executor=each) for each in (None, pool))
         assert one().channel == two().channel

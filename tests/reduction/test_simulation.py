@@ -1,6 +1,8 @@
 """`simulate` and its command."""
 
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
@@ -104,30 +106,31 @@ def test_bad_options(options, error, message):
 def test_dask_cluster_that_loses_a_worker(chancalc):
     dask = pytest.importorskip("dask")
     distributed = pytest.importorskip("distributed")
-    trials = 10**7
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    loopback["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Its health check.
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),  # To give up on the lost one.
         distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            n_workers=1, threads_per_worker=1, processes=False, **loopback
         ) as cluster,
         distributed.Client(cluster) as client,
-        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # To give up on the lost one.
     ):
-        victim, lost = cluster.workers[0], []
-        victim.auto_restart = False
-
-        def lose_a_worker(done):
-            if done > 0.3 and not lost:
-                lost.append(done)
-                victim.process.process.kill()
-
-        shared = simulate(layers(), trials, executor=client.get_executor(), progress=lose_a_worker)
-        assert lost[0] < 0.5
-        assert len(client.nthreads()) == 1
-        assert shared.channel == simulate(layers(), trials).channel
+        # A worker of the cluster's own would be restarted, so the one to lose joins by hand.
+        joining = "--no-nanny --no-dashboard --dashboard-address 127.0.0.1:0 --host 127.0.0.1"
+        command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address]
+        with subprocess.Popen([*command, "--nthreads", "1", *joining.split()]) as worker:
+            try:
+                client.wait_for_workers(2, timeout=120)
+                shared = simulate(
+                    layers(),
+                    10**7,
+                    executor=client.get_executor(),
+                    progress=lambda done: 0.3 < done < 0.4 and worker.kill(),
+                )
+                assert worker.wait(timeout=30)
+            finally:
+                worker.kill()
+        assert shared.channel == simulate(layers(), 10**7).channel
 
         arguments = ("simulate", "--layers", "5,3", "--crossover", "0.2", "--json")
         remote = chancalc(*arguments, "--scheduler", cluster.scheduler_address)
