@@ -49,7 +49,7 @@ def command(
 ) -> None:
     """Grow a network from labelled data, and forecast its error."""
     from networks import learning
-    from networks.learning.datasets import read_samples
+    from networks.learning.datasets import blaming, read_samples
     from networks.learning.samples import labelled
 
     given = {"width": width, "rule": rule, "noise": noise}
@@ -60,7 +60,8 @@ def command(
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
     refuse_overwriting([file, test], [model, save, diagram, plot, spectra, projections, csv])
     samples, labels = read_samples(file, label, ignore=ignore or ())
-    classes = labelled(samples, labels).classes.tolist()
+    with blaming(file):
+        classes = labelled(samples, labels).classes.tolist()
     options |= {"priors": _by_class("--prior", prior, classes), "rng": seed}
     options |= {"costs": _by_class("--cost", cost, classes)}
     if method == "thesis":
@@ -75,7 +76,8 @@ def command(
     if test:
         skipped = ignore if test.suffix.lower() == ".npz" else None  # Columns go by name anyway.
         rows = read_samples(test, label, ignore=skipped or (), columns=network.columns)
-        fields["held_out_error"] = network.error(*rows)
+        with blaming(test):
+            fields["held_out_error"] = network.error(*rows)
         lines.append(f"held out  error {fields['held_out_error']:.2%} ({len(rows[1]):,} rows)")
     if method == "thesis":
         report = learning.neuron_report(network, *rows, noise=noise or 0, rng=seed)

@@ -24,15 +24,17 @@ def command(
 ) -> None:
     """Label new rows with a saved model."""
     from networks.files.tables import write_records
-    from networks.learning.datasets import read_samples
+    from networks.learning.datasets import blaming, read_samples
     from networks.learning.storage import load_model
 
     refuse_overwriting([model, file], [csv])
     network = load_model(model)
     samples, labels = read_samples(file, label, columns=network.columns)
-    guesses, chances = network.predict(samples).tolist(), network.probabilities(samples).tolist()
+    with blaming(file):
+        guesses = network.predict(samples).tolist()
+        chances = network.probabilities(samples).tolist()
+        error = None if labels is None else network.error(samples, labels)
     classes = network.classes.tolist()
-    error = None if labels is None else network.error(samples, labels)
     names = ["prediction", *(f"P({name})" for name in classes)]
     rows = [[guess, *row] for guess, row in zip(guesses, chances, strict=True)]
     if csv:

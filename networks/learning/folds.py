@@ -59,8 +59,13 @@ class Folds:
         return [*rest, rest[0] + parts[0]]
 
     def cross(self, score: Callable[[int, Codes], Floats]) -> Floats:
-        """Join `score(fold, rows)` over the folds, along a last axis of judged rows."""
-        scores = [score(fold, rows) for fold, rows in enumerate(self.members) if len(rows)]
-        return np.take(
-            np.concatenate(scores, axis=-1), np.argsort(np.concatenate(self.members)), -1
-        )
+        """Join `score(fold, rows)` over the folds, into ... × classes × judged rows.
+
+        A class of one row gets that row's lowest score: being unknown must not give it away.
+        """
+        parts = [score(fold, rows) for fold, rows in enumerate(self.members) if len(rows)]
+        order = np.argsort(np.concatenate(self.members))
+        scores = np.take(np.concatenate(parts, axis=-1), order, axis=-1)
+        lone = np.flatnonzero(self.counts[self.codes] == 1)
+        scores[..., self.codes[lone], lone] = scores[..., lone].min(axis=-2)
+        return scores

@@ -27,7 +27,7 @@ class Stakes:
         return guesses
 
 
-def stakes_of(classes: NDArray[Any], counts: Floats, priors: Any, costs: Any) -> Stakes:
+def stakes_of(classes: NDArray[Any], counts: NDArray[Any], priors: Any, costs: Any) -> Stakes:
     """Check the user's priors and costs. By default they are the data's, and 1 for any error."""
     size = len(classes)
     shares = counts / counts.sum()

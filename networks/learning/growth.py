@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from channels.checks import Floats
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
 from networks.learning.forecast import stakes_of
-from networks.learning.inputs import Inputs, fit_inputs
+from networks.learning.inputs import Frame
 from networks.learning.judge import Judge, Verdict
 from networks.learning.samples import labelled
 from networks.learning.widening import Grown, widen
@@ -61,19 +60,17 @@ def learn(
     judge = Judge(folds, stakes_of(data.classes, folds.counts, priors, costs))
     report = progress or (lambda _: None)
 
-    inputs = fit_inputs(folds.judged)
-    judged = inputs(folds.judged)
+    frame = Frame(folds.judged)
     report(0.1)
-    grown = widen(folds, judge, inputs, judged)
-    inputs, judged = inputs.leading(grown.axes), np.ascontiguousarray(judged[:, : grown.axes])
+    grown = widen(folds, judge, frame)
     report(0.3)
-    winners, verdict, stopped = _deepen(folds, judge, inputs, judged, grown, report)
+    winners, verdict, stopped = _deepen(folds, judge, frame, grown, report)
     vote, forecast = judge.conclude(verdict)
     report(1.0)
     return LearnedNetwork(
         classes=data.classes,
         columns=data.columns,
-        inputs=inputs,
+        inputs=frame.inputs.leading(grown.axes),
         neurons=grown.neurons,
         winners=winners,
         vote=vote,
@@ -86,8 +83,7 @@ def learn(
 def _deepen(
     folds: Folds,
     judge: Judge,
-    inputs: Inputs,
-    judged: Floats,
+    frame: Frame,
     grown: Grown,
     report: Callable[[float], None],
 ) -> tuple[Winners | None, Verdict, str]:
@@ -95,6 +91,8 @@ def _deepen(
     kept, best, alone = None, grown.verdict, np.inf
     if best.loss < 2 * judge.rise:
         return kept, best, "no capacity was left for a k-winners layer to add"
+    axes = min(grown.axes, frame.reach)
+    inputs, judged = frame.inputs.leading(axes), frame.as_new(axes)
     stopped = "the k-winners layer reached its greatest width"
     for width in WINNER_WIDTHS:
         winners, votes = fit_winners(folds, judged, inputs, width)

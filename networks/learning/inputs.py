@@ -1,13 +1,14 @@
 """From columns in raw units to the coordinates that neurons read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from channels.checks import Floats
+from networks.learning.folds import FOLDS
 from networks.learning.samples import Table
 
-MAX_AXES = 1024
 WIDE_ROWS = 2048  # The axes of a very wide table come from this many of its rows.
 
 
@@ -40,11 +41,11 @@ def _scaled(table: Table, centre: Floats, spread: Floats) -> Floats:
     return values
 
 
-def fit_inputs(table: Table) -> Inputs:
-    """Measure the columns. The labels play no part, so nothing leaks into a forecast.
+def _measure_columns(table: Table) -> tuple[Floats, Floats]:
+    """Each column's median, and the 95th percentile of its deviations that are not zero.
 
-    The spread is the 95th percentile of the deviations that are not zero. That makes units
-    irrelevant without magnifying a pixel that is rarely lit, as a standard deviation would.
+    That spread makes units irrelevant without magnifying a pixel that is rarely lit, as a standard
+    deviation would. It is 0 for a constant column.
     """
     rows, width = table.shape
     columns = np.array(table.T, dtype=float, order="C")
@@ -52,26 +53,66 @@ def fit_inputs(table: Table) -> Inputs:
     centre = columns[:, rows // 2].copy()
     columns -= centre[:, None]
     np.abs(columns, out=columns).sort()
-    varying = np.count_nonzero(columns, axis=1)
-    spread = columns[np.arange(width), rows - 1 - varying // 20]
-    live = varying > 0
-    spread[~live] = 1  # Any will do: such a column gets no weight.
-    if not live.any():
-        return Inputs(centre, spread, np.zeros((width, 1)))
-    if live.sum() > WIDE_ROWS:
-        table = table[:WIDE_ROWS]
-    found = _principal_axes(_scaled(table[:, live], centre[live], spread[live]))
-    axes = np.zeros((width, found.shape[1]))
-    axes[live] = found
-    return Inputs(centre, spread, axes)
+    return centre, columns[np.arange(width), rows - 1 - np.count_nonzero(columns, axis=1) // 20]
 
 
-def _principal_axes(values: Floats) -> Floats:
+class Frame:
+    """Fits `Inputs` to some rows, in random order, and gives those rows' own coordinates.
+
+    `reach` is the most axes on which `as_new` can place them.
+    """
+
+    def __init__(self, table: Table) -> None:
+        centre, spread = _measure_columns(table)
+        live = spread > 0
+        spread[~live] = 1  # Any will do: such a column gets no weight.
+        values = _scaled(table[:, live], centre[live], spread[live])
+        self._fitted = min(len(values), WIDE_ROWS) if live.sum() > WIDE_ROWS else len(values)
+        found = _principal_axes(values[: self._fitted]) if live.any() else np.zeros((0, 1))
+        axes = np.zeros((len(live), found.shape[1]))
+        axes[live] = found
+        self.inputs = Inputs(centre, spread, axes)
+        self.coordinates: Floats = values @ found
+        # The axes span new rows too, unless it was the number of rows that limited them.
+        self._complete = (
+            found.shape[1] < self._fitted * (1 - 1 / FOLDS) or found.shape[1] == live.sum()
+        )
+        self.reach = (
+            found.shape[1] if self._complete else max(1, self._fitted * (FOLDS - 1) // FOLDS - 1)
+        )
+
+    def as_new(self, count: int) -> Floats:
+        """The rows on the first `count` axes, distributed as new rows would be.
+
+        Axes that leave something out favour the rows that they were fitted to, which then lie
+        farther out than new rows, and would teach false variances and distances. So each fold is
+        projected on the other folds' axes, turned to match ours as nearly as possible.
+        """
+        placed = self.coordinates[:, :count].copy()
+        if count < self.coordinates.shape[1] or not self._complete:
+            for rows, centre, axes in self._folds:
+                left, _, right = np.linalg.svd(axes[:count, :count], full_matrices=False)
+                offsets = (self.coordinates[rows] - centre) @ axes[:, :count]
+                placed[rows] = centre[:count] + offsets @ (left @ right).T
+        return placed
+
+    @cached_property
+    def _folds(self) -> list[tuple[slice, Floats, Floats]]:
+        """Each fold's rows, with the mean and the unit axes of the others."""
+        folds = []
+        for rows in (slice(fold, self._fitted, FOLDS) for fold in range(FOLDS)):
+            others = np.delete(self.coordinates[: self._fitted], rows, axis=0)
+            axes = _principal_axes(others)
+            folds.append((rows, others.mean(axis=0), axes / np.linalg.norm(axes, axis=0)))
+        return folds
+
+
+def _principal_axes(rows: Floats) -> Floats:
     """The axes along which the rows vary, strongest first, scaled to a total variance of 1."""
-    values -= values.mean(axis=0)
+    values = rows - rows.mean(axis=0)
     wide = values.shape[1] > len(values)
     power, vectors = np.linalg.eigh(values @ values.T if wide else values.T @ values)
-    kept = np.flatnonzero(power > 1e-12 * power[-1])[::-1][:MAX_AXES]
+    kept = np.flatnonzero(power > 1e-12 * power[-1])[::-1]
     axes = values.T @ (vectors[:, kept] / np.sqrt(power[kept])) if wide else vectors[:, kept]
     scaled: Floats = axes / np.sqrt(power[kept].sum() / len(values))
     return scaled

@@ -61,7 +61,8 @@ class Neurons:
         """The vote for each class, classes × rows."""
         outputs = inputs @ self.weights
         if self.rule == "likelihood":
-            return summed_ratios(outputs, self.moments[..., None], np.ones((self.width, 1)))[0]
+            sums: Floats = summed_ratios(outputs, self.moments[..., None], np.ones(1))[0]
+            return sums
         ratios = GaussianChannel(*self.moments[:, :, None]).log_likelihood_ratio(outputs)
         votes = np.tanh(ratios / 2) if self.rule == "soft" else np.sign(ratios)
         return by_class(votes.sum(axis=-1))
@@ -93,14 +94,20 @@ def _contrasts(moments: Moments) -> tuple[Floats, Floats]:
     return moments.counts @ moments.means / moments.counts.sum(), moments.means
 
 
-def _padded(covariance: Floats, ridge: float) -> Floats:
-    return covariance + ridge * np.eye(covariance.shape[-1])
+def _shrunk(covariance: Floats, ridge: float, pooled: Floats) -> Floats:
+    """Add `ridge` to the diagonal, then scale back to about the mean variance of `pooled`."""
+    variance, diagonal = pooled.diagonal().mean(), np.arange(len(pooled))
+    scale = (variance + ridge / 100) / (variance + ridge)
+    shrunk: Floats = covariance * scale
+    shrunk[..., diagonal, diagonal] += ridge * scale
+    return shrunk
 
 
 def linear_neurons(moments: Moments, ridge: float) -> Neurons:
     """One neuron a group, along Fisher's direction: all that classes of one covariance need."""
     background, means = _contrasts(moments)
-    factor = cho_factor(_padded(moments.pooled, ridge).T, overwrite_a=True, check_finite=False)
+    pooled = moments.pooled
+    factor = cho_factor(_shrunk(pooled, ridge, pooled).T, overwrite_a=True, check_finite=False)
     weights = cho_solve(factor, (means - background).T, check_finite=False).T
     variances = (weights * (means - background)).sum(axis=1)
     weights /= np.sqrt(np.where(variances > 0, variances, 1))[:, None]
@@ -112,14 +119,14 @@ def linear_neurons(moments: Moments, ridge: float) -> Neurons:
 def uncorrelated_neurons(moments: Moments, ridge: float, blends: Sequence[float]) -> list[Neurons]:
     """Neurons that are uncorrelated under both bits (what thesis Sec. 6.1.1 intends).
 
-    Their weights diagonalise both covariances at once, after `ridge` is added to the diagonals.
+    Their weights diagonalise both covariances at once, after `ridge` has shrunk them.
     Blending a share of the pooled covariance into each changes the variances but not the weights,
     so one decomposition gives a layer for each of `blends`.
     """
     background, means = _contrasts(moments)
     pooled, counts = moments.pooled, moments.counts[:, None, None]
-    own = _padded((moments.scatters + BORROWED * pooled) / (counts + BORROWED), ridge)
-    pooled = _padded(pooled, ridge)
+    own = _shrunk((moments.scatters + BORROWED * pooled) / (counts + BORROWED), ridge, pooled)
+    pooled = _shrunk(pooled, ridge, pooled)
     base, own = (own[0], own[1:]) if len(means) == 1 else (pooled, own)
     solved = [eigh(covariance, base, check_finite=False) for covariance in own]
     var1, weights = map(np.array, zip(*solved, strict=True))

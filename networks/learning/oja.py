@@ -21,7 +21,7 @@ class OjaLayer:
     Attributes
     ----------
     weights
-        Columns × neurons: unit estimates of the eigenvectors of the correlation matrix E[x xᵀ].
+        Columns × neurons: orthonormal estimates of the eigenvectors of E[x xᵀ].
     eigenvalues
         Each neuron's mean squared output.
     deaths
@@ -80,7 +80,8 @@ def learn_oja(
         scale = max(strongest, 0.99 * scale)
         outputs = batch @ weights
         change = batch.T @ outputs - weights @ (outputs.T @ outputs) * phi
-        energy += np.square(outputs).sum(axis=0) / np.square(weights).sum(axis=0)
+        # A neuron is credited only with what the stronger ones do not already carry.
+        energy += np.square(batch @ np.linalg.qr(weights)[0]).sum(axis=0)
         weights += RATE / (1 + step / 500) ** 0.6 * change / (BATCH * scale or 1)
         rows, counted = rows + len(batch), counted + len(batch)
         if (step + 1) % WINDOW == 0:
@@ -94,7 +95,7 @@ def learn_oja(
     powers = (energy + earlier) / (counted + before)
     order = np.argsort(-powers)[: (powers >= death * powers.max()).sum()]
     deaths += [rows] * (len(powers) - len(order))
-    units = weights / np.linalg.norm(weights, axis=0)
+    units = np.linalg.qr(weights)[0]
     return OjaLayer(units[:, order], powers[order], tuple(deaths))
 
 

@@ -22,11 +22,11 @@ from networks.learning.winners import Winners
 FORMAT = "channel-calculus model"
 VERSION = 1
 # Each part's arrays, in the order of its fields, with a letter for each dimension: classes,
-# columns, axes, groups, neurons, winners, layers, and the four moments.
+# columns, axes, groups, neurons, winners, a prototype's axes, layers, and the four moments.
 SHAPES = {
     "inputs": {"centre": "c", "spread": "c", "axes": "ca"},
     "neurons": {"weights": "gan", "moments": "mgn"},
-    "winners": {"prototypes": "wa", "weights": "wg", "offsets": "g", "moments": "mg"},
+    "winners": {"prototypes": "wp", "weights": "wg", "offsets": "g", "moments": "mg"},
     "vote": {"gains": "l", "biases": "k"},
     "stakes": {"priors": "k", "costs": "kk"},
     "forecast": {"confusion": "kk"},

@@ -7,7 +7,7 @@ import numpy as np
 
 from channels.checks import Floats
 from networks.learning.folds import Folds
-from networks.learning.inputs import Inputs
+from networks.learning.inputs import Frame
 from networks.learning.judge import Judge, Verdict
 from networks.learning.moments import Moments
 from networks.learning.neurons import Neurons, linear_neurons, summed_ratios, uncorrelated_neurons
@@ -32,31 +32,36 @@ class Grown(NamedTuple):
 
 
 class _Shape(NamedTuple):
-    """A layer at full width, learned without each fold in turn. A `blend` of 1 is linear."""
+    """A layer at full width, learned without each fold in turn. A `blend` of 1 is linear.
+
+    It keeps the judged rows' coordinates, and the moments of all rows.
+    """
 
     ridge: float
     blend: float
     layers: Sequence[Neurons]
     loss: float
+    judged: Floats
+    moments: Moments
 
 
-def widen(folds: Folds, judge: Judge, inputs: Inputs, judged: Floats) -> Grown:
+def widen(folds: Folds, judge: Judge, frame: Frame) -> Grown:
     """Return the fewest neurons whose capacity is not clearly below that of any other number."""
-    shape, moments = _best_shape(folds, judge, inputs, judged)
+    shape = _best_shape(folds, judge, frame)
     groups, axes, full = shape.layers[0].weights.shape
     layers = [layer.ranked() for layer in shape.layers] if full > 1 else shape.layers
     widths = [width for width in WIDTHS if width < full] + [full]
     used = (np.arange(full)[:, None] < widths).astype(float)
 
     def score(fold: int, rows: Codes) -> Floats:
-        outputs = judged[rows, :axes] @ layers[fold].weights
+        outputs = shape.judged[rows] @ layers[fold].weights
         return summed_ratios(outputs, layers[fold].moments[..., None], used)
 
     scores = tempered(folds.cross(score))
     verdicts = judge.record("Gaussian", [groups * width for width in widths], scores[:, None])
     enough = min(verdict.loss for verdict in verdicts) + judge.rise
     chosen = next(place for place, verdict in enumerate(verdicts) if verdict.loss <= enough)
-    neurons = _layers(moments, shape.ridge, [shape.blend])[0].ranked().leading(widths[chosen])
+    neurons = _layers(shape.moments, shape.ridge, [shape.blend])[0].ranked().leading(widths[chosen])
     stopped = (
         "the Gaussian neurons saturated the spectrum"
         if widths[chosen] == axes
@@ -71,34 +76,38 @@ def _layers(moments: Moments, ridge: float, blends: Sequence[float]) -> list[Neu
     return uncorrelated_neurons(moments, ridge, blends)
 
 
-def _best_shape(
-    folds: Folds, judge: Judge, inputs: Inputs, judged: Floats
-) -> tuple[_Shape, Moments]:
-    """Choose the axes and the shrinkage, and return them with the moments of all rows.
+def _best_shape(folds: Folds, judge: Judge, frame: Frame) -> _Shape:
+    """Choose the axes and the shrinkage.
 
-    Linear neurons are cheap enough to try on all the axes. A full layer gets more axes only while
-    they help, and while there are rows enough to estimate its covariances.
+    A full layer gets more axes only while they help, and while there are rows enough to estimate
+    its covariances. Linear neurons are cheap enough to try on all the axes.
     """
-    classes = len(folds.counts)
-    most = min(judged.shape[1], int((MOMENT_NUMBERS / classes) ** 0.5))
-    first, *others = sorted({min(count, most) for count in AXES})
-    moments = folds.moments(judged[:, :first], inputs.leading(first))
+    classes, rank = len(folds.counts), frame.coordinates.shape[1]
+    most = min(rank, AXES[-1], int((MOMENT_NUMBERS / classes) ** 0.5))
+    first, *others = sorted({min(count, most, frame.reach) for count in AXES})
+
+    def prepared(judged: Floats) -> tuple[Floats, list[Moments]]:
+        return judged, folds.moments(judged, frame.inputs.leading(judged.shape[1]))
+
+    judged, moments = prepared(frame.as_new(first))
     unit = (float(np.trace(moments[-1].pooled)) + 1e-5) / first
     linear = [(unit * ridge, (1.0,)) for ridge in LINEAR_RIDGES]
     full = [(unit * ridge, BLENDS) for ridge in RIDGES]
-    shapes = _shapes(folds, judge, judged[:, :first], moments, linear + full)
-    best, whole = shapes[0], moments[-1]
-    full = [(next(shape.ridge for shape in shapes if shape.blend < 1), BLENDS)]
+    shapes = _shapes(folds, judge, judged, moments, linear + full)
+    best, full = shapes[0], [(next(shape.ridge for shape in shapes if shape.blend < 1), BLENDS)]
     for axes in others:
-        full = full if folds.counts.sum() >= 2 * classes * axes else []
-        if full or axes == most:
-            moments = folds.moments(judged[:, :axes], inputs.leading(axes))
-            found = _shapes(folds, judge, judged[:, :axes], moments, linear + full)[0]
-            if found.loss < best.loss - judge.rise:
-                best, whole = found, moments[-1]
-            else:
-                full = []
-    return best, whole
+        if folds.counts.sum() < 2 * classes * axes:
+            break
+        found = _shapes(folds, judge, *prepared(frame.as_new(axes)), full)[0]
+        if found.loss > best.loss - judge.rise:
+            break
+        best = found
+    if most > first:
+        # On all the axes, a fold's linear neurons cannot tell that the axes were fitted to it.
+        judged = frame.coordinates if most == rank else frame.as_new(min(most, frame.reach))
+        found = _shapes(folds, judge, *prepared(judged), linear)[0]
+        best = found if found.loss < best.loss - judge.rise else best
+    return best
 
 
 def _shapes(
@@ -121,7 +130,7 @@ def _shapes(
         tried += [(ridge, t, [layers[i] for layers in by_fold]) for i, t in enumerate(blends)]
     verdicts = judge.weigh(np.concatenate(scores)[:, None])
     shapes = [
-        _Shape(ridge, blend, layers, verdict.loss + judge.rise * (blend < 1))
+        _Shape(ridge, blend, layers, verdict.loss + judge.rise * (blend < 1), judged, moments[-1])
         for (ridge, blend, layers), verdict in zip(tried, verdicts, strict=True)
     ]
     return sorted(shapes, key=lambda shape: shape.loss)

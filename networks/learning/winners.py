@@ -20,7 +20,7 @@ class Winners:
     Attributes
     ----------
     prototypes
-        Neurons × inputs.
+        Neurons × the leading inputs.
     weights, offsets
         The vote on each group: neurons × groups, and one for each group.
     moments
@@ -34,17 +34,18 @@ class Winners:
 
     def scores(self, inputs: Floats) -> Floats:
         """The vote for each class, classes × rows."""
-        return by_class((_fire(inputs, self.prototypes) @ self.weights + self.offsets).T)
+        fired = _fire(inputs[:, : self.prototypes.shape[1]], self.prototypes)
+        return by_class((fired @ self.weights + self.offsets).T)
 
 
-def _squared_distances(inputs: Floats, prototypes: Floats) -> Floats:
+def _squared_distances(inputs: Table, prototypes: Table) -> Floats:
     squares: Floats = inputs @ (-2 * prototypes.T)
     squares += np.square(prototypes).sum(axis=1)
     squares += np.square(inputs).sum(axis=1, keepdims=True)
     return squares
 
 
-def _fire(inputs: Floats, prototypes: Floats) -> Floats:
+def _fire(inputs: Table, prototypes: Table) -> Floats:
     """max(0, 1 - own distance / mean distance)², rows × neurons, computed in place."""
     values = _squared_distances(inputs, prototypes)
     np.sqrt(np.maximum(values, 1e-12, out=values), out=values)
@@ -84,11 +85,13 @@ def fit_winners(
         np.zeros(width),
     )
     for inputs, codes, _ in folds.batches(judged, transform):
+        # Rows that are never left out can be summed in single precision, at twice the speed.
+        kind = np.float64 if inputs is judged else np.float32
         for block in blocks(len(inputs), width):
-            fired = _fire(inputs[block], prototypes)
+            fired = _fire(inputs[block].astype(kind), prototypes.astype(kind))
             gram += fired.T @ fired
-            cross += fired.T @ targets[codes[block]]
-            mean += fired.sum(axis=0) / rows
+            cross += fired.T @ targets[codes[block]].astype(kind)
+            mean += fired.sum(axis=0, dtype=float) / rows
     power, vectors = np.linalg.eigh(gram - rows * np.outer(mean, mean))
     inverses = 1 / (np.abs(power)[:, None] + (power.mean() + 1e-6) * PENALTIES)
     solutions = inverses[:, :, None] * (vectors.T @ cross)[:, None]

@@ -8,7 +8,7 @@ from channels.checks import whole
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.moments import measure
 from networks.learning.samples import positions
-from networks.plots.canvas import PALETTE, Axes, axes, pyplot
+from networks.plots.canvas import PALETTE, Axes, axes
 from networks.spectra import saturation
 
 
@@ -36,7 +36,7 @@ def plot_spectra(
             (line,) = ax.plot(np.arange(1, len(values) + 1), values, ".-", ms=4, lw=1, label=name)
             if 0 < rank <= len(values):
                 ax.plot(rank, values[rank - 1], "o", ms=9, mfc="none", color=line.get_color())
-    ax.xaxis.set_major_locator(pyplot.MaxNLocator(integer=True))
+    ax.locator_params("x", integer=True)
     ax.set(yscale="log", xlabel="eigenvector", ylabel="eigenvalue", title="Class spectra")
     if ax.lines and len(network.classes) <= len(PALETTE):
         ax.legend(frameon=False)
