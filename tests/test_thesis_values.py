@@ -47,7 +47,7 @@ LEFT_OUT = {
     ),
     "Oja's weights are returned with unit norm, so their own norm is not shown": "eq61_fixed_norm",
     "neuron_report samples the noise, so it has no exact value to compare": "eq68_factor_*",
-    "count_separable(7) takes minutes": "slides_t6.2_*_n7",
+    "count_separable stops at six inputs, since seven would take minutes": "slides_t6.2_*_n7",
 }
 # These references were recorded to four digits.
 TOLERANCES = {"texture_posterior_sum_*": 5e-4}

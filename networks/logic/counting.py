@@ -1,7 +1,6 @@
 """How many Boolean functions one threshold neuron can compute."""
 
 from collections import Counter
-from collections.abc import Callable
 from math import factorial, prod
 
 import numpy as np
@@ -10,14 +9,14 @@ from channels.checks import whole
 from networks.logic.separation import corners
 from networks.logic.tables import is_separable
 
-MAX_COUNTED_INPUTS = 7
+MAX_COUNTED_INPUTS = 6
 
 
-def count_separable(inputs: int, *, progress: Callable[[float], None] | None = None) -> int:
+def count_separable(inputs: int) -> int:
     """Return how many of the 2^(2^n) functions of n inputs are linearly separable.
 
     Negating and reordering inputs keeps a function separable, so one function of each family is
-    tested, and counted for its whole family. Six inputs take seconds, and seven take minutes.
+    tested, and counted for its whole family. There may be up to six inputs.
 
     Examples
     --------
@@ -25,17 +24,15 @@ def count_separable(inputs: int, *, progress: Callable[[float], None] | None = N
     [4, 14, 104, 1882]
     """
     inputs = int(whole(inputs, "inputs", 0, MAX_COUNTED_INPUTS))
-    rows, tables = corners(inputs), _ordered_tables(inputs)
+    rows = corners(inputs)
     total = 0
-    for done, table in enumerate(tables, 1):
+    for table in _ordered_tables(inputs):
         outputs = np.array([table >> index & 1 for index in range(len(rows))])
         if is_separable(outputs):
             # Inputs of equal influence are interchangeable, and one of none cannot be negated.
             alike = Counter((outputs @ rows).tolist())
             orders = factorial(inputs) // prod(map(factorial, alike.values()))
             total += orders << (inputs - alike[0])
-        if progress:
-            progress(done / len(tables))
     return total
 
 

@@ -101,7 +101,7 @@ def test_memorised_parity_errs_as_predicted(templates):
         (lambda: threshold_neuron(XOR), "not linearly separable"),
         (lambda: threshold_network("1"), "needs an input"),
         (lambda: threshold_network(OR, crossover=2), "crossover must lie in"),
-        (lambda: count_separable(8), "inputs must be a whole number from 0 to 7"),
+        (lambda: count_separable(7), "inputs must be a whole number from 0 to 6"),
         (lambda: parity_channel(3, 5), "templates must be a whole number from 0 to 4"),
         (lambda: parity_network(18), "wires, and the limit is"),
     ],
