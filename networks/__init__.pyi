@@ -8,7 +8,9 @@ from .files.formats import write as write
 from .reduction.reducer import reduce as reduce
 from .reduction.reducer import reduce_outputs as reduce_outputs
 from .reduction.simulation import simulate as simulate
+from .reduction.simulation import simulate_outputs as simulate_outputs
 from .reduction.verification import verify as verify
+from .render.diagrams import Diagram as Diagram
 from .render.diagrams import draw as draw
 from .results import Reduction as Reduction
 from .sizing.designs import design as design

@@ -34,8 +34,6 @@ def command(
 ) -> None:
     """Draw a network, alone or with its reduction."""
     graph = network.load(file, layers, crossover, wire_crossover)
-    if file and diagram and diagram.exists() and diagram.samefile(file):
-        raise ValueError(f"--diagram {diagram} would replace the network itself")
     if (node := network.node_named(graph, output)) is not None:
         graph.graph["outputs"] = [node]
     with progress_bar("Drawing") as progress:

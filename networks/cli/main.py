@@ -1,17 +1,50 @@
 """The entry point. Subcommands import the library inside their functions, so help is quick."""
 
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
+from inspect import signature
+from itertools import combinations
+from pathlib import Path
+from typing import Any
 
 import typer
 
 from networks.extras import MissingExtraError
 
-COMMANDS = (
-    *("reduce", "simulate", "grow", "prune", "design", "sensitivity", "draw"),
-    *("votes", "fit", "predict"),
-)
+# Each subcommand, and those of its parameters that name a file to read.
+COMMANDS = {
+    **dict.fromkeys(("reduce", "simulate", "grow", "prune", "design", "sensitivity"), ("file",)),
+    "draw": ("file",),
+    "votes": ("file", "truth"),
+    "fit": ("file", "test"),
+    "predict": ("file", "model"),
+}
+
+
+def _guarded(command: Callable[..., None], inputs: tuple[str, ...]) -> Callable[..., None]:
+    """Refuse, before any work, to write over an input or to write two things to one file."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        paths = {
+            name: Path(value)
+            for name, value in options.items()
+            if isinstance(value, Path) or (name in inputs and value and Path(value).is_file())
+        }
+        for (first, a), (second, b) in combinations(paths.items(), 2):
+            same = a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+            in_place = {first, second} == {"file", "save"} and "layers" in options
+            if same and not in_place and not {first, second} <= {*inputs}:
+                written, other = (first, second) if second in inputs else (second, first)
+                role = "an input" if other in inputs else f"what --{other} writes"
+                raise ValueError(f"--{written} {b} would replace {role}")
+        command(**options)
+
+    run.__signature__ = signature(command, eval_str=True)  # type: ignore[attr-defined]
+    return run
+
 
 app = typer.Typer(
     help="Error, capacity and growth of networks of unreliable deciders.",
@@ -20,10 +53,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-for name in COMMANDS:
-    if find_spec(f"networks.cli.{name}"):
-        app.command(name)(import_module(f"networks.cli.{name}").command)
+for _name, _inputs in COMMANDS.items():
+    app.command(_name)(_guarded(import_module(f"networks.cli.{_name}").command, _inputs))
 
 
 def main() -> None:
@@ -33,6 +64,5 @@ def main() -> None:
     except (ValueError, TypeError, MissingExtraError) as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"error: {cause}")

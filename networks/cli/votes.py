@@ -60,10 +60,6 @@ def command(
     curve = panel.curve(size or None)
     smallest = None if target is None else panel.smallest_panel(target)
     graph = panel.graph(smallest or (size[-1] if size else None))
-    for path in (save, diagram, plot, csv):
-        inputs = [source for source in (file, Path(truth or file)) if source.exists()]
-        if path and path.exists() and any(map(path.samefile, inputs)):
-            raise ValueError(f"{path} is an input, and would be overwritten; choose another name")
     if save:
         networks.write(graph, save)
     if diagram:

@@ -107,11 +107,9 @@ def from_bounds(model: Model, log_joint: Floats, log_dropped: float) -> Reductio
 
 def confidence_interval(errors: int, trials: int) -> tuple[float, float]:
     """Clopper and Pearson's interval, which covers at least at the stated rate."""
-    from scipy.special import betainccinv, betaincinv
+    from networks.engines.sampling import binomial_interval
 
-    tail = (1 - CONFIDENCE) / 2
-    low = betaincinv(errors, trials - errors + 1, tail) if errors else 0
-    high = betainccinv(errors + 1, trials - errors, tail) if errors < trials else 1
+    low, high = binomial_interval(errors, trials, (1 - CONFIDENCE) / 2)
     return float(low), float(high)
 
 

@@ -50,7 +50,7 @@ def approximate(
         or _width(results[0]) > 5 * max(1, trials * results[0].interval[0]) ** 0.5 / trials
     ):
         counts = sampling.count(model, trials, rng=generator, progress=progress)
-        result = estimate(whole, joint_counts(counts))
+        result = estimate(whole, counts.joint[0] if len(counts.joint) == 1 else counts.alarm)
         results.append(resolved_by("sampling", result, model, left.steps.then))
     return min(results, key=_width)
 
@@ -72,7 +72,7 @@ def approximate_outputs(
         model = calibrated(questions[-1], budget)
         trials = min(10**8, affordable_trials(model, budget.operations / 2))
         counts = sampling.count(model, trials, rng=rng, progress=progress)
-        tables = [*counts.joint, joint_counts(counts)]
+        tables = [*counts.joint, counts.alarm]
         results |= {index: estimate(questions[index], tables[index]) for index in missing}
         rare = [i for i in missing if tables[i][0][1] + tables[i][1][0] < _FEW**0.5]
         for index in rare:
@@ -81,13 +81,6 @@ def approximate_outputs(
             if again.certainty == "bounds":
                 results[index] = min(again, estimate(questions[index], tables[index]), key=_width)
     return [result for result in results.values() if isinstance(result, Reduction)]
-
-
-def joint_counts(counts: "sampling.Counts") -> Any:
-    """Return the counts for the one output, or for the alarm that any output is wrong."""
-    if len(counts.joint) == 1:
-        return counts.joint[0]
-    return [[counts.trials - counts.any_wrong, counts.any_wrong], [0, 0]]
 
 
 def _width(result: Reduction) -> float:

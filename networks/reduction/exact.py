@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 # A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
 EXACT_ENOUGH = 1e-8
 
+# What became of each knot met so far, so that equal knots are solved once.
+Solved = dict[Hashable, tuple[str, BinaryChannel] | BudgetError]
+
 
 class Derived(NamedTuple):
     """The result of the rules. If they finish, `paths` is the one term for `stages` in series;
@@ -47,10 +50,15 @@ class Remainder:
 class Solver:
     """Finds exact answers until its meter runs out."""
 
-    def __init__(self, meter: Meter, progress: Callable[[float], None] | None = None) -> None:
+    def __init__(
+        self,
+        meter: Meter,
+        progress: Callable[[float], None] | None = None,
+        solved: Solved | None = None,
+    ) -> None:
         self.meter = meter
         self._progress = progress
-        self._solved: dict[Hashable, tuple[str, BinaryChannel] | BudgetError] = {}
+        self._solved = {} if solved is None else solved
 
     def derive(self, model: Model) -> Derived:
         """Apply the rules, and solve every knot that the budget allows."""
@@ -104,7 +112,7 @@ class Solver:
             except BudgetError as refusal:
                 self._solved[key] = refusal
         if isinstance(found := self._solved[key], BudgetError):
-            raise found
+            raise found.with_traceback(None)
         return found
 
     def _solve(self, knot: Model) -> tuple[str, BinaryChannel]:

@@ -1,6 +1,7 @@
 """How often each voter is pivotal, which is the derivative of a vote by that voter's channel."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from channels.binary import BinaryChannel
@@ -10,6 +11,7 @@ from channels.voting import majority
 from networks.reduction.terms import Vote
 
 _WIDE = 24  # From this many plain voters on, one inversion serves them all.
+_AT_ONCE = 200_000  # Voters in one call.
 _STUCK = BinaryChannel([1, 0], [0, 1]).logs  # A voter that always says 1, and one that says 0.
 
 
@@ -25,35 +27,38 @@ def pivots(logs: Floats, votes: list[Vote | None]) -> Floats:
         return np.array(
             [[_wide(row[:, 1] - row[:, 0]), _wide(row[:, 2] - row[:, 3])] for row in logs]
         ).swapaxes(1, 2)
-    slopes = np.empty((rows, size, 2))
-    options = {}
-    for voter in range(size):
-        if votes[0] is None:
-            voters = np.stack([logs, logs])
-            voters[:, :, voter] = _STUCK[:, None]
-        else:  # One copy leaves its group, and comes back stuck.
-            copies, weights, failure, threshold, _ = (
-                np.array(x, float) for x in zip(*votes, strict=True)
-            )
-            stuck = np.broadcast_to(_STUCK[:, None, None], (2, rows, 1, 6))
-            voters = np.concatenate([np.stack([logs, logs]), stuck], 2)
-            order = [*range(size), voter]
-            fewer = np.c_[copies - (np.arange(size) == voter), np.ones(rows)]
-            options = {
-                "copies": np.maximum(fewer, 1),
-                "weights": weights[:, order] * (fewer > 0),
-                "failure": failure[:, order],
-                "threshold": threshold,
-            }
-        high, low = majority(BinaryChannel.from_logs(voters), **options).logs
-        for bit in (0, 1):  # Subtract whichever pair of probabilities is smaller.
-            zero, one = 2 * bit, 2 * bit + 1
-            rare = high[:, one] < low[:, zero]
-            gap, sign = log_difference(
-                np.where(rare, high[:, one], low[:, zero]),
-                np.where(rare, low[:, one], high[:, zero]),
-            )
-            slopes[:, voter, bit] = sign * np.exp(gap) * (copies[:, voter] if options else 1)
+    groups = np.array_split(np.arange(size), min(size, 1 + rows * size**2 // _AT_ONCE))
+    return np.concatenate([_by_sticking(logs, votes, group) for group in groups]).swapaxes(0, 1)
+
+
+def _by_sticking(logs: Floats, votes: list[Vote | None], voters: NDArray[np.intp]) -> Floats:
+    """Vote again with each of `voters` stuck. The result is by voter, row and bit."""
+    rows, size, _ = logs.shape
+    panels = np.tile(logs, (2, len(voters), 1, 1, 1))
+    if votes[0] is None:
+        panels[:, np.arange(len(voters)), :, voters] = _STUCK[:, None]
+        options, copies = {}, np.ones((rows, size))
+    else:  # One copy leaves its group, and comes back stuck.
+        copies, weights, failure, threshold, _ = map(np.array, zip(*votes, strict=True))
+        stuck = np.broadcast_to(_STUCK[:, None, None, None], (2, len(voters), rows, 1, 6))
+        panels = np.concatenate([panels, stuck], -2)
+        order = np.c_[np.tile(np.arange(size), (len(voters), 1)), voters]
+        fewer = copies[:, order].swapaxes(0, 1) - (order == voters[:, None])[:, None]
+        fewer[..., -1] = 1
+        options = {
+            "copies": np.maximum(fewer, 1),
+            "weights": weights[:, order].swapaxes(0, 1) * (fewer > 0),
+            "failure": failure[:, order].swapaxes(0, 1),
+            "threshold": threshold,
+        }
+    high, low = majority(BinaryChannel.from_logs(panels), **options).logs
+    zero, one = slice(0, 4, 2), slice(1, 4, 2)
+    rare = high[..., one] < low[..., zero]  # Subtract whichever pair of probabilities is smaller.
+    gap, sign = log_difference(
+        np.where(rare, high[..., one], low[..., zero]),
+        np.where(rare, low[..., one], high[..., zero]),
+    )
+    slopes: Floats = sign * np.exp(gap) * copies.T[voters, :, None]
     return slopes
 
 

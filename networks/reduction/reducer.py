@@ -9,7 +9,7 @@ from networks.errors import BudgetError
 from networks.model.building import Graph, answerable, build_model, model_for
 from networks.model.reference import with_references
 from networks.model.structure import Model
-from networks.reduction.exact import Remainder, Solver
+from networks.reduction.exact import Remainder, Solved, Solver
 from networks.results import Outputs, Reduction
 
 DEFAULT_BUDGET = Budget()
@@ -77,10 +77,11 @@ def reduce_model(
     exact: bool = False,
     rng: Any = 0,
     progress: Callable[[float], None] | None = None,
+    solved: Solved | None = None,
 ) -> Reduction:
     """Reduce a model that has its references."""
     meter = _meter(budget)
-    result = Solver(meter, progress).reduce(model)
+    result = Solver(meter, progress, solved).reduce(model)
     if isinstance(result, Remainder) and not exact:
         from networks.reduction.approximation import approximate
 

@@ -72,13 +72,17 @@ class Move(NamedTuple):
 
 @dataclass
 class Options:
-    """What may change. `pace` is the stride of a wide layer, as a share of its width."""
+    """What may change. `pace` is the stride of a wide layer, as a share of its width.
+
+    `symmetric` says that the network is made of votes that treat 0 and 1 alike.
+    """
 
     direction: int
     frozen: Collection[Hashable] = frozenset()
     fan_in: int | None = None
     voter: dict[str, Any] = field(default_factory=dict)
     pace: float = 0.01
+    symmetric: bool = False
 
 
 def cap(neuron: Neuron) -> int:
@@ -124,6 +128,13 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
         limit = options.fan_in if sign > 0 and options.fan_in else float("inf")
         return all(0 < fan_in <= limit for fan_in in after.values())
 
+    def in_pairs(node: int) -> bool:
+        """An odd vote of like, independent neurons errs exactly as often as the next even one."""
+        neuron, [reader, *others] = model.neurons[node], readers[node]
+        alone = not others and fan_ins[reader] == neuron.count and model.neurons[reader].count == 1
+        silent = neuron.failure or model.wires[reader][0].failure
+        return options.symmetric and alone and not silent and neuron.count % 2 == 1
+
     colours = _colours(model) if len(readers) > _MANY else list(range(len(model)))
     votes: dict[tuple[int, ...], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for node, row in readers.items():
@@ -142,7 +153,7 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
             strides = (
                 [stride + 1 - count % 2] if stride and fits((node, sign * (stride + 1))) else [1, 2]
             )
-            tries += [((node, sign * step),) for step in strides]
+            tries += [((node, sign * step),) for step in strides if step > 1 or not in_pairs(node)]
         for changes in tries:
             look = tuple((colours[node], change) for node, change in changes)
             if look not in offered and fits(*changes):

@@ -34,10 +34,11 @@ class Ranking(NamedTuple):
 @quiet
 def rank(chain: Chain) -> Ranking:
     """Put each offer in place of its segment."""
-    offers = [(segment, offer) for segment in chain.segments for offer in segment.offers()]
-    places = [i for i, segment in enumerate(chain.segments) for _ in segment.offers()]
+    groups = [segment.offers() for segment in chain.segments]
+    places = [place for place, group in enumerate(groups) for _ in group]
+    offers = [(chain.segments[place], each) for place, group in enumerate(groups) for each in group]
     stages = chain.channels().logs
-    changed = np.array([stages[0], *(offer.result.channel.logs for _, offer in offers)])
+    changed = np.array([stages[0], *(offer.logs for _, offer in offers)])
     totals = _replaced(stages, np.array([0, *places]), changed)
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)

@@ -16,6 +16,7 @@ from networks.model.attributes import DECISION_ATTRIBUTES
 from networks.model.building import Graph, answerable, build_model
 from networks.model.reference import noiseless, source_cases, with_references
 from networks.model.structure import Model
+from networks.reduction.exact import Solved
 from networks.reduction.reducer import reduce_model
 from networks.reduction.sharing import decides_once, is_symmetric
 from networks.results import Reduction
@@ -25,6 +26,7 @@ DEFAULT_WORK = Budget(operations=1e9)
 
 _EVERY_MOVE = 64  # Up to this many moves in a segment, all are tried again after each change.
 _PROMISING = 16  # Past it, only this many, by their last gain, and all before growth stops.
+_MOST_REMEMBERED = 1000
 _MOST_WORK = 2e7  # Moves times edges in one segment: a few minutes for each look at all moves.
 
 
@@ -34,6 +36,7 @@ class Offer(NamedTuple):
     move: Move
     cost: float
     result: Reduction
+    logs: Floats
 
 
 def doubt(result: Reduction) -> float:
@@ -93,7 +96,7 @@ class Segment:
         unsure = result.certainty != "exact" or self.result.certainty != "exact"
         if cost > 0 and unsure and result.interval[1] >= self.result.interval[0]:
             return None
-        return Offer(move, cost, result)
+        return Offer(move, cost, result, result.channel.logs)
 
     def accept(self, offer: Offer) -> None:
         """Make a move."""
@@ -116,7 +119,9 @@ class Segment:
         known = self._chain.known if len(model) < _EVERY_MOVE else {}
         if key not in known:
             ready = with_references(answerable(model))
-            known[key] = reduce_model(ready, self._budget, rng=self._chain.rng)
+            known[key] = reduce_model(
+                ready, self._budget, rng=self._chain.rng, solved=self._chain.knots
+            )
         return known[key]
 
 
@@ -129,7 +134,8 @@ class Chain:
         self.rng = np.random.default_rng(0)
         self.known: dict[Hashable, Reduction] = {}  # Like segments are reduced once.
         self.segments: list[Segment] = []
-        self._symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
+        self.knots: Solved = {}
+        options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
         self._split()
 
     def channels(self) -> BinaryChannel:
@@ -139,6 +145,9 @@ class Chain:
     def accept(self, segment: Segment, offer: Offer) -> dict[Hashable, int]:
         """Make a move in a segment and in the whole. Return the neurons added at each node."""
         added, _ = offer.move.apply(self.graph)
+        for cache in (self.known, self.knots):
+            if len(cache) > _MOST_REMEMBERED:
+                cache.clear()
         if offer.move.voter is not None:  # New names must be those of the whole.
             gains = segment.last_gains
             self._split()
@@ -146,14 +155,19 @@ class Chain:
                 each.last_gains = gains
             return added
         segment.accept(offer)
-        if len(self.segments) > 1 and not self._symmetric and any(n % 2 for n in added.values()):
+        if (
+            len(self.segments) > 1
+            and not self.options.symmetric
+            and any(n % 2 for n in added.values())
+        ):
             self._split()  # A tie may have become possible, or impossible.
         return added
 
     def remember(self, offers: list[tuple[Segment, Offer]], scores: Floats) -> None:
         """Note how good each move looked, for segments that have too many to try every time."""
         for (segment, offer), score in zip(offers, scores.tolist(), strict=True):
-            segment.last_gains[offer.move] = score
+            if len(segment.moves) > _EVERY_MOVE:
+                segment.last_gains[offer.move] = score
 
     def look_closer(self) -> bool:
         """Try the moves that were skipped, or shorter strides. Say whether there were any."""
@@ -188,7 +202,7 @@ class Chain:
             if end < len(model) - 1:
                 for name in part.nodes[names[-1]].keys() - DECISION_ATTRIBUTES:
                     del part.nodes[names[-1]][name]
-            strict = model.neurons[end].count > 1 and not self._symmetric
+            strict = model.neurons[end].count > 1 and not self.options.symmetric
             self.segments.append(Segment(part, names[-1], self, strict))
 
     def _cuts(self, model: Model) -> Iterator[int]:
@@ -201,7 +215,7 @@ class Chain:
         for node in range(2, len(model) - 1):
             if reach[node - 1] == node and (
                 (model.neurons[node].count == 1 and node not in changing)
-                or (node > last_soft and decides_once(model, node, self._symmetric))
+                or (node > last_soft and decides_once(model, node, self.options.symmetric))
             ):
                 yield node
 

@@ -75,3 +75,14 @@ def test_a_reduction_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "networks.results" in loaded
     assert not {"scipy.stats", "matplotlib", "sklearn", "pandas", "mpmath", "typer"} & set(loaded)
+
+
+def test_no_output_replaces_an_input_or_another_output(chancalc, tmp_path):
+    assert not chancalc("grow", *LAYERS, "--budget", 2, "--save", "n.dot").failed
+    saved = (tmp_path / "n.dot").read_bytes()
+    for command in ("reduce", "simulate", "sensitivity", "draw"):
+        assert "would replace an input" in chancalc(command, "n.dot", "--diagram", "./n.dot").err
+    twice = chancalc("grow", "n.dot", "--budget", 2, "--save", "m.dot", "--diagram", "m.dot")
+    assert "would replace what --save writes" in twice.err
+    assert (tmp_path / "n.dot").read_bytes() == saved
+    assert not chancalc("grow", "n.dot", "--budget", 2, "--save", "n.dot").failed

@@ -241,5 +241,5 @@ def test_command(chancalc, tmp_path):
 
 def test_command_never_replaces_the_network(chancalc, tmp_path):
     write(layered([3], crossover=0.1), tmp_path / "net.dot")
-    assert "would replace the network" in chancalc("draw", "net.dot", "--diagram", "./net.dot").err
+    assert "would replace an input" in chancalc("draw", "net.dot", "--diagram", "./net.dot").err
     assert "layer1" in read(tmp_path / "net.dot")
