@@ -7,7 +7,7 @@ from pathlib import Path
 
 MODULES = (
     *("channels", "channels.decisions", "channels.order", "channels.precise"),
-    *("networks", "networks.plots", "networks.estimator"),
+    *("networks", "networks.plots", "networks.estimator", "networks.learning"),
     *("networks.memory", "networks.logic", "networks.perceptrons"),
 )
 
@@ -34,11 +34,12 @@ def rows(name, thing):
         members = [
             member if isinstance(value, property) or not callable(value) else f"{member}()"
             for member, value in vars(thing).items()
-            if (member[0] != "_"
-            and hasattr(value, "__get__")
-            and not inspect.isdatadescriptor(value))
-            or (member[0] != "_"
-            and isinstance(value, property))
+            if (
+                member[0] != "_"
+                and hasattr(value, "__get__")
+                and not inspect.isdatadescriptor(value)
+            )
+            or (member[0] != "_" and isinstance(value, property))
         ]
         if members:
             yield f"| | {', '.join(f'`.{member}`' for member in members)} |"
