@@ -53,10 +53,10 @@ class Chain:
                 depth += 1
                 if progress:
                     progress(depth / total)
-        bias = None
+        (l00, l01), (l10, l11), bias = counts[0], counts[1], None
         if len(counts) == 4:
             bias = log_size, 1.0 if counts[3][1] > counts[2][1] else -1.0
-        return BinaryChannel.from_logs(settle(*counts[0], *counts[1], bias))
+        return BinaryChannel.from_logs(settle(l00, l01, l10, l11, bias))
 
     @quiet
     def derivatives(self, weights: tuple[float, float]) -> Floats:
@@ -122,7 +122,7 @@ def plan(knot: Model) -> Chain | None:
 def _apply(maps: list[LogMatrix], vector: Floats, slot: int) -> Floats:
     for step in maps:
         vector = step(vector, slot)
-    return vector - log_sum(vector)
+    return vector - float(log_sum(vector))
 
 
 def _split(first: Floats, second: Floats) -> tuple[float, Floats, Floats]:

@@ -26,7 +26,7 @@ class LogMatrix:
             anchor, product, shares = self._anchors[slot]
             drift = np.where(vector == anchor, 0.0, vector - anchor)
             if np.abs(drift).max() < _MOST_DRIFT / 2:
-                return product + np.log(np.exp(drift) @ shares)  # type: ignore[no-any-return]
+                return product + np.log(np.exp(drift) @ shares)
         terms = vector[:, None] + self._logs
         top = np.maximum(terms.max(0), -1e308)
         terms -= top

@@ -94,7 +94,7 @@ def _binomial(
     fair = log_binomial_pmf(k, n, -LN2, -LN2)
     ones, zeros = np.where(k > 0, k * (log_p + LN2), 0), np.where(n > k, (n - k) * (log_q + LN2), 0)
     terms = fair + ones + zeros
-    return terms - log_sum(terms)[..., None]
+    return np.asarray(terms - log_sum(terms)[..., None])
 
 
 def _decisions(

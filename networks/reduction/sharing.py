@@ -41,7 +41,7 @@ def is_symmetric(model: Model) -> bool:
         and all(neuron.rule == "majority" and not neuron.threshold for neuron in model.neurons)
         and all(
             noise is None or type(noise) is float or isinstance(hard(noise), BSC)
-            for noise in {part[0] for part in (*model.neurons, *wires)}
+            for noise in {n.noise for n in model.neurons} | {wire.noise for wire in wires}
         )
     )
 

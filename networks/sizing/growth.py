@@ -184,7 +184,7 @@ def _climb(
 
 
 def _elasticity(chain: Chain, ranking: Ranking) -> float:
-    """The most that doubling a layer could gain at its present rate. A capped one always goes on."""
+    """The most that doubling a layer could gain at its present rate; infinite if it has a cap."""
     largest = 0.0
     for index in np.argsort(-ranking.change):
         if ranking.change[index] <= 0 or largest > 1e-3:

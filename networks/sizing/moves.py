@@ -146,7 +146,7 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
             key=lambda node: hard(model.neurons[node].noise).crossover if len(members) > _FEW else 0
         )
         pairs = combinations(members, 2) if len(members) <= _FEW else pairwise(members)
-        tries = [((u, sign), (v, sign)) for u, v in pairs]
+        tries: list[tuple[tuple[int, int], ...]] = [((u, sign), (v, sign)) for u, v in pairs]
         for node, *_ in kinds.values():
             count = model.neurons[node].count
             stride = 2 * int(count * options.pace / 2) if count >= _WIDE else 0

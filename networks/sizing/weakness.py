@@ -75,7 +75,8 @@ def sensitivity(
         sampled = sampling.derivatives(calibrated(model, budget), budget.operations, rng=rng)
         values, lows, highs = (column.tolist() for column in sampled)
         result.certainty = "estimate"
-    intervals, shares = dict.fromkeys(result, (0.0, 0.0)), {}
+    intervals = dict.fromkeys(result, (0.0, 0.0))
+    shares: dict[Hashable, float] = {}
     for name, neuron, value, low, high in zip(
         model.names, model.neurons, values, lows, highs, strict=True
     ):
