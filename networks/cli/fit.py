@@ -58,7 +58,6 @@ def command(
         raise ValueError(f"--method must be grown or thesis, got {method!r}")
     if options and method != "thesis":
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
-    refuse_overwriting([file, test], [model, save, diagram, plot, spectra, projections, csv])
     samples, labels = read_samples(file, label, ignore=ignore or ())
     with blaming(file):
         classes = labelled(samples, labels).classes.tolist()
@@ -95,15 +94,6 @@ def command(
         networks.draw(network.graph).save(diagram)
     if plot or spectra or projections:
         _plot(network, (samples, labels), plot, spectra, projections)
-
-
-def refuse_overwriting(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    """Refuse to write over a file that is being read, or to write one file twice."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise ValueError(f"{path} would be overwritten: it is named twice")
-        taken.add(path.resolve())
 
 
 def _by_class(option: str, pairs: list[str] | None, classes: list[Any]) -> dict[Any, float] | None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from networks.cli.fit import refuse_overwriting
 from networks.cli.output import Json, print_json, print_table
 
 SHOWN = 20
@@ -27,7 +26,6 @@ def command(
     from networks.learning.datasets import blaming, read_samples
     from networks.learning.storage import load_model
 
-    refuse_overwriting([model, file], [csv])
     network = load_model(model)
     samples, labels = read_samples(file, label, columns=network.columns)
     with blaming(file):

@@ -93,19 +93,23 @@ class Plan:
         return network.log_joint(logs - np.logaddexp.reduce(logs))
 
     def derivatives(self) -> Floats:
-        """Return the derivative of the crossover with respect to each node's flip probability.
+        """Return the derivative of the crossover with respect to each node's p01 and p10.
 
-        Both of a node's flip probabilities rise together, in all its copies. Sources get 0, and
-        soft rules keep judging their inputs as before.
+        A flip probability rises in all of a node's copies. Sources get 0, and soft rules keep
+        judging their inputs as before.
         """
         network, schedule = self._checked()
         _, tables, owners, _ = zip(*network.variables, strict=True)
         wrong = np.array([0.0, 1.0, 1.0, 0.0])[: tables[-1].size]
-        wanted = [table.slope is not None for table in tables]
-        derivatives = np.zeros(len(network.model))
+        wanted = [table.exposed is not None for table in tables]
+        derivatives = np.zeros((len(network.model), 2))
         given = partial(_operand, tables, schedule, LINEAR)
         for i, gradient in schedule.gradients(given, wrong, wanted):
-            derivatives[owners[i]] += (gradient * tables[i].slope).sum()
+            moved = (gradient[..., 1::-1] - gradient[..., :2]) * tables[i].exposed
+            derivatives[owners[i]] += moved.reshape(-1, 2).sum(0)
+        if network.mirrored:
+            prior = network.model.neurons[network.model.sources[0]].prior
+            return (1 - prior) * derivatives + prior * derivatives[:, ::-1]
         return derivatives
 
     def _checked(self) -> tuple[Network, Schedule]:
@@ -127,7 +131,7 @@ def plan(model: Model, budget: Budget) -> Plan | None:
     >>> found = plan(model_for(layered([3], crossover=0.1), None), Budget())
     >>> np.exp(found.run()).round(3).tolist()
     [[0.486, 0.014], [0.014, 0.486]]
-    >>> found.derivatives().round(3).tolist()
+    >>> found.derivatives().sum(1).round(3).tolist()
     [0.0, 0.54, 0.944]
     """
     if not reads_bits(model):

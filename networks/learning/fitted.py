@@ -76,7 +76,7 @@ class LearnedNetwork:
         """The part of the network that tells the class `label` from the rest, as channels."""
         from networks.learning.graphs import class_graph
 
-        return class_graph(self, label)
+        return class_graph(label, self.classes, self.neurons, self.winners, self.forecast)
 
     def predict(self, samples: Any) -> NDArray[Any]:
         """Return the label of least expected cost for each row: by default, the likeliest."""

@@ -119,7 +119,7 @@ class _Backward:
     def _by_elimination(self, model: Model) -> Floats:
         plan = self.solver.plan_elimination(model)
         self.solver.meter.spend(0, plan.derivative_memory, "the exact derivatives")
-        return np.repeat(plan.derivatives()[:, None] / 2, 2, 1)
+        return plan.derivatives()
 
     def _through_star(self, term: Term, slopes: Pair) -> None:
         """Difference a soft or correlated vote, as a network of its own."""

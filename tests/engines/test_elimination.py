@@ -95,7 +95,7 @@ def test_derivatives_agree_with_differences_of_fractions(question):
     graph, outputs, truth = question
     model, step = model_of(graph, *outputs), Fraction(1, 10**60)
     error = truth[0][1] + truth[1][0]
-    found = elimination.plan(model, Budget()).derivatives()
+    found = elimination.plan(model, Budget()).derivatives().sum(1)
     for node, derivative in zip(model.names, found, strict=True):
         moved = oracle.crossover(raised(graph, node, step), outputs) if graph.pred[node] else error
         expected = float((moved - error) / step)
@@ -105,7 +105,9 @@ def test_derivatives_agree_with_differences_of_fractions(question):
 def test_derivatives_of_a_small_error_keep_their_digits():
     graph = random_layers(11, depth=5, crossover=1e-20)
     model = model_of(graph)
-    found = dict(zip(model.names, elimination.plan(model, Budget()).derivatives(), strict=True))
+    found = dict(
+        zip(model.names, elimination.plan(model, Budget()).derivatives().sum(1), strict=True)
+    )
     error = error_of(graph)
     assert error < 1e-50
     for node in [name for name in model.names if name not in ("source", "vote")][::9]:
@@ -221,7 +223,7 @@ def test_the_output_may_be_the_source():
     graph.nodes["source"]["prior"] = 0.25
     plan = elimination.plan(model_of(graph, "source"), Budget())
     assert_joint(plan.run(), [[0.75, 0], [0, 0.25]])
-    assert plan.derivatives().tolist() == [0]
+    assert plan.derivatives().tolist() == [[0, 0]]
 
 
 def test_real_values_are_read_by_their_hard_decisions():

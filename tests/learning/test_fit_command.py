@@ -71,7 +71,7 @@ def test_arrays_the_thesis_learner_priors_and_costs(chancalc):
         ("fit gap.csv --label y", "gap.csv: column 'b' has a missing value (NaN) in line 3"),
         ("fit gap.csv --label y --ignore b", "only one class: 'cat'"),
         ("fit train.csv --label kind --test gap.csv", "gap.csv: no column is called 'kind'"),
-        ("fit train.csv --label kind --csv ./train.csv", "would be overwritten"),
+        ("fit train.csv --label kind --csv ./train.csv", "would replace an input"),
         ("fit train.csv --label kind --width 3", "--width is for --method thesis"),
         ("fit train.csv --label kind --cost even=2", "--cost takes CLASS=NUMBER"),
         ("fit two.npz --label y", "exactly one array must hold the samples"),

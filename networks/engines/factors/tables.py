@@ -21,14 +21,14 @@ class Table:
     """`logs[*parents, outcome]` is the log probability of an outcome, which is the value itself.
 
     If there are `targets`, the value is `targets[*parents, outcome]`. That keeps a counter's table
-    linear in its states. `slope` is the derivative of the probabilities with respect to the owner's
-    flip probability, and `ties` is true where a noiseless vote ties.
+    linear in its states. `exposed[*parents, bit]` is how fast probability leaves `bit` as the
+    owner's flip of that bit rises, and `ties` is true where a noiseless vote ties.
     """
 
     logs: Floats
     size: int
     targets: Indices | None = None
-    slope: Floats | None = None
+    exposed: Floats | None = None
     ties: NDArray[np.bool] | None = None
 
     @cached_property
@@ -46,7 +46,7 @@ class Table:
 
     def viewed(self, view: Callable[..., np.ndarray]) -> "Table":
         """Return the table with `view` applied to each of its arrays."""
-        arrays = (self.targets, self.slope, self.ties)
+        arrays = (self.targets, self.exposed, self.ties)
         return Table(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
 
 
@@ -117,12 +117,9 @@ def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
 def sent(decided: Table, noise: Noise, failure: float) -> Table:
     """What a neuron sends, given what its decision depends on."""
     logs = _product(decided.logs, _channel(noise))
-    chances = decided.probabilities
-    slope = chances[..., ::-1] - chances
     if not failure:
-        return Table(logs, 2, slope=slope)
-    slope = np.concatenate([(1 - failure) * slope, np.zeros_like(slope[..., :1])], -1)
-    return Table(_failing(logs, failure), 3, slope=slope)
+        return Table(logs, 2, exposed=decided.probabilities)
+    return Table(_failing(logs, failure), 3, exposed=(1 - failure) * decided.probabilities)
 
 
 def flipped(decided: Table, failure: float) -> Table:
@@ -144,7 +141,8 @@ def urn(noise: Noise, correlation: float, draws: int) -> Table:
         share = (1 - correlation) / total
         earlier = np.stack([draws - flips, flips], -1) * correlation / total
         logs = np.logaddexp(logs + _log(share), np.log(earlier))
-    return Table(logs, 2, slope=np.broadcast_to([-share, share], logs.shape))
+    # The copies have one flip probability, whose derivative is shared between p01 and p10.
+    return Table(logs, 2, exposed=np.broadcast_to([share / 2, -share / 2], logs.shape))
 
 
 def function(values: Indices, size: int) -> Table:
