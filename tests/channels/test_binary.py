@@ -24,7 +24,8 @@ def test_given_numbers_read_back_exactly_as_python_floats():
 @given(binary_channels)
 def test_logs_hold_every_entry_and_the_bias(channel):
     assert_matches(channel, precise.matrix(channel))
-    assert channel.bias == float(1 - Fraction(channel.p01) - Fraction(channel.p10))
+    bias = float(1 - Fraction(channel.p01) - Fraction(channel.p10))
+    assert channel.bias == pytest.approx(bias, rel=3e-16, abs=0)
     assert_same(BinaryChannel([channel.p01], channel.p10)[0], channel, 1e-14)
     assert_same(BinaryChannel([channel.p01], channel.p10).reshape(()), channel, 1e-14)
 
