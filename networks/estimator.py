@@ -37,6 +37,8 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     costs
         The cost of missing each class, by label or in sorted order, or a matrix `[guess, truth]`.
         They change `predict`, and leave `predict_proba` alone.
+    keep_copies
+        Rows that repeat beyond chance count once, unless this is set.
     random_state
         Seeds the folds and the prototypes.
 
@@ -65,11 +67,13 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: str = "grown",
         priors: Any = None,
         costs: Any = None,
+        keep_copies: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.method = method
         self.priors = priors
         self.costs = costs
+        self.keep_copies = keep_copies
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -83,7 +87,9 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer | np.random.Generator):
             seed = check_random_state(seed).randint(2**31 - 1)
-        network = METHODS[self.method](X, y, priors=self.priors, costs=self.costs, rng=seed)
+        network = METHODS[self.method](
+            X, y, priors=self.priors, costs=self.costs, keep_copies=self.keep_copies, rng=seed
+        )
         if hasattr(self, "feature_names_in_"):
             network = replace(network, columns=tuple(self.feature_names_in_))
         self.network_ = network
@@ -116,7 +122,9 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _named(samples: Any) -> Any:
-    """Check a data frame first, since scikit-learn's messages do not name the faulty column."""
-    if hasattr(samples, "iloc") and samples.ndim == 2 and samples.size:
-        as_table(samples)
+    """Check frames and text first, since scikit-learn's messages do not name the faulty column."""
+    table = np.asarray(samples) if isinstance(samples, list | np.ndarray) else samples
+    suspect = hasattr(table, "iloc") or (isinstance(table, np.ndarray) and table.dtype.kind == "U")
+    if suspect and table.ndim == 2 and table.size:
+        as_table(table)
     return samples

@@ -64,7 +64,4 @@ def _from_arrays(
         raise ValueError(
             f"exactly one array must hold the samples, as rows × columns, got {tables or 'none'}"
         )
-    if label is None:
-        return arrays[tables[0]], None
-    labels = arrays[label]
-    return arrays[tables[0]], labels[:, 0] if labels.shape[1:] == (1,) else labels
+    return arrays[tables[0]], None if label is None else arrays[label]

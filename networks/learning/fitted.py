@@ -43,6 +43,8 @@ class LearnedNetwork:
         Every width tried.
     stopped
         Why each layer stopped growing.
+    copies
+        The number of rows that were left out as copies of others.
     """
 
     classes: NDArray[Any]
@@ -54,6 +56,7 @@ class LearnedNetwork:
     forecast: Forecast
     steps: tuple[Trial, ...]
     stopped: str
+    copies: int
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -110,6 +113,7 @@ class LearnedNetwork:
             "capacity": forecast.capacity,
             "cost": forecast.cost,
             "stopped": self.stopped,
+            "copies": self.copies,
             "steps": [step._asdict() for step in self.steps],
         }
 
@@ -139,7 +143,7 @@ class LearnedNetwork:
             f"forecast  error {self.forecast}\n"
             f"capacity  {self.forecast.capacity:.3f} bit\n"
             f"stopped   {self.stopped}"
-        )
+        ) + (f"\nleft out  {self.copies:,} of the rows, as copies of others" if self.copies else "")
 
     def __repr__(self) -> str:
         return f"<LearnedNetwork: widths {self.widths}, forecast error {self.forecast.error:.2%}>"

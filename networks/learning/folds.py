@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 
 from channels.checks import Floats
+from networks.learning.copies import originals
 from networks.learning.moments import Moments, measure
 from networks.learning.samples import Codes, Labelled, Table, blocks
 
@@ -19,12 +20,13 @@ class Folds:
     """Layers learn from every row. They are judged on `judged`: every row of a small set, and of a
     large one a sample that keeps the small classes whole. It is in random order."""
 
-    def __init__(self, data: Labelled, rng: np.random.Generator) -> None:
+    def __init__(self, data: Labelled, rng: np.random.Generator, keep_copies: bool = False) -> None:
         self.data = data
-        self.counts = np.bincount(data.codes)
-        order = rng.permutation(len(data.codes))
+        order = rng.permutation(len(data.codes) if keep_copies else originals(data))
+        self.counts = np.bincount(data.codes[order])
+        self.copies = len(data.codes) - len(order)
         by_class = order[np.argsort(data.codes[order], kind="stable")]
-        place = np.empty_like(order)
+        place = np.full(len(data.codes), -1)
         place[by_class] = np.arange(len(order))
         self._fold = place % FOLDS
         width = max(data.table.shape[1], 16 * len(self.counts))
@@ -34,7 +36,7 @@ class Folds:
         )
         chosen = place < (np.cumsum(self.counts) - self.counts + shares)[data.codes]
         judged = order[chosen[order]]
-        self._judged, self._others = judged, np.flatnonzero(~chosen)
+        self._judged, self._others = judged, np.flatnonzero(~chosen)  # A copy's place is -1.
         self.judged: Table = data.table[judged]
         self.codes: Codes = data.codes[judged]
         self.members = [np.flatnonzero(self._fold[judged] == fold) for fold in range(FOLDS)]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.checks import Floats, finite, positive, require
-from networks.learning.samples import Codes
+from networks.learning.samples import Codes, Labelled
 from networks.learning.vote import log_normalised
 from networks.reduction.answers import confidence_interval
 
@@ -27,10 +27,10 @@ class Stakes:
         return guesses
 
 
-def stakes_of(classes: NDArray[Any], counts: NDArray[Any], priors: Any, costs: Any) -> Stakes:
+def stakes_of(data: Labelled, priors: Any, costs: Any) -> Stakes:
     """Check the user's priors and costs. By default they are the data's, and 1 for any error."""
-    size = len(classes)
-    shares = counts / counts.sum()
+    classes, size = data.classes, len(data.classes)
+    shares = np.bincount(data.codes) / len(data.codes)
     if priors is not None:
         shares = positive(_in_order(priors, classes, "priors", None), "priors")
         if shares.shape != (size,) or abs(shares.sum() - 1) > 1e-6:
@@ -44,7 +44,10 @@ def stakes_of(classes: NDArray[Any], counts: NDArray[Any], priors: Any, costs: A
 
 
 def _in_order(values: Any, classes: NDArray[Any], name: str, default: float | None) -> Any:
-    if not (isinstance(values, Mapping) or (hasattr(values, "iloc") and values.ndim == 1)):
+    if hasattr(values, "iloc") and values.ndim == 2:
+        rows = _in_order(dict(values.iterrows()), classes, name, None)
+        return [_in_order(row, classes, name, None) for row in rows]
+    if not (isinstance(values, Mapping) or hasattr(values, "iloc")):
         return values
     given, known = dict(values), classes.tolist()
     for label in given:

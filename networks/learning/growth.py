@@ -24,6 +24,7 @@ def learn(
     *,
     priors: Any = None,
     costs: Any = None,
+    keep_copies: bool = False,
     rng: int | np.random.Generator | None = 0,
     progress: Callable[[float], None] | None = None,
 ) -> LearnedNetwork:
@@ -42,6 +43,9 @@ def learn(
         The classes' probabilities in use, by label or in sorted order. By default, their shares.
     costs
         The cost of missing each class, by label or in sorted order, or a matrix `[guess, truth]`.
+    keep_copies
+        Rows that repeat beyond chance count once, since they would flatter the forecast. Keep them
+        if the rows to come will repeat these too.
     rng
         Seeds the folds and the prototypes.
     progress
@@ -56,8 +60,8 @@ def learn(
     (['differ', 'same'], True)
     """
     data = labelled(samples, labels)
-    folds = Folds(data, np.random.default_rng(rng))
-    judge = Judge(folds, stakes_of(data.classes, folds.counts, priors, costs))
+    folds = Folds(data, np.random.default_rng(rng), keep_copies)
+    judge = Judge(folds, stakes_of(data, priors, costs))
     report = progress or (lambda _: None)
 
     frame = Frame(folds.judged)
@@ -77,6 +81,7 @@ def learn(
         forecast=forecast,
         steps=tuple(judge.steps),
         stopped=f"{grown.stopped}; {stopped}",
+        copies=folds.copies,
     )
 
 

@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.checks import Floats, Real, positive
-from networks.learning.samples import Codes, Table, as_labels, as_table, blocks, column_names
+from networks.learning.samples import (
+    Codes,
+    Table,
+    as_labels,
+    as_table,
+    blocks,
+    column_names,
+    has_no_rows,
+)
 
 IN_FLIGHT = 32  # Chunks handed to an executor and not yet merged.
 MAX_NUMBERS = 2**27
@@ -62,11 +70,15 @@ class Moments:
     def weighted(self, weight: Real) -> "Moments":
         """Return the moments with each row counted `weight` times: one number, or one a class."""
         weights = positive(weight, "weight")
+        if weights.shape not in ((), self.counts.shape):
+            raise ValueError(f"weight must be 1 or {len(self.counts)} numbers, got {weight!r:.80}")
         return replace(
             self, counts=self.counts * weights, scatters=self.scatters * weights[..., None, None]
         )
 
     def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
         if self.means.shape[1] != other.means.shape[1] or self.columns != other.columns:
             ours, theirs = (part.columns or part.means.shape[1] for part in (self, other))
             raise ValueError(f"columns must match, got {ours!s:.200} and {theirs!s:.200}")
@@ -150,15 +162,15 @@ def accumulate(
     >>> accumulate(([[i, 1.0], [0.0, i]], [0, 1]) for i in range(50))
     <Moments: 100 rows, 2 columns, 2 classes>
     """
-    parts = iter(_parts(chunks, load, executor))
+    parts = filter(None, _parts(chunks, load, executor))
     first = next(parts, None)
     if first is None:
         raise ValueError("chunks must hold some rows, got none")
     return sum(parts, first)
 
 
-def _parts(chunks: Iterable[Any], load: Any, executor: Executor | None) -> Iterable[Moments]:
-    waiting: deque[Future[Moments]] = deque()
+def _parts(chunks: Iterable[Any], load: Any, executor: Executor | None) -> Iterable[Moments | None]:
+    waiting: deque[Future[Moments | None]] = deque()
     try:
         for chunk in chunks:
             if executor is None:
@@ -175,6 +187,8 @@ def _parts(chunks: Iterable[Any], load: Any, executor: Executor | None) -> Itera
             future.cancel()
 
 
-def _chunk_moments(chunk: Any, load: Callable[[Any], tuple[Any, Any]] | None) -> Moments:
-    samples, labels = load(chunk) if load else chunk
-    return Moments.of(samples, labels)
+def _chunk_moments(chunk: Any, load: Callable[[Any], tuple[Any, Any]] | None) -> Moments | None:
+    pair = load(chunk) if load else chunk
+    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+        raise TypeError(f"a chunk must be a pair of samples and labels, got {pair!r:.80}")
+    return None if has_no_rows(pair[0]) else Moments.of(*pair)

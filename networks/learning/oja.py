@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from channels.checks import Floats, probabilities, whole
-from networks.learning.samples import as_table
+from networks.learning.samples import as_table, has_no_rows
 
 BATCH = 16  # Rows whose updates are averaged.
 WINDOW = 256  # Batches over which a neuron's power is measured.
@@ -51,7 +52,7 @@ def learn_oja(
     Parameters
     ----------
     chunks
-        Tables of rows from one class, in no systematic order.
+        Tables of rows from one class, in no systematic order. One table will do.
     width
         The number of neurons at the start.
     death
@@ -102,7 +103,7 @@ def learn_oja(
 def _batches(chunks: Iterable[Any]) -> Iterator[Floats]:
     """The rows in batches of one size, but for the last, however they were cut into chunks."""
     spare = None
-    for chunk in chunks:
+    for chunk in filterfalse(has_no_rows, [chunks] if getattr(chunks, "ndim", 0) == 2 else chunks):
         table = as_table(chunk, width=None if spare is None else spare.shape[1])
         spare = table.astype(float) if spare is None else np.concatenate([spare, table])
         while len(spare) >= BATCH:

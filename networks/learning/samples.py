@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Codes: TypeAlias = NDArray[np.intp]
-Table: TypeAlias = NDArray[
-    Any
-]  # Numbers of any type, perhaps mapped from disk: never copied whole.
+Table: TypeAlias = NDArray[Any]  # Numbers of any type, perhaps on disk: never copied whole.
 
 MAX_CLASSES = 256
 MAX_VALUE = 1e150  # Its square must be a float.
@@ -100,6 +98,8 @@ def _numbers(cells: Any, name: object, index: Any) -> Table:
 
 def as_labels(labels: Any, rows: int) -> tuple[NDArray[Any], Codes]:
     """Return the sorted classes, and each row's position among them."""
+    if getattr(labels, "shape", None) == (rows, 1):
+        labels = labels.iloc[:, 0] if hasattr(labels, "iloc") else labels[:, 0]
     values, index = np.asarray(labels), labels.index if hasattr(labels, "iloc") else None
     if values.shape != (rows,):
         raise ValueError(f"labels must be one for each of {rows} rows, got shape {values.shape}")
@@ -128,6 +128,11 @@ def positions(labels: Any, rows: int, classes: NDArray[Any]) -> Codes:
         if label not in known:
             raise ValueError(f"class {label!r} is not among those learned, {known!s:.200}")
     return np.array([known.index(label) for label in found.tolist()])[codes]
+
+
+def has_no_rows(samples: Any) -> bool:
+    """Whether a stream's chunk is empty, as a filter may leave it."""
+    return getattr(samples, "shape", ())[:1] == (0,) or (isinstance(samples, list) and not samples)
 
 
 def column_names(samples: Any) -> tuple[str, ...] | None:

@@ -47,6 +47,7 @@ def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
         "capacity": network.forecast.capacity,
         "steps": network.steps,
         "stopped": network.stopped,
+        "copies": network.copies,
     }
     parts = vars(network) | {"stakes": network.forecast.stakes}
     arrays = {
@@ -120,4 +121,5 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
         forecast=Forecast(confusion, float(header["capacity"]), Stakes(*part("stakes"))),
         steps=tuple(Trial(*step) for step in header["steps"]),
         stopped=str(header["stopped"]),
+        copies=int(header.get("copies", 0)),
     )

@@ -42,6 +42,8 @@ class StreamClassifier:
     blend: float | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.moments, Moments):
+            raise TypeError(f"moments must come from accumulate, got {self.moments!r:.80}")
         require_classes(self.moments.classes)
         if self.blend is not None:
             probabilities(self.blend, "blend")

@@ -35,6 +35,7 @@ def learn_thesis(
     noise: float = 0.0,
     priors: Any = None,
     costs: Any = None,
+    keep_copies: bool = False,
     rng: int | np.random.Generator | None = 0,
 ) -> LearnedNetwork:
     """Learn neurons whose weights are differences of two classes' eigenvectors (thesis Eq. 14).
@@ -44,7 +45,7 @@ def learn_thesis(
 
     Parameters
     ----------
-    samples, labels, priors, costs, rng
+    samples, labels, priors, costs, keep_copies, rng
         As for `learn`, with exactly two classes.
     width
         The number of neurons. By default, where the wider class's spectrum saturates.
@@ -70,8 +71,8 @@ def learn_thesis(
     if rule not in RULES:
         raise ValueError(f"rule must be one of {', '.join(RULES)}, got {rule!r}")
     ranks = None if width is None else [int(whole(width, "width", high=columns))] * 2
-    folds = Folds(data, np.random.default_rng(rng))
-    judge = Judge(folds, stakes_of(data.classes, folds.counts, priors, costs), biased=False)
+    folds = Folds(data, np.random.default_rng(rng), keep_copies)
+    judge = Judge(folds, stakes_of(data, priors, costs), biased=False)
 
     judged = _floats(folds.judged)
     moments = folds.moments(judged, _floats)
@@ -93,6 +94,7 @@ def learn_thesis(
         forecast=forecast,
         steps=tuple(judge.steps),
         stopped="the spectrum saturated" if width is None else "the width was given",
+        copies=folds.copies,
     )
 
 

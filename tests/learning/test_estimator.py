@@ -26,6 +26,8 @@ def test_a_pipeline_of_raw_columns_and_text_labels():
         ChannelClassifier().fit(frame, labels)
     with pytest.raises(ValueError, match="'town' must hold numbers"):
         ChannelClassifier().fit(frame.fillna(0).assign(town="Asti"), labels)
+    with pytest.raises(ValueError, match="column 1 must hold numbers"):
+        ChannelClassifier().fit([[1, "Asti"], [2, "Alba"]], [0, 1])
 
 
 def test_ten_digits_are_forecast_calibrated_and_drawn():

@@ -137,6 +137,13 @@ def test_priors_and_costs_move_the_threshold_as_bayes_says():
     assert np.mean(assumed.predict(samples) == costly.predict(samples)) > 0.99
 
 
+def test_a_frame_of_costs_is_read_by_label_and_labels_may_be_one_column():
+    samples, labels = shifted(40)
+    costs = pd.DataFrame({1: {1: 0, 0: 5}, 0: {1: 2, 0: 0}})  # Columns are the truth.
+    network = learn(samples, pd.DataFrame({"class": labels}), costs=costs)
+    assert network.forecast.stakes.costs.tolist() == [[0, 5], [2, 0]]
+
+
 def test_a_large_set_is_judged_on_a_sample_that_keeps_a_rare_class(monkeypatch, tmp_path):
     monkeypatch.setattr(folds, "JUDGED_ROWS", 1000)
     samples, labels = shifted(8000, gap=3, share=0.02)

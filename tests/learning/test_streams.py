@@ -12,7 +12,7 @@ from networks.learning.moments import IN_FLIGHT
 from tests.learning.problems import shifted
 
 
-@given(st.sets(st.integers(1, 29)), st.sampled_from([0, 1e8]))
+@given(st.sets(st.integers(0, 30)), st.sampled_from([0, 1e8]))
 def test_moments_do_not_depend_on_the_cuts_or_on_an_offset(cuts, offset):
     samples = np.random.default_rng(0).integers(9, size=(30, 3)).astype(float)
     labels, cuts = np.repeat(["long name", "b", "a"], 10), sorted(cuts)
@@ -53,7 +53,13 @@ def test_chunks_that_do_not_match_are_refused():
     with pytest.raises(ValueError, match="all text or all numbers"):
         accumulate([(frame, [0]), (frame, ["0"])])
     with pytest.raises(ValueError, match="got none"):
-        accumulate([])
+        accumulate([(frame[:0], [])])
+    with pytest.raises(TypeError, match="pair of samples and labels"):
+        accumulate((frame, [0]))
+    with pytest.raises(TypeError, match="must come from accumulate"):
+        StreamClassifier(frame)
+    with pytest.raises(ValueError, match="weight must be 1 or 2 numbers"):
+        Moments.of(np.eye(2), [0, 1]).weighted([1, 2, 3])
     with pytest.raises(ValueError, match="only one class: 0"):
         StreamClassifier(Moments.of(frame, [0]))
 
@@ -98,7 +104,8 @@ def test_oja_finds_the_eigenvectors_in_order_and_the_surplus_dies(unit):
 
 
 def test_one_oja_neuron_stays_bounded_where_hebbs_rule_diverges():
-    layer = learn_oja([[[2.0]]] * 1000, 1)
+    layer = learn_oja([[[2.0]], []] * 1000, 1)
+    assert layer.eigenvalues == learn_oja(np.full((1000, 1), 2), 1).eigenvalues
     assert (abs(layer.weights.item()), layer.eigenvalues.item()) == pytest.approx((1, 4))
 
 
