@@ -13,6 +13,7 @@ from channels.checks import Floats, Real, numbers, probabilities, require
 from channels.logarithms import (
     LN2,
     bias_of,
+    decimal,
     from_flips,
     from_two_floats,
     is_symmetric,
@@ -217,7 +218,7 @@ class BinaryChannel:
     def __repr__(self) -> str:
         fields = f"p01={self._show(0)}, p10={self._show(1)}"
         if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
-            fields += f", bias={'-' * int(self.logs[5] < 0)}{_decimal(self.logs[4])}"
+            fields += f", bias={'-' * int(self.logs[5] < 0)}{decimal(self.logs[4])}"
         return f"BinaryChannel({fields})"
 
     def _show(self, sent: int) -> str:
@@ -228,7 +229,7 @@ class BinaryChannel:
         if self._flips:
             return repr(value)
         kept, flipped = self.logs[3 * sent], self.logs[1 + sent]
-        return f"1 - {_decimal(kept)}" if -math.inf < kept < -14 else _decimal(flipped)
+        return f"1 - {decimal(kept)}" if -math.inf < kept < -14 else decimal(flipped)
 
 
 class BSC(BinaryChannel):
@@ -251,7 +252,7 @@ class BSC(BinaryChannel):
     def __repr__(self) -> str:
         if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
             sign = "-" if self.logs[5] > 0 else "+"
-            return f"BSC(crossover=0.5 {sign} {_decimal(self.logs[4] - LN2)})"
+            return f"BSC(crossover=0.5 {sign} {decimal(self.logs[4] - LN2)})"
         return f"BSC(crossover={self._show(0)})"
 
 
@@ -327,12 +328,3 @@ def _restore(
         flips and (_lock(flips[0]), _lock(flips[1])), None if logs is None else _lock(logs)
     )
     return channel
-
-
-def _decimal(log: float) -> str:
-    """exp(log) in decimal, to the digits that are known, even beyond the range of a float."""
-    if not -math.inf < log < -700:
-        return repr(float(f"{math.exp(log):.12g}"))
-    exponent, fraction = divmod(log / math.log(10), 1)
-    digits = min(max(14 - int(math.log10(-log)), 1), 12)
-    return f"{10**fraction:.{digits}g}e{exponent:.0f}"

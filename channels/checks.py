@@ -52,3 +52,12 @@ def whole(value: ArrayLike, name: str, low: int = 1, high: int = 10**15) -> Floa
     array = numbers(value, name)
     valid = (array >= low) & (array <= high) & (array == np.floor(array))
     return require(array, valid, name, f"be a whole number from {low:,} to {high:,}")
+
+
+def count_or_copies(count: object, copies: object) -> None:
+    """Refuse a vote that is given both."""
+    if count is not None and copies is not None:
+        raise ValueError(
+            "give count for one channel or copies for a sequence, not both; "
+            f"got {count!r:.40} and {copies!r:.40}"
+        )

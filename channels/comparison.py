@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from channels.binary import BinaryChannel, Channels
 from channels.checks import whole
 from channels.evidence import Evidence
+from channels.logarithms import decimal
 from channels.series import cascade
 from channels.soft import likelihood_vote, soft_vote
 from channels.voting import majority
@@ -47,16 +48,9 @@ class Comparison:
         rows = [["width", *self.rules]]
         for place, width in enumerate(self.widths):
             errors = (outcome.log_crossover for outcome in self.outcomes[place :: len(self.widths)])
-            rows.append([str(width), *map(_four_digits, errors)])
+            rows.append([str(width), *(decimal(error, 4) for error in errors)])
         sizes = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.rjust, row, sizes)) for row in rows)
-
-
-def _four_digits(log: float) -> str:
-    if -np.inf < log < -700:
-        exponent, fraction = divmod(log / np.log(10), 1)
-        return f"{10**fraction:.4g}e{exponent:.0f}"
-    return f"{np.exp(log):.4g}"
 
 
 def _hard_vote(channel: Channels, *, count: ArrayLike) -> BinaryChannel:

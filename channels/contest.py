@@ -12,10 +12,10 @@ from channels.binary import BinaryChannel
 from channels.checks import Floats, Real
 from channels.evidence import seen_through, symbol_ratios
 from channels.gaussian import GaussianChannel
-from channels.logarithms import complete, log_sum
+from channels.logarithms import PERFECT, complete, log_sum
 from channels.normal import log_density, panels
 from channels.order import log_sides
-from channels.panel import GAUSSIAN, PERFECT, Panel
+from channels.panel import GAUSSIAN, Panel
 
 
 class Outcomes(NamedTuple):

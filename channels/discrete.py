@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
 from channels.checks import Floats, probabilities
+from channels.ties import tolerance
 
 if TYPE_CHECKING:
     from channels.optimum import Optimum
 
 SUM_TOLERANCE = 1e-9
-TIE_TOLERANCE = 1e-12
 
 
 class HasMatrix(Protocol):
@@ -153,7 +153,7 @@ class DiscreteChannel:
         0.125
         """
         zero, one = self._two_rows()
-        tied = np.abs(one - zero) <= TIE_TOLERANCE * one
+        tied = np.abs(one - zero) <= tolerance(one)
         says_one = np.where(tied, 0.5, one > zero)
         matrix = np.minimum(self.matrix @ np.column_stack([1 - says_one, says_one]), 1)
         with np.errstate(divide="ignore"):

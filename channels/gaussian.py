@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels import overlap
-from channels.binary import BinaryChannel
+from channels.binary import BinaryChannel, common_shape
 from channels.checks import Real, finite, positive
+from channels.logarithms import pack
 from channels.overlap import Overlap
 
 _FIELDS = ("mean0", "mean1", "var0", "var1")
@@ -19,7 +20,7 @@ _FIELDS = ("mean0", "mean1", "var0", "var1")
 class GaussianChannel:
     """A channel whose output is N(mean0, var0) given a 0, and N(mean1, var1) given a 1.
 
-    Arrays broadcast, and make an array of channels.
+    Arrays broadcast, and make an array of channels, which has a `shape` and can be indexed.
 
     Examples
     --------
@@ -42,11 +43,7 @@ class GaussianChannel:
             return
         checks = (finite, finite, positive, positive)
         arrays = [check(*pair) for check, *pair in zip(checks, values, _FIELDS, strict=True)]
-        try:
-            shape = np.broadcast(*arrays).shape
-        except ValueError:
-            shapes = ", ".join(str(array.shape) for array in arrays)
-            raise ValueError(f"mean0, mean1, var0 and var1 must broadcast, got {shapes}") from None
+        shape = common_shape(**{name: x.shape for name, x in zip(_FIELDS, arrays, strict=True)})
         for name, array in zip(_FIELDS, arrays, strict=True):
             frozen = np.broadcast_to(array.copy(), shape) if shape else float(array)
             object.__setattr__(self, name, frozen)
@@ -103,7 +100,7 @@ class GaussianChannel:
         errors = np.exp(p01) + np.exp(p10)
         bias = np.where(errors < 0.5, np.log1p(-np.minimum(errors, 0.5)), bias)
         sign = np.where(bias == -np.inf, 0.0, 1.0)
-        return BinaryChannel.from_logs(np.stack([p00, p01, p10, p11, bias, sign], axis=-1))
+        return BinaryChannel.from_logs(pack(p00, p01, p10, p11, bias, sign))
 
     def log_likelihood_ratio(self, y: ArrayLike) -> Real:
         """ln p(y | 1) - ln p(y | 0), without forming either density.
@@ -127,6 +124,11 @@ class GaussianChannel:
 
     def _values(self) -> tuple[Real, Real, Real, Real]:
         return self.mean0, self.mean1, self.var0, self.var1
+
+    def __getitem__(self, index: Any) -> "GaussianChannel":
+        if not self.shape:
+            raise TypeError(f"only an array of channels can be indexed, got {self!r}")
+        return GaussianChannel(*(field[index] for field in self._values()))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GaussianChannel):

@@ -75,8 +75,16 @@ def best_prior(logs: Floats) -> Real:
 
 def log_capacity_and_gap(logs: Floats) -> tuple[Real, Real]:
     """ln(capacity) and ln(1 - capacity), with the capacity in bits."""
+    symmetric = is_symmetric(logs)
+    if symmetric and logs.ndim == 1:  # One channel needs only one of the two forms.
+        l00, l01, _, _, size, _ = logs.tolist()
+        if size < -0.25:
+            capacity = 2 * size + math.log(_symmetric_shape(math.exp(size))) - _LN_LN2
+            return capacity, math.log1p(-math.exp(capacity)) + 0.0
+        gap = _log_entropy(l00, l01) - _LN_LN2
+        return math.log1p(-math.exp(gap)) + 0.0, gap
     l00, l01, l10, l11, size, sign = unpack(logs)
-    if is_symmetric(logs):
+    if symmetric:
         capacity = 2 * size + np.log(_symmetric_shape(np.exp(size))) - _LN_LN2
         gap = _log_entropy(l00, l01) - _LN_LN2
     else:

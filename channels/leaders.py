@@ -12,17 +12,11 @@ import numpy as np
 from scipy.special import betaln, log_ndtr
 
 from channels.checks import Floats, Real
-from channels.logarithms import log_sum
+from channels.logarithms import log_add, log_sum
 from channels.normal import log_density, panels
 from channels.order import log_sides, window
 
 MAX_TERMS = 2e6
-
-
-def _add(first: Real, second: Real) -> Real:
-    """ln(exp(first) + exp(second)) for complex logarithms."""
-    top = np.maximum(first.real, second.real)
-    return top + np.log(np.exp(first - top) + np.exp(second - top))
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class Leaders:
         at, beyond = log_density(z), log_ndtr(z)
         if not self.signed:
             z = (-centre - level) * root
-            at, beyond = _add(at, log_density(z)), _add(beyond, log_ndtr(z))
+            at, beyond = log_add(at, log_density(z)), log_add(beyond, log_ndtr(z))
         total = self.winners * area + at + np.log(root) + (self.winners - 1) * beyond
         if losers := self.count - self.winners:
             level = level if self.signed else np.maximum(level, 1e-300)

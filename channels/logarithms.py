@@ -14,12 +14,30 @@ import numpy as np
 from channels.checks import Floats, Real
 
 LN2 = math.log(2)
+LINEAR = -200.0  # ln of a bias so small that the bias of any vote is linear in it.
+PERFECT = (0.0, -math.inf, -math.inf, 0.0, 0.0, 1.0)
 quiet = np.errstate(all="ignore")
 
 
 def plain(value: Real) -> Real:
     """A Python float for a scalar, and the array itself otherwise."""
     return value if getattr(value, "ndim", 0) else float(value)
+
+
+def decimal(log: float, digits: int = 12) -> str:
+    """exp(log) in decimal, to the digits that are known, even beyond the range of a float."""
+    if not -math.inf < log < -700:
+        return repr(float(f"{math.exp(log):.{digits}g}"))
+    exponent, fraction = divmod(log / math.log(10), 1)
+    digits = min(max(14 - int(math.log10(-log)), 1), digits)
+    mantissa, _, carry = f"{10**fraction:.{digits - 1}e}".partition("e")
+    return f"{float(mantissa):.{digits}g}e{exponent + int(carry):.0f}"
+
+
+def log_add(first: Real, second: Real) -> Real:
+    """`logaddexp`, for complex numbers too."""
+    top = np.maximum(first.real, second.real)
+    return top + np.log(np.exp(first - top) + np.exp(second - top))
 
 
 def log_sum(terms: Floats, axis: int = -1) -> Real:

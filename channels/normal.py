@@ -21,13 +21,13 @@ def log_between(low: Real, high: Real, width: Real) -> Real:
     with np.errstate(all="ignore"):
         near, far = np.minimum(high, -low), np.minimum(low, -high)  # Mirrored to the left.
         top = log_ndtr(near)
-        wide = top + np.log1p(-np.exp(log_ndtr(far) - top))
-        half = np.asarray(width / 2)
-        centre = near - half
-        steps = half[..., None] * _NODES
-        shape = np.exp(-steps * (centre[..., None] + steps / 2)) @ _WEIGHTS
-        narrow = log_density(centre) + np.log(half * shape)
-        result = np.where(width * (1 + abs(centre)) < 2, narrow, wide)
+        centre = np.asarray(near - width / 2)
+        result = np.full(centre.shape, top + np.log1p(-np.exp(log_ndtr(far) - top)))
+        if (narrow := width * (1 + abs(centre)) < 2).any():
+            half, centre = np.full(centre.shape, width / 2)[narrow], centre[narrow]
+            steps = _NODES[:, None] * half
+            shape = _WEIGHTS @ np.exp(-steps * (centre + steps / 2))
+            result[narrow] = log_density(centre) + np.log(half * shape)
     return np.where(top == -np.inf, top, result)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, qr
 
 from channels.checks import Floats
+from channels.logarithms import LN2
 
 GAP = 1e-12  # The promise, in bits.
 AIM = 2e-13  # In nats, or as a share of the capacity where that is smaller.
@@ -71,7 +72,7 @@ class _Rows:
 def mutual_information(matrix: Floats, prior: Floats) -> float:
     """Return the mutual information in bits."""
     sent = prior > 0
-    return max(float(prior[sent] @ _Rows(matrix[sent], prior[sent]).from_centre), 0) / math.log(2)
+    return max(float(prior[sent] @ _Rows(matrix[sent], prior[sent]).from_centre), 0) / LN2
 
 
 def _factorise(root: Floats, diagonal: Floats) -> Callable[[Floats], Floats]:
@@ -157,8 +158,8 @@ def maximise_information(matrix: Floats) -> Optimum:
         information = float(prior @ divergences)
         gain = divergences - information
         gap = max(float(gain.max()), 0.0)
-        if gap / math.log(2) < best.gap:
-            best = Optimum(prior, max(information, 0.0) / math.log(2), gap / math.log(2))
+        if gap / LN2 < best.gap:
+            best = Optimum(prior, max(information, 0.0) / LN2, gap / LN2)
         if gap <= AIM * min(information, 1) or unit <= 0:
             break
         if not slack.size:

@@ -4,12 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit, log_ndtr
+from scipy.special import erf, expit, log_expit, log_ndtr
 
 from channels.checks import Floats, Real
+from channels.logarithms import LN2
 from channels.normal import log_between, log_density, panels
-
-_LN2 = math.log(2)
 
 
 class Overlap(NamedTuple):
@@ -48,6 +47,10 @@ class Overlap(NamedTuple):
     def hard_logs(self) -> tuple[Floats, Floats, Floats]:
         """For the likelihood-ratio test: ln P(error | narrow), ln P(error | wide) and ln bias."""
         r, d, gap, spread = self
+        if not gap.any():
+            error = log_ndtr(-d / 2)
+            with np.errstate(divide="ignore"):
+                return error, error, np.log(erf(d / math.sqrt(8)))
         low, high = self.crossings()
         with np.errstate(all="ignore"):
             root = np.hypot(d, np.sqrt(gap * spread))
@@ -62,8 +65,8 @@ class Overlap(NamedTuple):
             )
         same = root == 0
         return (
-            np.where(same, -_LN2, narrow_error),
-            np.where(same, -_LN2, wide_error),
+            np.where(same, -LN2, narrow_error),
+            np.where(same, -LN2, wide_error),
             np.where(same, -np.inf, np.minimum(bias, 0)),
         )
 
@@ -73,12 +76,12 @@ class Overlap(NamedTuple):
 # scores and sums what is known; a strong one takes them in log-likelihood ratios and sums what is
 # lost.
 _SCORES = 0.4 * np.arange(1, 26)
-_SCORE_WEIGHTS = 0.8 * np.exp(log_density(_SCORES)) / _LN2
+_SCORE_WEIGHTS = 0.8 * np.exp(log_density(_SCORES)) / LN2
 _LEVELS = 0.5 * (np.arange(170) + 0.5)
 _LEVEL_EXPONENTS = -(_LEVELS**2) / 8
 _LEVEL_WEIGHTS = -(
     np.exp(_LEVELS / 2) * log_expit(_LEVELS) + np.exp(-_LEVELS / 2) * log_expit(-_LEVELS)
-) / (2 * _LN2 * math.sqrt(8 * math.pi))
+) / (2 * LN2 * math.sqrt(8 * math.pi))
 
 
 def log_antipodal_capacity(amplitude: float) -> float:
@@ -92,7 +95,7 @@ def log_antipodal_capacity(amplitude: float) -> float:
         sinh = np.sinh(x)
         known = x * sinh - np.cosh(x) * np.log1p(sinh * sinh) / 2
         return math.log(known.dot(_SCORE_WEIGHTS)) - snr / 2
-    return 2 * math.log(amplitude) - math.log(2 * _LN2) - snr / 2 if amplitude else -math.inf
+    return 2 * math.log(amplitude) - math.log(2 * LN2) - snr / 2 if amplitude else -math.inf
 
 
 def log_capacity(overlap: Overlap) -> float:
@@ -121,7 +124,7 @@ def _log_known(level: Floats, narrow: Floats) -> float:
         of_narrow, of_wide = mass @ _divergence(-mixed), mass @ _divergence(level - mixed)
         information = (1 - prior) * of_narrow + prior * of_wide
         prior += float((of_wide - of_narrow) / (mass @ (excess / (1 + prior * excess)) ** 2))
-    return math.log(information / _LN2)
+    return math.log(information / LN2)
 
 
 def _divergence(x: Floats) -> Floats:
@@ -141,4 +144,4 @@ def _lost(level: Floats, narrow: Floats) -> float:
         lost = unfair + (1 - prior) * doubt_narrow + prior * doubt_wide
         confusion = of_narrow @ expit(level + odds) + of_wide @ expit(-level - odds)
         odds += float((doubt_narrow - doubt_wide - odds) / (1 - confusion))
-    return float(lost / _LN2)
+    return float(lost / LN2)

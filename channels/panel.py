@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel, Channels, as_binary, common_shape
-from channels.checks import Floats, Real, whole
+from channels.checks import Floats, Real, count_or_copies, whole
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
-from channels.logarithms import pack
+from channels.logarithms import PERFECT, pack
 from channels.series import cascade
 
 BINARY, GAUSSIAN = -2, -1  # Kinds. A discrete channel's kind is its place in `Panel.matrices`.
-PERFECT = (0.0, -np.inf, -np.inf, 0.0, 0.0, 1.0)
 
 
 class Panel(NamedTuple):
@@ -64,8 +63,7 @@ class Panel(NamedTuple):
 
 def read_panel(channels: Channels, count: ArrayLike | None, copies: ArrayLike | None) -> Panel:
     """Check the arguments of a vote, and lay its inputs out."""
-    if count is not None and copies is not None:
-        raise ValueError("give count for one channel or copies for a sequence, not both")
+    count_or_copies(count, copies)
     matrices: list[Floats] = []
     if isinstance(channels, np.ndarray) and channels.dtype == object:
         channels = channels.tolist()

@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 from channels.binary import BinaryChannel, Channels, as_binary, common_shape
 from channels.checks import Floats, whole
 from channels.discrete import DiscreteChannel, compose, repeated
-from channels.logarithms import quiet, settle, unpack
-
-_PERFECT = np.array([0, -np.inf, -np.inf, 0, 0, 1])
+from channels.logarithms import PERFECT, quiet, settle, unpack
 
 
 @overload
@@ -87,5 +85,5 @@ def _repeat(logs: Floats, count: Floats) -> Floats:
     growth = np.log(np.where(size > -1e-200, pairs, np.expm1(left) / np.expm1(size)))
     m01, m10 = l01 + growth, l10 + growth
     even = settle(np.logaddexp(m10, left), m01, m10, np.logaddexp(m01, left), (left, sign))
-    even = np.where(pairs[..., None] > 0, even, _PERFECT)
+    even = np.where(pairs[..., None] > 0, even, PERFECT)
     return np.where(odd[..., None] > 0, _join(even, logs), even)

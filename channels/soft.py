@@ -11,8 +11,8 @@ from channels.checks import Floats, Real
 from channels.evidence import row_ratios, rule_score, symbol_ratios
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
-from channels.logarithms import is_symmetric, plain, quiet, settle
-from channels.panel import BINARY, GAUSSIAN, PERFECT, Panel, read_panel
+from channels.logarithms import PERFECT, is_symmetric, plain, quiet, settle
+from channels.panel import BINARY, GAUSSIAN, Panel, read_panel
 from channels.sums.gaussian import GaussianScore
 from channels.sums.groups import Atoms, Copies
 from channels.sums.inversion import Sum

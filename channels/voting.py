@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BSC, BinaryChannel, Channels, as_binary, common_shape
-from channels.checks import Floats, Real, finite, probabilities, require, whole
+from channels.checks import Floats, Real, count_or_copies, finite, probabilities, require, whole
 from channels.correlated import symmetric_logs
 from channels.counting.choice import panel_vote, quick_equal_vote, quick_vote
 from channels.counting.equal import equal_vote
 from channels.counting.panel import Panel
-from channels.logarithms import quiet
+from channels.counting.symmetric import symmetric_vote
+from channels.logarithms import LINEAR, quiet
 from channels.ties import whole_cuts
 
 _SCALARS = (int, float, np.integer)
@@ -76,9 +77,12 @@ def majority(
         if not _is_zero(correlation) and probabilities(correlation, "correlation").any():
             raise ValueError(f"correlation needs one channel and a count, got {correlation!r:.80}")
         return _listed(voters, copies, threshold, weights, failure)
-    if copies is not None:
-        raise ValueError(f"give count or copies, not both; got {count!r:.40} and {copies!r:.40}")
-    return _counted(voters, whole(count, "count"), threshold, weights, failure, correlation)
+    count_or_copies(count, copies)
+    counts = whole(count, "count")
+    plain = weights is None and all(map(_is_zero, (threshold, failure, correlation)))
+    if plain and isinstance(voters, BSC):
+        return _swept(voters, counts)
+    return _counted(voters, counts, threshold, weights, failure, correlation)
 
 
 def _shortcut(
@@ -95,6 +99,13 @@ def _shortcut(
     if not shape and isinstance(count, _SCALARS) and 1 <= count <= 10**15 and not count % 1:
         return quick_equal_vote(voters, int(count), cut, silent)
     return None
+
+
+@quiet
+def _swept(voter: BSC, count: Floats) -> BinaryChannel:
+    shape = common_shape(channels=voter.shape, count=count.shape)
+    logs = symmetric_vote(voter.broadcast_to(shape).reshape((-1,)), _spread(count, shape).ravel())
+    return BinaryChannel.from_logs(logs.reshape(*shape, 6))
 
 
 @quiet
@@ -233,7 +244,7 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     inverted = voter.logs[..., 5] < 0
     _, l01, l10, _, size, _ = np.moveaxis(_negate(voter, inverted).logs, -1, 0)
     # The evidence in one 1 and in one 0, over the bias if that is too small to hold.
-    boost = np.maximum(-200 - (size - np.minimum(l01, l10)), 0)
+    boost = np.maximum(LINEAR - (size - np.minimum(l01, l10)), 0)
     for_one, for_zero = np.logaddexp(0, size + boost - l01), np.logaddexp(0, size + boost - l10)
     odds = np.log1p(-one) - np.log(one)
     needed = (n * for_zero + np.where(odds, odds * np.exp(boost), 0)) / (for_one + for_zero)

@@ -13,8 +13,8 @@ from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.leaders import Leaders
 from channels.limits import TooCostlyError
-from channels.logarithms import LN2, is_symmetric, log_sum, plain, quiet, settle
-from channels.panel import GAUSSIAN, PERFECT, Panel, read_panel
+from channels.logarithms import LN2, PERFECT, is_symmetric, log_sum, plain, quiet, settle
+from channels.panel import GAUSSIAN, Panel, read_panel
 from channels.regions import CHUNK, decided, integrate_test
 from channels.soft import Vote
 

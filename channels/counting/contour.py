@@ -12,6 +12,7 @@ from channels.checks import Floats, Real
 from channels.counting.fourier import NEGLIGIBLE, blocks, find_tilt, opposed, tail_weights, window
 from channels.counting.panel import Panel
 from channels.counting.shortcuts import logs_from_tails
+from channels.logarithms import LINEAR
 from channels.ties import whole_cuts
 
 _SPEED = 1.5e7  # Angles times groups in a second.
@@ -179,7 +180,7 @@ def _bias(panel: Panel, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float
     moves = sizes + tail.tilt * (side.values[:2] - mode) - log_scale  # From saying 0 to saying 1.
     if moves.max() == -math.inf:
         return -math.inf, 0.0
-    boost = max(-200 - moves.max(), 0)  # The answer is linear in biases this small.
+    boost = max(LINEAR - moves.max(), 0)
     changes = np.exp(moves + boost) * signs * [[-1], [1]]
     direction = 1 if tail.bit else -1
     width = np.abs(side.values[1] - side.values[0])

@@ -9,7 +9,8 @@ from channels.binary import BinaryChannel
 from channels.binomial import Coin, log_binomial_pmf, log_binomial_tails
 from channels.checks import Floats, Real
 from channels.correlated import log_correlated_tails
-from channels.logarithms import LN2, cancels, log_difference, log_sum, settle
+from channels.counting.symmetric import symmetric_vote
+from channels.logarithms import LN2, cancels, log_difference, log_sum, pack, settle
 from channels.summation import log_sum_range
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -81,6 +82,9 @@ def _all_speak(votes: _Votes) -> Floats:
         return result
     log_p, log_q, _, offset = votes.ones
     even = (votes.low + votes.high == 1) & (log_p[0] == log_q[1]) & (offset[0] == -offset[1])
+    if even.all() and not shared.any():
+        voter = pack(log_q[0], log_p[0], log_p[0], log_q[0], votes.size, votes.sign)
+        return symmetric_vote(BinaryChannel.from_logs(voter), votes.voters)
     if even.all():  # Sending 1 mirrors sending 0.
         l00, l01 = l11, l10 = _outputs(votes._replace(ones=votes.ones.take(0)))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from scipy.special import betainc, betaincc, poch
 
-from channels.logarithms import LN2
+from channels.logarithms import LINEAR, LN2
 
 _SMALLEST = 1e-250
 
@@ -39,8 +39,8 @@ def _plain_majority(log_variance: float, size: float, sign: float, m: int) -> li
     square = math.exp(2 * size)
     log_rest = math.log1p(-square) if square < 0.5 else 2 * LN2 + log_variance  # ln(1 - b²)
     if m * square < 0.1:
-        boost = max(-200 - size, 0)  # The vote's bias is linear in one this small.
-        size = math.log(betainc(0.5, m, math.exp(-400) if boost else square)) - boost
+        boost = max(LINEAR - size, 0)
+        size = math.log(betainc(0.5, m, math.exp(2 * max(size, LINEAR)))) - boost
         small, large = math.log1p(-math.exp(size)) - LN2, math.log1p(math.exp(size)) - LN2
     else:
         if m * log_rest > -400:

@@ -22,7 +22,7 @@ from channels.counting.fourier import (
 )
 from channels.counting.panel import chances
 from channels.counting.shortcuts import logs_from_tails
-from channels.logarithms import quiet
+from channels.logarithms import LINEAR, quiet
 
 _SERIES_VARIANCE = 75.0
 _SURE, _SURE_TERMS = 0.01, 10  # ln(1 + x) to 10 terms, for |x| up to 0.02.
@@ -192,7 +192,7 @@ def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
     sizes, signs = voters.logs[:, 4], voters.logs[:, 5]
     if sizes.max() == -math.inf:
         return -math.inf, 0.0
-    boost = max(-200 - sizes.max(), 0)  # The answer is linear in biases this small.
+    boost = max(LINEAR - sizes.max(), 0)
     direction, odds = 1 if tail.bit else -1, math.exp(tail.tilt)
     order = _order(tail.variance) + 2
     sums, growth = np.zeros(order), 0.0

@@ -15,7 +15,7 @@ from channels.binary import BinaryChannel
 from channels.checks import Floats, Real
 from channels.evidence import rule_score, seen_through
 from channels.gaussian import GaussianChannel
-from channels.logarithms import log_sum
+from channels.logarithms import log_add, log_sum
 from channels.normal import log_density, panels
 from channels.overlap import Overlap
 from channels.sums.tilted import Complexes, Part, Tilted, transform_less_one
@@ -63,7 +63,7 @@ class GaussianScore:
     def _log_density(self, z: Real) -> Real:
         ratio, distance = self.overlap[:2]
         wide = math.log(ratio) + log_density(ratio * z - distance)
-        return _log_add(self.own[0] + log_density(z), self.own[1] + wide)
+        return log_add(self.own[0] + log_density(z), self.own[1] + wide)
 
     def _at(self, z: Floats) -> tuple[Floats, Floats]:
         """The score (less `low`, once subtracted) and the log density at `z`."""
@@ -86,7 +86,7 @@ class GaussianScore:
                 log_step = level + np.log(-expm1(-height))
         here, there = (self.either,) * 2 if self.rule == "soft" else (self.own, self.other)
         scale = self.log_bias - np.logaddexp(*(there + point))
-        step = sign * np.exp(log_step + scale - _log_add(here[0], here[1] + level))
+        step = sign * np.exp(log_step + scale - log_add(here[0], here[1] + level))
         return 2 * step if self.rule == "soft" else log1p(step)
 
     @cached_property
@@ -247,19 +247,13 @@ class GaussianScore:
         if gap:  # The level is met on both sides of the vertex.
             near = (2 * height - (ratio * distance) ** 2 / gap) / total
             upper = np.where(abs(height) < abs(level), near, upper)
-            density = _log_add(self._log_density(upper), self._log_density(-total / gap))
+            density = log_add(self._log_density(upper), self._log_density(-total / gap))
         else:
             density = self._log_density(upper)
         log_masses = log_weights + density - np.log(root)
         if self.slope < 0:
             return level.conj(), height.conj(), log_masses.conj()
         return level, height, log_masses
-
-
-def _log_add(first: Real, second: Real) -> Real:
-    """`logaddexp`, for complex numbers too."""
-    top = np.maximum(first.real, second.real)
-    return top + np.log(np.exp(first - top) + np.exp(second - top))
 
 
 def _factor(

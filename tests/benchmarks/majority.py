@@ -66,4 +66,7 @@ def rows():
         yield compare(job, equal, "scipy binom.logsf", by_logsf, [n, crossover], 2, tolerance=1e-3)
     sweep = [2 * rng.integers(0, 100, 10_000) + 1, rng.uniform(0.1, 0.4, 10_000)]
     job = "10,000 majorities of 1 to 199 equal voters"
-    yield compare(job, equal, "scipy binom.logsf", by_logsf, sweep, None)
+    yield compare(job, equal, "scipy binom.logsf", by_logsf, sweep, 2)
+    sweep = [2 * rng.integers(500, 500_000, 10_000) + 1, rng.uniform(0.498, 0.5, 10_000)]
+    job = "10,000 majorities of 1,001 to 999,999 equal voters"
+    yield compare(job, equal, "scipy binom.logsf", by_logsf, sweep, 2)

@@ -108,3 +108,8 @@ def test_repr_shows_what_floats_lose():
 def test_bad_input_is_named(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_a_mantissa_that_rounds_to_ten_carries_into_the_exponent():
+    log = -1000 * math.log(10) - 1e-12
+    assert repr(BinaryChannel.from_log_matrix([[0, log], [log, 0]])) == "BSC(crossover=1e-1000)"

@@ -195,3 +195,12 @@ def test_thesis_values(shared):
         "s14_two_sided": texture.crossover,
     }
     assert ours == close({name: float(true[name]) for name in ours}, 1e-10)
+
+
+def test_an_array_of_channels_is_indexed_like_a_binary_one():
+    neurons = GaussianChannel(-1, [1, 2, 3], 1, [[1], [4]])
+    assert neurons[1, 2] == GaussianChannel(-1, 3, 1, 4)
+    # Alone, the first row has equal variances and takes the closed form.
+    np.testing.assert_allclose(neurons[0].hard().logs, neurons.hard()[0].logs, rtol=1e-14)
+    with pytest.raises(TypeError, match="only an array"):
+        neurons[0, 0][0]

@@ -79,11 +79,22 @@ def test_equal_voters_agree_with_mpmath(voter, count, share, plain):
     assert_matches(majority(voter, **{**options, "count": [count, 5]})[0], true)
 
 
+@pytest.mark.parametrize("as_logs", [False, True])
+def test_a_sweep_agrees_with_mpmath_on_both_sides_of_each_change_of_series(as_logs):
+    flips = [1e-200, 0.01, 0.102, 0.103, 0.3, 0.48, 0.5 - 1e-9, 0.5, 0.9, *[0, 1e-310] * as_logs]
+    counts, voters = [1, 2, 21, 23, 26, 301], BSC(np.array(flips)[:, None])
+    votes = majority(BinaryChannel.from_logs(voters.logs) if as_logs else voters, count=counts)
+    for i, j in np.ndindex(votes.shape):
+        assert_matches(votes[i, j], precise.majority(flips[i], count=counts[j], digits=20), 1e-12)
+    assert majority(0.1, count=[]).shape == (0,)
+
+
 @pytest.mark.parametrize("voter", EXTREMES, ids=repr)
 @pytest.mark.parametrize(
     "options",
     [
         {"count": 4},
+        {"count": 30, "failure": 0.9},
         {"count": 2001},
         {"count": 2000, "threshold": 60},
         {"count": 9, "threshold": -2, "failure": 0.3, "weights": -2},
@@ -292,7 +303,7 @@ def test_too_many_unrelated_weights_are_refused(size):
         (0.1, {"count": 2.5}, r"count.*got 2\.5"),
         (0.1, {"count": 10**16}, "count"),
         (0.1, {"count": 10**14, "failure": 0.1}, "count must be at most"),
-        (0.1, {"count": 3, "copies": 2}, "count or copies"),
+        (0.1, {"count": 3, "copies": 2}, "not both"),
         (0.1, {"count": 3, "threshold": math.nan}, "threshold.*nan"),
         (0.1, {"count": 3, "failure": 2}, "failure.*got 2"),
         (0.1, {"count": 3, "correlation": -0.1}, r"correlation.*got -0\.1"),
