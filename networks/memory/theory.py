@@ -11,6 +11,7 @@ from scipy.special import erfcinv, ndtri, owens_t
 from channels.binary import BSC, BinaryChannel
 from channels.checks import Floats, Real, finite, require, whole
 from channels.gaussian import GaussianChannel
+from channels.logarithms import plain
 from channels.series import cascade
 
 _UPDATES = 150
@@ -157,4 +158,4 @@ def memory_capacity(
         count = size / (2 * np.log(size))
     else:
         raise ValueError(f"form must be 'corrected', 'printed' or 'mceliece', got {form!r}")
-    return count if size.ndim else float(count)
+    return plain(count)

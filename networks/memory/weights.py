@@ -3,7 +3,7 @@
 Each neuron's weight vector is a combination of the patterns, so the N × N matrix is never formed.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +18,17 @@ _BLOCK = 128
 _UPPER = np.triu(np.ones((_BLOCK, _BLOCK), np.float32), 1)
 
 
-class Weights:
+class Weights(NamedTuple):
     """The field of neuron k is ``state @ patterns.T @ shares[:, k] - own[k] * state[k] + bias[k]``.
 
     A neuron flips when its field opposes it by more than `slack`, so a tie leaves it as it is.
     """
 
-    def __init__(
-        self, patterns: Matrix, shares: Matrix, own: Matrix, bias: Matrix, slack: float
-    ) -> None:
-        self.patterns, self.shares, self.own, self.bias = patterns, shares, own, bias
-        self.slack = slack
+    patterns: Matrix
+    shares: Matrix
+    own: Matrix
+    bias: Matrix
+    slack: float
 
     def in_order(self, order: NDArray[np.int64]) -> "Weights":
         """Return the same weights with the neurons renumbered."""

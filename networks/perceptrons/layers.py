@@ -105,16 +105,10 @@ class Perceptron:
 
     def gradient(self, rows: ArrayLike, labels: ArrayLike) -> "Perceptron":
         """Return the derivative of `error` in each weight and bias, by back-propagation."""
-        *inputs, last = self._signals(rows)
-        outputs = np.tanh(last)
-        local = (outputs - as_targets(labels, *last.shape)) * (1 - outputs**2) / len(outputs)
-        weights, biases = [], []
-        for matrix, below in zip(self.weights[::-1], inputs[::-1], strict=True):
-            weights.append(local.T @ below)
-            biases.append(local.sum(axis=0))
-            if below is not inputs[0]:
-                local = local @ matrix * (1 - below**2 if self.activation == "tanh" else 1)
-        return Perceptron(weights[::-1], biases[::-1], activation=self.activation)
+        signals = self._signals(rows)
+        targets = as_targets(labels, *signals[-1].shape)
+        slopes = backward(self.weights, self.activation, signals, targets)
+        return Perceptron(*slopes, activation=self.activation)
 
     def collapsed(self) -> "Perceptron":
         """Return the one layer that does the work of these linear ones (slides Eq. 6.18).
@@ -132,13 +126,34 @@ class Perceptron:
         return Perceptron([weights], [biases], activation=self.activation)
 
     def _signals(self, rows: ArrayLike) -> list[Floats]:
-        """The input of each layer, and then the last layer's fields."""
-        signals = [as_rows(rows, self.widths[0])]
-        for depth, (matrix, vector) in enumerate(zip(self.weights, self.biases, strict=True), 1):
-            fields = signals[-1] @ matrix.T + vector
-            squashed = self.activation == "tanh" and depth < len(self.weights)
-            signals.append(np.tanh(fields) if squashed else fields)
-        return signals
+        return forward(self.weights, self.biases, self.activation, as_rows(rows, self.widths[0]))
+
+
+def forward(
+    weights: Sequence[Floats], biases: Sequence[Floats], activation: Activation, rows: Floats
+) -> list[Floats]:
+    """Return the input of each layer, and then the last layer's fields. Nothing is checked."""
+    signals = [rows]
+    for depth, (matrix, vector) in enumerate(zip(weights, biases, strict=True), 1):
+        fields = signals[-1] @ matrix.T + vector
+        signals.append(np.tanh(fields) if activation == "tanh" and depth < len(weights) else fields)
+    return signals
+
+
+def backward(
+    weights: Sequence[Floats], activation: Activation, signals: list[Floats], targets: Floats
+) -> tuple[list[Floats], list[Floats]]:
+    """Return the error's slopes in the weights and in the biases, from `forward`'s signals."""
+    *inputs, last = signals
+    outputs = np.tanh(last)
+    local = (outputs - targets) * (1 - outputs**2) / len(outputs)
+    by_weight, by_bias = [], []
+    for matrix, below in zip(weights[::-1], inputs[::-1], strict=True):
+        by_weight.append(local.T @ below)
+        by_bias.append(np.ones(len(local)) @ local)  # Far quicker than summing narrow columns.
+        if below is not inputs[0]:
+            local = local.dot(matrix) * (1 - below**2 if activation == "tanh" else 1)
+    return by_weight[::-1], by_bias[::-1]
 
 
 def as_rows(rows: ArrayLike, inputs: int | None = None) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from channels.checks import Floats, positive, whole
 from networks.logic.separation import separating_plane
-from networks.perceptrons.layers import Perceptron, as_rows, as_targets
+from networks.perceptrons.layers import Perceptron, as_rows, as_targets, backward, forward
 
 _PATIENCE = 20  # Epochs without a better answer, once it is known that none is perfect.
 _LOOKAHEAD = 64
@@ -121,26 +121,25 @@ def backpropagation(
     standard, centre, scale = _standardised(inputs)
     widths = [inputs.shape[1], *whole(hidden, "hidden").astype(int).ravel(), targets.shape[1]]
     generator = np.random.default_rng(rng)
-    model = Perceptron(
-        [generator.normal(0, below**-0.5, (above, below)) for below, above in pairwise(widths)],
-        [generator.normal(0, 0.5, above) for above in widths[1:]],
-    )
-    values = [array.copy() for array in (*model.weights, *model.biases)]
-    speeds = [np.zeros_like(array) for array in values]
-    depth = len(model.weights)
+    weights = [
+        generator.normal(0, below**-0.5, (above, below)) for below, above in pairwise(widths)
+    ]
+    biases = [generator.normal(0, 0.5, above) for above in widths[1:]]
+    speeds = [np.zeros_like(array) for array in weights + biases]
+    signals = forward(weights, biases, "tanh", standard)
     for epoch in range(1, limit + 1):
-        slope = model.gradient(standard, targets)
-        for value, speed, part in zip(values, speeds, (*slope.weights, *slope.biases), strict=True):
-            speed[:] = _MOMENTUM * speed - step * part
+        slopes = chain(*backward(weights, "tanh", signals, targets))
+        for value, speed, slope in zip(weights + biases, speeds, slopes, strict=True):
+            speed[:] = _MOMENTUM * speed - step * slope
             value += speed
-        model = Perceptron(values[:depth], values[depth:])
+        signals = forward(weights, biases, "tanh", standard)
         if progress:
             progress(epoch / limit)
-        if (np.tanh(model.fields(standard)).reshape(targets.shape) * targets >= 0.9).all():
+        if np.tanh((signals[-1] * targets).min()) >= 0.9:
             break
-    values[0] /= scale
-    values[depth] -= values[0] @ centre
-    model = Perceptron(values[:depth], values[depth:])
+    weights[0] /= scale
+    biases[0] -= weights[0] @ centre
+    model = Perceptron(weights, biases)
     mistakes = _mistakes(model, inputs, targets)
     return Training(model, mistakes, epoch, "out of epochs" if mistakes else "learned")
 
