@@ -28,8 +28,7 @@ class _Layout(NamedTuple):
     separator: str
     names: list[str]
     width: int  # Of the widest row, which may end in spare separators.
-    rows: int  # Up to and including the header. A row with a quoted line break spans lines.
-    lines: int
+    lines: int  # Up to and including the header.
 
 
 def read_table(path: str | os.PathLike[str], *, row_names: str | None = None) -> pd.DataFrame:
@@ -142,7 +141,7 @@ def _find_layout(text: str) -> _Layout:
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise ValueError(f"line {line} has {count} columns called {name!r}")
-    return _Layout(separator, names, max(map(len, rows[top:])), top + 1, line)
+    return _Layout(separator, names, max(map(len, rows[top:])), line)
 
 
 def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
@@ -170,14 +169,17 @@ def _read(text: str, layout: _Layout, row_names: str | None) -> pd.DataFrame:
         raise ValueError(
             f"a table may have {MAX_CELLS:,} cells, got {lines:,} rows of {layout.width:,}"
         )
-    content = text.encode()
+    # A header of the full width stands in for the file's, since every row may be shorter.
+    header = "\n" * (layout.lines - 1) + layout.separator.join(map(str, range(layout.width)))
+    content = (header + "\n" + text.split("\n", layout.lines)[-1]).encode()
 
     def parse(**options: Any) -> pd.DataFrame:
         table: pd.DataFrame = pd.read_csv(
             io.BytesIO(content),
             sep=layout.separator,
             names=range(layout.width),
-            skiprows=layout.rows,
+            skiprows=layout.lines - 1,
+            header=0,
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,

@@ -23,12 +23,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if max(size, len(content)) > MAX_BYTES:
         raise NetworkError(f"{name}: the file is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
-        text = content.decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        cause = f"byte 0x{error.object[error.start]:02x}"
-    else:
-        if "\0" not in text:
-            return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-        line, cause = text.count("\n", 0, text.index("\0")) + 1, "a zero byte"
-    raise NetworkError(f"{name}, line {line}: not UTF-8 text ({cause}); save the file as UTF-8")
+        raise _not_text(name, line, f"byte 0x{error.object[error.start]:02x}") from None
+    if "\0" in text:  # pandas would cut a cell short there.
+        raise _not_text(name, text.count("\n", 0, text.index("\0")) + 1, "a zero byte")
+    return text
+
+
+def _not_text(name: str, line: int, cause: str) -> NetworkError:
+    return NetworkError(f"{name}, line {line}: not UTF-8 text ({cause}); save the file as UTF-8")

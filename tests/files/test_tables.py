@@ -165,3 +165,9 @@ def test_dataclasses_are_written_with_gaps_and_whole_numbers(tmp_path):
 
     write_records([Step(3, np.float64(1e-300)), Step(None, np.nan)], tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text() == "count,error\n3,1e-300\n,\n"
+
+
+@pytest.mark.parametrize("header", ["kind,size,notes", "kind,size,"])
+def test_every_row_may_stop_short_of_the_header(read, header):
+    table = read(f"{header}\ncat,1\ndog,2\n")
+    assert table[["kind", "size"]].to_dict("list") == {"kind": ["cat", "dog"], "size": [1, 2]}
