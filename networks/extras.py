@@ -3,9 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_PACKAGES = {
+    "render": "pygraphviz",
+    "plot": "matplotlib",
+    "learn": "scikit-learn",
+    "cluster": "distributed",
+}
+
 
 class MissingExtraError(ImportError):
     """A feature needs an extra that is not installed."""
+
+    @classmethod
+    def of(cls, extra: str, purpose: str) -> "MissingExtraError":
+        """Return the error with its install command, which needs no checkout."""
+        package = _PACKAGES[extra]
+        return cls(
+            f"{purpose} needs {package}: run pip install {package}, "
+            f'or in the channel-calculus checkout pip install ".[{extra}]"'
+        )
 
 
 @contextmanager
@@ -14,7 +30,4 @@ def needs(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f"{purpose} needs {error.name}: in the channel-calculus checkout, "
-            f'run pip install ".[{extra}]"'
-        ) from error
+        raise MissingExtraError.of(extra, purpose) from error

@@ -1,14 +1,18 @@
 """`chancalc design`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import channels
 import networks
-from networks.cli import network
+from networks.cli import destinations as files
 from networks.cli.output import Json, print_json
+
+if TYPE_CHECKING:
+    from networks.sizing.designs import Design
 
 Number = float | None
 
@@ -26,10 +30,10 @@ def command(
     neuron_cost: Annotated[float, typer.Option(help="The price of a neuron.")] = 1.0,
     voter_cost: Annotated[float, typer.Option(help="The price of a voter.")] = 1.0,
     wire_cost: Annotated[float, typer.Option(help="The price of a voter's input.")] = 0.0,
-    save: network.Save = None,
-    diagram: network.Diagram = None,
-    plot: Annotated[Path | None, typer.Option(help="Plot cost against error.")] = None,
-    csv: Annotated[Path | None, typer.Option(help="Write cost against error as CSV.")] = None,
+    save: files.Save = None,
+    diagram: files.Diagram = None,
+    plot: Annotated[Path | None, files.plot_option("error against cost")] = None,
+    csv: Annotated[Path | None, files.csv_option("error against cost")] = None,
     as_json: Json = False,
 ) -> None:
     """Find the cheapest network that meets a target, or the best within a budget."""
@@ -47,26 +51,26 @@ def command(
         wire_cost=wire_cost,
     )
     check = found.verify()
-    if as_json:
-        print_json(found.as_dict() | {"verification": check._asdict()})
-    else:
-        verdict = "verified" if check.agrees else "DISAGREES"
-        print(found)
-        print(f"{verdict:<11}{probability_text(check.log_crossover, 10)} by {check.route}")
+    with files.writing(
+        files.network_to(save, lambda: found.graph),
+        files.diagram_to(diagram, found),
+        files.plot_to(plot, lambda: networks.plots.plot_front(found)),
+        files.csv_to(csv, _front(found)),
+    ):
+        if as_json:
+            reduction = found.reduction.as_dict()
+            print_json(found.as_dict() | {"reduction": reduction, "verification": check._asdict()})
+        else:
+            verdict = "verified" if check.agrees else "DISAGREES"
+            print(found)
+            print(f"{verdict:<11}{probability_text(check.log_crossover, 10)} by {check.route}")
     if not check.agrees:
         raise typer.Exit(1)
-    network.hand_back(found, diagram=diagram)
-    if csv:
-        from networks.files.tables import write_records
 
-        write_records(
-            [row | {"widths": " ".join(map(str, row["widths"]))} for row in found.front], csv
-        )
-    if plot:
-        from networks.plots import canvas, sizing
 
-        canvas.save(sizing.plot_front(found), plot)
-    network.hand_back(found, save)  # Last, since only this can be too large.
+def _front(found: "Design") -> Iterator[dict[str, Any]]:
+    for row in found.front:
+        yield row | {"widths": " ".join(map(str, row["widths"]))}
 
 
 def _neuron(

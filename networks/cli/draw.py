@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import networks
+from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.output import Json, print_json, progress_bar
 
@@ -17,8 +18,11 @@ def command(
     wire_crossover: network.WireCrossover = None,
     diagram: Annotated[
         Path | None,
-        typer.Option(
-            "--diagram", "-o", help="Write .svg, .png, .pdf or .dot. Else DOT is printed."
+        files.destination(
+            "Write .svg, .png, .pdf or .dot. Else DOT is printed.",
+            files.check_diagram,
+            "--diagram",
+            "-o",
         ),
     ] = None,
     reduced: Annotated[
@@ -30,16 +34,20 @@ def command(
     output: network.Output = None,
     width: Annotated[int, typer.Option(help="The most boxes in a column.")] = 9,
     depth: Annotated[int, typer.Option(help="The most columns.")] = 9,
+    operations: network.Operations = 1e10,
+    memory: network.Memory = 2e9,
+    seed: network.Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Draw a network, alone or with its reduction."""
-    graph = network.load(file, layers, crossover, wire_crossover)
-    if (node := network.node_named(graph, output)) is not None:
-        graph.graph["outputs"] = [node]
+    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
+    budget = networks.Budget(operations, memory)
     with progress_bar("Drawing") as progress:
         drawing = networks.draw(
-            networks.reduce(graph, progress=progress) if reduced else graph,
-            shade=networks.sensitivity(graph) if sensitivity else None,
+            networks.reduce_outputs(graph, budget=budget, rng=seed, progress=progress)
+            if reduced
+            else graph,
+            shade=networks.sensitivity(graph, budget=budget, rng=seed) if sensitivity else None,
             width=width,
             depth=depth,
         )
@@ -47,5 +55,7 @@ def command(
             drawing.save(diagram)
     if as_json:
         print_json({"diagram": diagram, "source": drawing.source})
+    elif diagram:
+        print(f"wrote {diagram}")
     else:
-        print(f"wrote {diagram}" if diagram else drawing.source.rstrip())
+        typer.echo(drawing.source.encode(), nl=False)  # DOT is UTF-8, whatever the terminal is.

@@ -1,22 +1,18 @@
 """`chancalc fit`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import networks
-from networks.cli import network as shared
+from networks.cli import destinations as files
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
-    from networks.learning.fitted import LearnedNetwork
+    from networks.learning.samples import Labelled
 
-
-def _file(purpose: str) -> Any:
-    return Option(metavar="FILE", help=purpose)
+SHOWN_CLASSES = 10
 
 
 def command(
@@ -25,7 +21,9 @@ def command(
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
     ] = None,
-    test: Annotated[Path | None, _file("Held-out rows, whose error is shown too.")] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Held-out rows, whose error is shown too.")
+    ] = None,
     prior: Annotated[
         list[str] | None, Option(metavar="CLASS=P", help="Each class's probability in use.")
     ] = None,
@@ -38,13 +36,15 @@ def command(
     rule: Annotated[str | None, Option(help="Thesis: majority, soft or likelihood.")] = None,
     noise: Annotated[float | None, Option(help="Thesis: the variance of injected noise.")] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the folds and the prototypes.")] = 0,
-    model: Annotated[Path | None, _file("Write the model, for `chancalc predict`.")] = None,
-    save: shared.Save = None,
-    diagram: shared.Diagram = None,
-    plot: Annotated[Path | None, _file("Plot the growth.")] = None,
-    spectra: Annotated[Path | None, _file("Plot each class's eigenvalues.")] = None,
-    projections: Annotated[Path | None, _file("Plot the best neurons' outputs.")] = None,
-    csv: Annotated[Path | None, _file("Write every width tried.")] = None,
+    model: Annotated[
+        Path | None, files.destination("Write the model, for `chancalc predict`.", None)
+    ] = None,
+    save: files.Save = None,
+    diagram: files.Diagram = None,
+    plot: Annotated[Path | None, files.plot_option("the growth")] = None,
+    spectra: Annotated[Path | None, files.plot_option("each class's eigenvalues")] = None,
+    projections: Annotated[Path | None, files.plot_option("the best neurons' outputs")] = None,
+    csv: Annotated[Path | None, files.csv_option("every width tried")] = None,
     as_json: Json = False,
 ) -> None:
     """Grow a network from labelled data, and forecast its error."""
@@ -60,7 +60,12 @@ def command(
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
     samples, labels = read_samples(file, label, ignore=ignore or ())
     with blaming(file):
-        classes = labelled(samples, labels).classes.tolist()
+        data = labelled(samples, labels)
+    classes = data.classes.tolist()
+    rows = training = samples, labels
+    if test:
+        skipped = ignore if test.suffix.lower() == ".npz" else None  # Columns go by name anyway.
+        rows = read_samples(test, label, ignore=skipped or (), columns=data.columns)
     options |= {"priors": _by_class("--prior", prior, classes), "rng": seed}
     options |= {"costs": _by_class("--cost", cost, classes)}
     if method == "thesis":
@@ -68,32 +73,42 @@ def command(
     else:
         with progress_bar("Growing") as progress:
             network = learning.learn(samples, labels, progress=progress, **options)
-    if model:
-        learning.save_model(network, model)
 
-    fields, lines, rows = network.as_dict(), [str(network)], (samples, labels)
-    if test:
-        skipped = ignore if test.suffix.lower() == ".npz" else None  # Columns go by name anyway.
-        rows = read_samples(test, label, ignore=skipped or (), columns=network.columns)
-        with blaming(test):
-            fields["held_out_error"] = network.error(*rows)
-        lines.append(f"held out  error {fields['held_out_error']:.2%} ({len(rows[1]):,} rows)")
-    if method == "thesis":
-        report = learning.neuron_report(network, *rows, noise=noise or 0, rng=seed)
-        fields["report"] = report.as_dict()
-        lines.append(f"\nOn the {'held-out' if test else 'training'} rows:\n{report}")
-    print_json(fields) if as_json else print("\n".join(lines))
+    with files.writing(
+        (model, lambda path: learning.save_model(network, path)),
+        files.network_to(save, lambda: network.graph),
+        (diagram, lambda path: networks.draw(network.graph).save(path)),
+        files.plot_to(plot, lambda: networks.plots.plot_learning(network)),
+        files.plot_to(spectra, lambda: networks.plots.plot_spectra(network, *training)),
+        files.plot_to(projections, lambda: networks.plots.plot_projections(network, *training)),
+        files.csv_to(csv, network.steps),
+    ):
+        fields, lines = network.as_dict(), [_summary(data), str(network)]
+        if test:
+            with blaming(test):
+                fields["held_out_error"] = network.error(*rows)
+            lines.append(f"held out  error {fields['held_out_error']:.2%} ({len(rows[1]):,} rows)")
+        if method == "thesis":
+            report = learning.neuron_report(network, *rows, noise=noise or 0, rng=seed)
+            fields["report"] = report.as_dict()
+            lines.append(f"\nOn the {'held-out' if test else 'training'} rows:\n{report}")
+        if as_json:
+            print_json(fields)
+        else:
+            print("\n".join(lines))
 
-    if csv:
-        from networks.files.tables import write_records
 
-        write_records(network.steps, csv)
-    if save:
-        networks.write(network.graph, save)
-    if diagram:
-        networks.draw(network.graph).save(diagram)
-    if plot or spectra or projections:
-        _plot(network, (samples, labels), plot, spectra, projections)
+def _summary(data: "Labelled") -> str:
+    """What was read, with the rarest classes first, since a misspelt label makes one."""
+    import numpy as np
+
+    counts, names = np.bincount(data.codes), data.classes.tolist()
+    rarest = np.argsort(counts, kind="stable")
+    shown = [f"{names[code]!r:.40} ({counts[code]:,})" for code in rarest[:SHOWN_CLASSES]]
+    if len(names) > SHOWN_CLASSES:
+        shown.append(f"and {len(names) - SHOWN_CLASSES:,} more")
+    rows, columns = data.table.shape
+    return f"data      {rows:,} × {columns:,} (rows × columns)\nclasses   {', '.join(shown)}"
 
 
 def _by_class(option: str, pairs: list[str] | None, classes: list[Any]) -> dict[Any, float] | None:
@@ -107,15 +122,3 @@ def _by_class(option: str, pairs: list[str] | None, classes: list[Any]) -> dict[
                 f"{option} takes CLASS=NUMBER for a class among {list(known)!s:.200}, got {pair!r}"
             ) from None
     return values or None
-
-
-def _plot(network: LearnedNetwork, rows: tuple[Any, Any], *paths: Path | None) -> None:
-    from networks.plots import canvas, learning
-
-    growth, spectra, projections = paths
-    if growth:
-        canvas.save(learning.plot_learning(network), growth)
-    if spectra:
-        canvas.save(learning.plot_spectra(network, *rows), spectra)
-    if projections:
-        canvas.save(learning.plot_projections(network, *rows), projections)

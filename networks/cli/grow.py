@@ -1,21 +1,20 @@
 """`chancalc grow`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import networks
+from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
     from networks.sizing.history import History
 
-Csv = Annotated[Path | None, typer.Option(help="Write the steps as CSV.")]
-Plot = Annotated[Path | None, typer.Option(help="Plot the error against the cost.")]
+Csv = Annotated[Path | None, files.csv_option("the steps")]
+Plot = Annotated[Path | None, files.plot_option("error against cost")]
 
 
 def command(
@@ -30,8 +29,10 @@ def command(
     voter_cost: Annotated[float, typer.Option(help="The price of a new voter.")] = 1.0,
     node: network.Nodes = None,
     output: network.Output = None,
-    save: network.Save = None,
-    diagram: network.Diagram = None,
+    operations: network.Operations = 1e9,
+    memory: network.Memory = 2e9,
+    save: files.Save = None,
+    diagram: files.Diagram = None,
     plot: Plot = None,
     csv: Csv = None,
     as_json: Json = False,
@@ -43,28 +44,34 @@ def command(
             graph,
             budget,
             target,
-            output=network.node_named(graph, output),
+            output=None if output is None else network.node_named(graph, output),
             nodes=[network.node_named(graph, name) for name in node] if node else None,
             fan_in=fan_in,
             voter_crossover=voter_crossover,
             voter_cost=voter_cost,
+            work=networks.Budget(operations, memory),
             progress=progress,
         )
-    report(growth, as_json, csv)
-    network.hand_back(growth, save, diagram)
-    if plot:
-        from networks.plots.canvas import save as save_plot
-
-        save_plot(networks.plots.plot_growth(growth), plot)
+    report(growth, save, diagram, plot, csv, as_json=as_json)
 
 
-def report(history: History, as_json: bool, csv: Path | None) -> None:
-    """Print what growth or pruning did, and write its steps if asked."""
-    if as_json:
-        print_json(history.as_dict())
-    else:
-        print(history)
-    if csv:
-        from networks.files.tables import write_records
-
-        write_records(history.records, csv)
+def report(
+    history: "History",
+    save: Path | None,
+    diagram: Path | None,
+    plot: Path | None,
+    csv: Path | None,
+    *,
+    as_json: bool,
+) -> None:
+    """Print what growth or pruning did, and write the files that were asked for."""
+    with files.writing(
+        files.network_to(save, lambda: history.graph),
+        files.diagram_to(diagram, history),
+        files.plot_to(plot, lambda: networks.plots.plot_growth(history)),
+        files.csv_to(csv, history.records if csv else ()),
+    ):
+        if as_json:
+            print_json(history.as_dict())
+        else:
+            print(history)

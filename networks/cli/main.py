@@ -1,66 +1,24 @@
-"""The entry point. Subcommands import the library inside their functions, so help is quick."""
+"""The entry point, which imports nothing slow until it can catch an interrupt."""
 
+import io
 import sys
-from collections.abc import Callable
-from functools import wraps
-from importlib import import_module
-from inspect import signature
-from itertools import combinations
-from pathlib import Path
-from typing import Any
-
-import typer
 
 from networks.extras import MissingExtraError
-
-# Each subcommand, and those of its parameters that name a file to read.
-COMMANDS = {
-    **dict.fromkeys(("reduce", "simulate", "grow", "prune", "design", "sensitivity"), ("file",)),
-    "draw": ("file",),
-    "votes": ("file", "truth"),
-    "fit": ("file", "test"),
-    "predict": ("file", "model"),
-}
-
-
-def _guarded(command: Callable[..., None], inputs: tuple[str, ...]) -> Callable[..., None]:
-    """Refuse, before any work, to write over an input or to write two things to one file."""
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        paths = {
-            name: Path(value)
-            for name, value in options.items()
-            if isinstance(value, Path) or (name in inputs and value and Path(value).is_file())
-        }
-        for (first, a), (second, b) in combinations(paths.items(), 2):
-            same = a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
-            in_place = {first, second} == {"file", "save"} and "layers" in options
-            if same and not in_place and not {first, second} <= {*inputs}:
-                written, other = (first, second) if second in inputs else (second, first)
-                role = "an input" if other in inputs else f"what --{other} writes"
-                raise ValueError(f"--{written} {b} would replace {role}")
-        command(**options)
-
-    run.__signature__ = signature(command, eval_str=True)  # type: ignore[attr-defined]
-    return run
-
-
-app = typer.Typer(
-    help="Error, capacity and growth of networks of unreliable deciders.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _name, _inputs in COMMANDS.items():
-    app.command(_name)(_guarded(import_module(f"networks.cli.{_name}").command, _inputs))
 
 
 def main() -> None:
     """Run `chancalc`. Bad input becomes one line on standard error and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A closed pipe is then met inside the command, which ends quietly.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     try:
+        from networks.cli.app import app
+
         app(prog_name="chancalc")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except MemoryError:
+        sys.exit("error: out of memory")
     except (ValueError, TypeError, MissingExtraError) as error:
         sys.exit(f"error: {error}")
     except OSError as error:

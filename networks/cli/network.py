@@ -1,10 +1,12 @@
-"""The options by which every subcommand takes a network, and hands one back."""
+"""The options by which every subcommand takes a network."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import re
+import sys
+from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,8 +14,6 @@ import networks
 
 if TYPE_CHECKING:
     from networks.model.building import Graph
-
-Number = TypeVar("Number", int, float)
 
 File = Annotated[
     Path | None,
@@ -30,46 +30,50 @@ Nodes = Annotated[list[str] | None, typer.Option(help="Change only this node; ma
 Operations = Annotated[float, typer.Option(help="The work allowed; 1e9 is about a second.")]
 Memory = Annotated[float, typer.Option(help="The memory allowed, in bytes.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed for sampling.")]
-Save = Annotated[Path | None, typer.Option(help="Write the network: .json, .graphml or .dot.")]
-Diagram = Annotated[Path | None, typer.Option(help="Write a diagram: .svg, .png, .pdf or .dot.")]
 
 
-def _numbers(option: str, text: str | None, kind: Callable[[str], Number]) -> Any:
-    if text is None:
-        return None
+def _numbers(option: str, text: str) -> list[float]:
+    if re.fullmatch(r"0,\d+", text) and option != "--layers":
+        raise ValueError(
+            f"{option} takes a decimal point, as in {text.replace(',', '.')}, got {text!r}; "
+            f"for two layers, write {text.replace(',', '.0,')}"
+        )
     try:
-        values = [kind(word) for word in text.split(",")]
+        return [float(word) for word in text.split(",")]
     except ValueError:
-        wanted = "whole numbers" if kind is int else "numbers"
-        raise ValueError(f"{option} takes {wanted} with commas between, got {text!r}") from None
-    return values if kind is int or len(values) > 1 else values[0]
+        raise ValueError(f"{option} takes numbers with commas between, got {text!r}") from None
+
+
+def _noise(option: str, text: str | None) -> Any:
+    values = [None] if text is None else _numbers(option, text)
+    return values if len(values) > 1 else values[0]
 
 
 def load(
-    file: Path | None, layers: str | None, crossover: str | None, wire_crossover: str | None = None
+    file: Path | None, layers: str | None, crossover: str | None, wire_crossover: str | None
 ) -> Graph:
     """Return the network that the options describe."""
-    noise = _numbers("--crossover", crossover, float)
-    wires = _numbers("--wire-crossover", wire_crossover, float)
+    noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
     if file is not None and layers is None and wires is None:
-        return networks.read(file, crossover=noise)
+        graph = networks.read(file, crossover=noise)
+        if noise is None and file.suffix.lower() == ".bench":
+            print("note: without --crossover, every gate is perfect", file=sys.stderr)
+        return graph
     if file is not None:
         raise ValueError("--layers and --wire-crossover describe a network in place of a file")
     if layers is None or (noise is None and wires is None):
         raise ValueError("give a network file, or --layers with --crossover")
-    return networks.layered(_numbers("--layers", layers, int), noise, wire_crossover=wires)
+    widths: Any = [int(n) if n.is_integer() else n for n in _numbers("--layers", layers)]
+    return networks.layered(widths, noise, wire_crossover=wires)
 
 
-def node_named(graph: Graph, text: str | None) -> Hashable | None:
+def node_named(graph: Graph, text: str) -> Hashable:
     """Return the node that prints as `text`: the command line cannot tell 7 from "7"."""
-    if text is None or text in graph:
-        return text
-    return next((node for node in graph if str(node) == text), text)
+    return text if text in graph else next((node for node in graph if str(node) == text), text)
 
 
-def hand_back(result: Any, save: Path | None = None, diagram: Path | None = None) -> None:
-    """Write a result's network and diagram where the options ask."""
-    if save:
-        networks.write(result.graph, save)
-    if diagram:
-        networks.draw(result).save(diagram)
+def read_at(graph: Graph, output: str | None) -> Graph:
+    """Make the node named by --output, if any, the graph's only output."""
+    if output is not None:
+        graph.graph["outputs"] = [node_named(graph, output)]
+    return graph

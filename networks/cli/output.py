@@ -30,16 +30,19 @@ def _strict(value: object) -> object:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table. Cells are plain text, never markup."""
+    """Print a table. Cells are plain text, never markup or a terminal's control codes."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    headers = (Column(Text(name), overflow="fold") for name in columns)
+    def plain(cell: object) -> Text:
+        return Text(word if (word := str(cell)).isprintable() else repr(word))
+
+    headers = (Column(plain(name), overflow="fold") for name in columns)
     table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
+        table.add_row(*map(plain, row))
     console = Console()
     if not console.is_terminal:
         console.width = 10_000  # A pipe gets whole lines.

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from networks.cli import destinations as files
 from networks.cli.output import Json, print_json, print_table
 
 SHOWN = 20
@@ -16,13 +17,10 @@ def command(
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The true classes, to measure the error.")
     ] = None,
-    csv: Annotated[
-        Path | None, Option(metavar="FILE", help="Write every row's label and probabilities.")
-    ] = None,
+    csv: Annotated[Path | None, files.csv_option("every row's label and probabilities")] = None,
     as_json: Json = False,
 ) -> None:
     """Label new rows with a saved model."""
-    from networks.files.tables import write_records
     from networks.learning.datasets import blaming, read_samples
     from networks.learning.storage import load_model
 
@@ -35,16 +33,16 @@ def command(
     classes = network.classes.tolist()
     names = ["prediction", *(f"P({name})" for name in classes)]
     rows = [[guess, *row] for guess, row in zip(guesses, chances, strict=True)]
-    if csv:
-        write_records((dict(zip(names, row, strict=True)) for row in rows), csv)
-    if as_json:
-        fields = {"classes": classes, "predictions": guesses, "probabilities": chances}
-        print_json(fields | {"predicted_error": network.forecast.error, "error": error})
-        return
-    if not csv:
-        print_table(names, ([guess, *(f"{p:.4f}" for p in row)] for guess, *row in rows[:SHOWN]))
-        if len(rows) > SHOWN:
-            print(f"... {len(rows) - SHOWN:,} more: --csv FILE writes them all")
-    print(f"forecast  error {network.forecast}")
-    if error is not None:
-        print(f"measured  error {error:.2%} ({len(rows):,} rows)")
+    with files.writing(files.csv_to(csv, (dict(zip(names, row, strict=True)) for row in rows))):
+        if as_json:
+            fields = {"classes": classes, "predictions": guesses, "probabilities": chances}
+            print_json(fields | {"predicted_error": network.forecast.error, "error": error})
+            return
+        if not csv:
+            shown = ([guess, *(f"{p:.4f}" for p in row)] for guess, *row in rows[:SHOWN])
+            print_table(names, shown)
+            if len(rows) > SHOWN:
+                print(f"... {len(rows) - SHOWN:,} more: --csv FILE writes them all")
+        print(f"forecast  error {network.forecast}")
+        if error is not None:
+            print(f"measured  error {error:.2%} ({len(rows):,} rows)")

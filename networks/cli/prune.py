@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import networks
+from networks.cli import destinations as files
 from networks.cli import network
-from networks.cli.grow import Csv, report
+from networks.cli.grow import Csv, Plot, report
 from networks.cli.output import Json, progress_bar
 
 
@@ -18,8 +19,11 @@ def command(
     wire_crossover: network.WireCrossover = None,
     node: network.Nodes = None,
     output: network.Output = None,
-    save: network.Save = None,
-    diagram: network.Diagram = None,
+    operations: network.Operations = 1e9,
+    memory: network.Memory = 2e9,
+    save: files.Save = None,
+    diagram: files.Diagram = None,
+    plot: Plot = None,
     csv: Csv = None,
     as_json: Json = False,
 ) -> None:
@@ -29,9 +33,9 @@ def command(
         pruned = networks.prune(
             graph,
             target,
-            output=network.node_named(graph, output),
+            output=None if output is None else network.node_named(graph, output),
             nodes=[network.node_named(graph, name) for name in node] if node else None,
+            work=networks.Budget(operations, memory),
             progress=progress,
         )
-    report(pruned, as_json, csv)
-    network.hand_back(pruned, save, diagram)
+    report(pruned, save, diagram, plot, csv, as_json=as_json)

@@ -1,17 +1,20 @@
 """`chancalc reduce`."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import networks
+from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from networks.results import Outputs
+
+Csv = Annotated[Path | None, files.csv_option("a row for each output")]
 
 
 def command(
@@ -30,15 +33,15 @@ def command(
     operations: network.Operations = 1e10,
     memory: network.Memory = 2e9,
     seed: network.Seed = 0,
-    diagram: network.Diagram = None,
+    diagram: files.Diagram = None,
+    csv: Csv = None,
     as_json: Json = False,
 ) -> None:
     """Find how often a network is wrong, and how much information gets through."""
-    graph = network.load(file, layers, crossover, wire_crossover)
+    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
     with progress_bar("Reducing") as progress:
         outputs = networks.reduce_outputs(
             graph,
-            None if output is None else [network.node_named(graph, output)],
             budget=networks.Budget(operations, memory),
             exact=exact,
             independent=independent,
@@ -46,15 +49,22 @@ def command(
             progress=progress,
         )
     check = networks.verify(*outputs.each.values()) if verify else None
-    report(outputs, as_json, {"verification": check} if check else {})
-    if diagram:
-        alone = len(outputs.each) == 1
-        network.hand_back(next(iter(outputs.each.values())) if alone else graph, diagram=diagram)
+    with files.writing(files.diagram_to(diagram, outputs), files.csv_to(csv, records(outputs))):
+        report(outputs, as_json, {"verification": check} if check else {})
     if check and not check.agrees:
         raise typer.Exit(1)
 
 
-def report(outputs: Outputs, as_json: bool, notes: dict[str, object] | None = None) -> None:
+def records(outputs: "Outputs") -> Iterator[dict[str, object]]:
+    """Yield a row for each output."""
+    for result in outputs.each.values():
+        names = ("output", "crossover", "log_crossover", "capacity", "log_capacity", "certainty")
+        low, high = result.interval
+        row = {name: getattr(result, name) for name in names} | {"low": low, "high": high}
+        yield row | ({"independent": result.independent.crossover} if result.independent else {})
+
+
+def report(outputs: "Outputs", as_json: bool, notes: dict[str, object] | None = None) -> None:
     """Print the one output in full, or a row for each of several."""
     from networks.text import capacity_text, probability_text
 

@@ -1,10 +1,12 @@
 """`chancalc sensitivity`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import networks
+from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
@@ -19,25 +21,22 @@ def command(
     operations: network.Operations = 1e10,
     memory: network.Memory = 2e9,
     seed: network.Seed = 0,
-    diagram: network.Diagram = None,
+    diagram: files.Diagram = None,
+    csv: Annotated[Path | None, files.csv_option("a row for each neuron")] = None,
     as_json: Json = False,
 ) -> None:
     """Rank the neurons by how much of the error their noise causes."""
-    graph = network.load(file, layers, crossover, wire_crossover)
+    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
     with progress_bar("Differentiating"):
-        slopes = networks.sensitivity(
-            graph,
-            network.node_named(graph, output),
-            budget=networks.Budget(operations, memory),
-            rng=seed,
-        )
+        slopes = networks.sensitivity(graph, budget=networks.Budget(operations, memory), rng=seed)
     records = slopes.records
-    if as_json:
-        print_json({"certainty": slopes.certainty, "neurons": records})
-    else:
-        columns = ["node", "share", "derivative", *["low", "high"] * (slopes.certainty != "exact")]
-        rows = ([r["node"], *(f"{r[name]:.4g}" for name in columns[1:])] for r in records[:top])
+    columns = ["node", "share", "derivative", *["low", "high"] * (slopes.certainty != "exact")]
+    rows = ([r["node"], *(f"{r[name]:.4g}" for name in columns[1:])] for r in records[:top])
+    with files.writing(files.diagram_to(diagram, graph, shade=slopes), files.csv_to(csv, records)):
+        if as_json:
+            print_json({"certainty": slopes.certainty, "neurons": records})
+            return
         print_table(columns, rows)
+        if len(records) > top:
+            print(f"and {len(records) - top:,} more (--top)")
         print(f"{slopes.certainty}; share = derivative x the neuron's own crossover")
-    if diagram:
-        networks.draw(graph, shade=slopes).save(diagram)

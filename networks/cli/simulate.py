@@ -1,5 +1,6 @@
 """`chancalc simulate`."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
@@ -8,9 +9,10 @@ from typing import Annotated
 
 import typer
 
+from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.output import Json, progress_bar
-from networks.cli.reduce import report
+from networks.cli.reduce import Csv, records, report
 from networks.extras import needs
 
 _CONNECT_SECONDS = 10
@@ -35,24 +37,25 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
     ] = None,
-    diagram: network.Diagram = None,
+    diagram: files.Diagram = None,
+    csv: Csv = None,
     as_json: Json = False,
 ) -> None:
     """Estimate how often a network is wrong, by running it many times."""
     from networks.reduction.simulation import simulate_outputs
 
-    graph = network.load(file, layers, crossover, wire_crossover)
+    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
     with _executor(workers, scheduler) as executor, progress_bar("Sampling") as progress:
         outputs = simulate_outputs(
             graph,
             trials,  # type: ignore[arg-type]  # A float, so that 1e9 can be typed.
             precision=precision,
             rng=seed,
-            outputs=None if output is None else [network.node_named(graph, output)],
             executor=executor,
             progress=progress,
         )
-    report(outputs, as_json)
+    with files.writing(files.diagram_to(diagram, outputs), files.csv_to(csv, records(outputs))):
+        report(outputs, as_json)
     results = list(outputs.each.values())
     if precision and any(
         r.interval[1] - r.interval[0] > 2 * precision * r.crossover for r in results
@@ -62,7 +65,6 @@ def command(
             "a larger --trials lifts the cap",
             file=sys.stderr,
         )
-    network.hand_back(results[0] if len(results) == 1 else graph, diagram=diagram)
 
 
 @contextmanager
@@ -80,7 +82,9 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
 
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:  # The bar has a thread.
+        # Spawned, since the bar has a thread. An interrupt is left to this process.
+        deaf = (signal.SIGINT, signal.SIG_IGN)
+        with ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, deaf) as pool:
             try:
                 yield pool
             except BrokenExecutor as error:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import networks
+from networks.cli import destinations as files
 from networks.cli.output import Json, print_json, print_table
 
 if TYPE_CHECKING:
@@ -37,17 +39,14 @@ def command(
     all_voters: Annotated[
         bool, Option("--all-voters", help="List every voter, not only the busiest.")
     ] = False,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Save the panel's network.")] = None,
-    diagram: Annotated[Path | None, Option(metavar="FILE", help="Draw that network.")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Plot error against size.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Save error against size.")] = None,
+    save: files.Save = None,
+    diagram: files.Diagram = None,
+    plot: Annotated[Path | None, files.plot_option("error against size")] = None,
+    csv: Annotated[Path | None, files.csv_option("error against size")] = None,
     seed: Annotated[int, Option(min=0, help="The seed of the bootstrap.")] = 0,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Forecast a panel's error against its size, from real votes and the truth."""
-    import networks
-    from networks.files.tables import write_records
-
     panel = networks.from_votes(
         file,
         truth,
@@ -60,30 +59,28 @@ def command(
     curve = panel.curve(size or None)
     smallest = None if target is None else panel.smallest_panel(target)
     graph = panel.graph(smallest or (size[-1] if size else None))
-    if save:
-        networks.write(graph, save)
-    if diagram:
-        networks.draw(graph).save(diagram)
-    if csv:
-        write_records(curve, csv)
-    if plot:
-        from networks.plots import canvas, plot_panel
-
-        largest = max(smallest or 1, *(row.size for row in curve), 101)
-        canvas.save(plot_panel(panel, largest=largest, target=target), plot)
-    if json:
-        names = "items votes votes_per_item labels ignored crossover correlation model floor"
-        print_json(
-            {name: getattr(panel, name) for name in (*names.split(), "floor_interval")}
-            | {"target": target, "smallest_panel": smallest}
-            | {"curve": [row._asdict() for row in curve]}
-            | {"voters": [voter._asdict() for voter in panel.voters]}
-        )
-        return
-    _print_voters(panel, len(panel.voters) if all_voters else SHOWN_VOTERS)
-    _print_curve(panel, curve)
-    if target is not None:
-        print(_verdict(panel, target, smallest))
+    largest = max(smallest or 1, *(row.size for row in curve), 101)
+    with files.writing(
+        files.network_to(save, lambda: graph),
+        files.diagram_to(diagram, graph),
+        files.plot_to(
+            plot, lambda: networks.plots.plot_panel(panel, largest=largest, target=target)
+        ),
+        files.csv_to(csv, curve),
+    ):
+        if as_json:
+            names = "items votes votes_per_item labels ignored crossover correlation model floor"
+            print_json(
+                {name: getattr(panel, name) for name in (*names.split(), "floor_interval")}
+                | {"certainty": "estimate", "target": target, "smallest_panel": smallest}
+                | {"curve": [row._asdict() for row in curve]}
+                | {"voters": [voter._asdict() for voter in panel.voters]}
+            )
+            return
+        _print_voters(panel, len(panel.voters) if all_voters else SHOWN_VOTERS)
+        _print_curve(panel, curve)
+        if target is not None:
+            print(_verdict(panel, target, smallest))
 
 
 def _percent(rate: float) -> str:
@@ -103,11 +100,7 @@ def _print_voters(panel: "Panel", most: int) -> None:
     print()
     print_table(
         ("Voter", "Votes", "Wrong", zero, one),
-        (
-            (name if (name := str(v.name)).isprintable() else repr(name), v.votes, *rates)
-            for v in busiest
-            for rates in [map(_percent, (v.error, v.p01, v.p10))]
-        ),
+        ((v.name, v.votes, *map(_percent, (v.error, v.p01, v.p10))) for v in busiest),
     )
     if len(panel.voters) > most:
         print(f"and {len(panel.voters) - most:,} more (--all-voters)")

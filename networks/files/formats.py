@@ -81,7 +81,7 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(graph, nx.Graph):
         raise TypeError(f"a network must be a networkx.DiGraph, got {graph!r:.60}")
-    module = _format(path, _WRITTEN, "saved as")
+    module = writer(path)
     try:
         if not graph.is_directed():
             raise NetworkError("the graph is undirected; a network must be a networkx.DiGraph")
@@ -92,6 +92,11 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     except NetworkError as error:
         raise _in_file(path, error) from None
     save_bytes(path, content)
+
+
+def writer(path: str | os.PathLike[str]) -> ModuleType:
+    """Return the module that writes the format that the suffix of `path` names."""
+    return _format(path, _WRITTEN, "saved as")
 
 
 def _format(path: str | os.PathLike[str], modules: dict[str, str], action: str) -> ModuleType:

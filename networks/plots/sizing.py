@@ -56,21 +56,25 @@ def plot_capacity_map(records: Sequence[Mapping[str, Any]], *, ax: Axes | None =
 def plot_growth(growth: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the error against the cost added, from a `Growth` or its `records`.
 
-    The markers say which node each step widened.
+    The markers say which node each step widened, or for a pruning narrowed.
     """
     records = _records(getattr(growth, "records", growth), "growth")
     ax = axes(ax)
     cost, error = _error_curve(ax, records)
+    pruned = cost[-1] < 0
+    ax.plot(cost[0], error[0], "o", ms=5, mfc="white", color="0.4")  # The network as it was.
     nodes = list(dict.fromkeys(record["node"] for record in records[1:]))
     if 0 < len(nodes) <= _MOST_NAMED:
         size, dots = 5 if len(records) <= _MOST_MARKED else 2, []
         for node, colour in zip(nodes, PALETTE, strict=False):
             at = [place for place, record in enumerate(records) if place and record["node"] == node]
             dots += ax.plot(cost[at], error[at], "o", ms=size, color=colour)
-        legend = ax.legend(dots, [""] * len(nodes), title="added to", frameon=False)
+        legend = ax.legend(
+            dots, [""] * len(nodes), title="removed from" if pruned else "added to", frameon=False
+        )
         for text, node in zip(legend.get_texts(), nodes, strict=True):
             text.set(text=str(node), parse_math=False)
-    ax.set(xlabel="cost added", title="Growth")
+    ax.set(xlabel="cost added", title="Pruning" if pruned else "Growth")
     return ax
 
 
@@ -114,5 +118,5 @@ def _error_curve(ax: Axes, records: Sequence[Mapping[str, Any]]) -> tuple[Floats
     else:
         error = logs / math.log(10)
         ax.set(ylabel="log₁₀ of the crossover")
-    ax.step(cost, error, where="post", color="0.65", lw=1)
+    ax.step(cost, error, where="post" if cost[-1] >= cost[0] else "pre", color="0.65", lw=1)
     return cost, error

@@ -5,7 +5,6 @@ import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -21,10 +20,9 @@ from networks.render.captions import several
 from networks.render.colours import FAINT, INK
 from networks.render.markup import block, statement
 from networks.render.network import SMALL, Picture, owner
-from networks.results import Reduction
+from networks.results import Outputs, Reduction
 from networks.text import excerpt
 
-_FORMATS = ("svg", "png", "pdf", "dot")
 _FONT = "Helvetica,Arial,sans-serif"
 _MOST_BOXES = 1000  # Graphviz can take minutes beyond this.
 _STEPS_SEARCHED = 2000  # For knots. A longer derivation's knots lie inside banks.
@@ -38,14 +36,7 @@ class Diagram:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the diagram in the format that the suffix names: .svg, .png, .pdf or .dot."""
-        kind = Path(path).suffix.lower().removeprefix(".")
-        if kind not in _FORMATS:
-            raise ValueError(
-                f"a diagram's name must end in .svg, .png, .pdf or .dot, got {os.fspath(path)!r}"
-            )
-        save_bytes(
-            path, self.source.encode() if kind == "dot" else layout.render(self.source, kind)
-        )
+        save_bytes(path, layout.renderer(path)(self.source))
 
     def __repr__(self) -> str:
         return f"<Diagram: {len(self.source.splitlines())} lines of DOT>"
@@ -70,7 +61,7 @@ def draw(
     Parameters
     ----------
     thing
-        A graph, or what `reduce`, `simulate`, `grow`, `prune` or `design` returned.
+        A graph, or what `reduce`, `reduce_outputs`, `simulate`, `grow`, `prune` or `design` gave.
     shade
         A number for each node, such as `sensitivity(graph)`, to shade by in place of its error.
     legend
@@ -86,8 +77,11 @@ def draw(
     True
     """
     width, depth = int(whole(width, "width", 1, 100)), int(whole(depth, "depth", 3, _MOST_BOXES))
-    result = thing if isinstance(thing, Reduction) else getattr(thing, "reduction", None)
-    if not isinstance(result, Reduction) and not isinstance(thing, nx.Graph):
+    if isinstance(thing, Outputs) and len(thing.each) == 1:
+        (thing,) = thing.each.values()
+    result = thing.any_wrong if isinstance(thing, Outputs) else getattr(thing, "reduction", thing)
+    result = result if isinstance(result, Reduction) else None
+    if result is None and not isinstance(thing, nx.Graph):
         raise TypeError(f"draw takes a networkx.DiGraph or a result about one, got {thing!r:.60}")
     model = result.model if result else build_model(thing)
     if shade is not None:
@@ -106,7 +100,9 @@ def draw(
         parts.append(
             panels.panel("legend", [], [statement("key", label=key, shape="plain", style="")])
         )
-    if result:
+    if isinstance(thing, Outputs):
+        parts.append(panels.panel("outputs", ["Outputs"], panels.outputs(thing)))
+    elif result:
         if result.stages:
             parts.append(panels.panel("stages", ["Stages in series"], panels.stages(result)))
         parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result, gap)))

@@ -27,8 +27,13 @@ def text(value: object, *, bold: bool = False, size: int | None = None, wrap: in
 
 def table(rows: Iterable[str], padding: int = 0, align: str | None = None) -> Html:
     """Return a label with one of the escaped `rows` under another."""
+    return grid(([row] for row in rows), padding, align)
+
+
+def grid(rows: Iterable[Iterable[str]], padding: int, align: str | None) -> Html:
+    """Return a label with rows of escaped cells."""
     cell = f'<TD ALIGN="{align}" BALIGN="{align}">' if align else "<TD>"
-    cells = "".join(f"<TR>{cell}{row}</TD></TR>" for row in rows)
+    cells = "".join(f"<TR>{cell}{f'</TD>{cell}'.join(row)}</TD></TR>" for row in rows)
     return Html(f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>')
 
 

@@ -94,6 +94,7 @@ class Picture:
             title, lines = owners.pop(), [amount, *lines]
         else:
             title, lines = amount, [f"in {box.layers:,} layers"] * (box.layers > 1) + lines
+        lines = [line for line in lines if line != str(title)]  # As a vote called "majority".
         outputs = len(self.outputs.intersection(box.nodes))
         if 0 < outputs < len(box.nodes):
             lines.append(several(outputs, "output"))

@@ -5,12 +5,13 @@ from itertools import pairwise
 
 from networks.render.captions import flip_text, several
 from networks.render.colours import INK, NEUTRAL, PAPER
-from networks.render.markup import Html, block, statement, table, text
+from networks.render.markup import Html, block, grid, statement, table, text
 from networks.render.network import SMALL
-from networks.results import Reduction, Step
+from networks.results import Outputs, Reduction, Step
 from networks.text import capacity_text, probability_text
 
 _MOST_STAGES = 5
+_MOST_OUTPUTS = 8
 _DIGITS = 4
 
 
@@ -50,6 +51,27 @@ def stages(result: Reduction) -> list[str]:
     ]
 
 
+def outputs(results: Outputs) -> list[str]:
+    """Return a table of the outputs that err most, and the chance that any is wrong."""
+    worst = sorted(results.each.values(), key=lambda result: -result.log_crossover)
+    rows = [[text(name, bold=True) for name in ("output", "crossover", "capacity")]]
+    for result in worst[:_MOST_OUTPUTS]:
+        cells = (result.output, _answer(result), capacity_text(result, _DIGITS))
+        rows.append([text(cell, size=SMALL, wrap=60) for cell in cells])
+    if (more := len(worst) - _MOST_OUTPUTS) > 0:
+        rows.append([text(f"{more:,} more", size=SMALL), text("none worse", size=SMALL)])
+    rows.append(
+        [text(cell, bold=True, size=SMALL, wrap=60) for cell in ("any", _answer(results.any_wrong))]
+    )
+    return [statement("outputs", label=grid(rows, 3, "LEFT"), shape="plain", style="")]
+
+
+def _answer(result: Reduction) -> str:
+    if result.certainty == "exact":
+        return f"{probability_text(result.log_crossover, 6)} (exact)"
+    return result.answer
+
+
 def channel(result: Reduction, gap: float) -> list[str]:
     """Return the two-in, two-out diagram, with the crossover and capacity beside it.
 
@@ -81,9 +103,7 @@ def channel(result: Reduction, gap: float) -> list[str]:
             ),
             statement(f"cross -> got{bit}", tailclip="false"),
         ]
-    answer, _, certainty = result.answer.partition(" (")
-    if result.certainty == "exact":
-        answer = probability_text(result.log_crossover, 6)
+    answer, _, certainty = _answer(result).partition(" (")
     rows = [
         text(f"crossover {answer}", bold=True, wrap=60),
         text(certainty.removesuffix(")"), size=SMALL, wrap=60),

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -32,17 +33,45 @@ def test_a_netlist_reports_every_output(chancalc, tmp_path):
     (tmp_path / "n.bench").write_text("INPUT(1)\nOUTPUT(2)\nOUTPUT(3)\n2 = NOT(1)\n3 = BUF(2)\n")
     result = strict(chancalc("reduce", "n.bench", "--crossover", 0.1, "--json").out)
     assert [each["crossover"] for each in result["outputs"]] == [close(0.1), close(0.18)]
-    assert "any output wrong: 0.19 (exact)" in chancalc("reduce", "n.bench", "--crossover", 0.1).out
+    run = chancalc("reduce", "n.bench", "--crossover", 0.1, "--csv", "n.csv", "--diagram", "n.dot")
+    assert "any output wrong: 0.19 (exact)" in run.out
+    assert "0.19 (exact)" in (tmp_path / "n.dot").read_text("utf-8")
+    rows = csv.DictReader((tmp_path / "n.csv").read_text().splitlines())
+    assert [(r["output"], float(r["high"])) for r in rows] == [
+        ("2", close(0.1)),
+        ("3", close(0.18)),
+    ]
+    assert "every gate is perfect" in chancalc("reduce", "n.bench").err
+    chancalc("sensitivity", "n.bench", "--crossover", 0.1, "--output", 2, "--diagram", "n.dot")
+    assert (tmp_path / "n.dot").read_text("utf-8").count("peripheries") == 1
+
+
+def test_a_table_shows_a_terminals_control_codes_as_text(chancalc, tmp_path):
+    (tmp_path / "n.bench").write_text("INPUT(a)\n\x1b[2Jy = NOT(a)\n")
+    assert r"'\x1b[2Jy'" in chancalc("sensitivity", "n.bench", "--crossover", 0.1).out
 
 
 def test_grow_then_prune_through_files(chancalc, tmp_path):
-    files = ("--save", "g.json", "--diagram", "g.svg", "--csv", "g.csv", "--plot", "g.png")
+    files = ("--save", "g.json", "--diagram", "g.svg", "--csv", "g.csv", "--plot", "g.pdf")
     grown = strict(chancalc("grow", *LAYERS, "--target", 1e-4, *files, "--json").out)
     assert grown["stopped"] == "target"
     assert reduce(read(tmp_path / "g.json")).crossover == close(grown["reduction"]["crossover"])
+    assert b"/Type3" not in (tmp_path / "g.pdf").read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == set(files[1::2])
-    pruned = strict(chancalc("prune", "g.json", "--target", 0.01, "--json").out)
+    pruned = strict(
+        chancalc("prune", "g.json", "--target", 0.01, "--operations", 1e8, "--json").out
+    )
     assert 1e-3 < pruned["reduction"]["crossover"] <= 0.01
+
+
+def test_a_design_has_a_reduction_as_growth_does(chancalc):
+    found = strict(chancalc("design", "--crossover", 0.2, "--target", 0.1, "--json").out)
+    assert found["reduction"]["crossover"] == close(found["crossover"])
+
+
+def test_help_cuts_no_summary_short(chancalc):
+    assert "..." not in chancalc("--help").out.partition("Commands:")[2]
+    assert chancalc("--version").out.startswith("chancalc 0.")
 
 
 def test_sensitivity_ranks_the_weakest_first(chancalc):
@@ -55,10 +84,10 @@ def test_sensitivity_ranks_the_weakest_first(chancalc):
     [
         (("reduce",), "give a network file"),
         (("reduce", "missing.json"), "missing.json"),
-        (("reduce", "--layers", "5,x", "--crossover", 0.1), "--layers takes whole numbers"),
+        (("reduce", "--layers", "5,x", "--crossover", 0.1), "--layers takes numbers"),
         (("reduce", "--layers", 5, "--crossover", 2), "crossover must lie in [0, 1], got 2"),
         (("grow", *LAYERS), "give a budget or a target"),
-        (("reduce", *LAYERS, "--diagram", "no/such/d.svg"), "no/such/d.svg"),
+        (("reduce", "--layers", "5,3", "--crossover", "0,1"), "a decimal point, as in 0.1"),
     ],
 )
 def test_bad_input_is_one_line_on_standard_error(chancalc, arguments, message):

@@ -55,6 +55,10 @@ def test_arrays_the_thesis_learner_priors_and_costs(chancalc):
     samples, labels = shifted(200)
     np.savez("data.npz", X=samples, y=labels[:, None])
     run = chancalc("fit", "data.npz", "--label", "y", "--method", "thesis", "--width", 3)
+    assert (
+        f"classes   {int(np.argmin(np.bincount(labels)))} ({np.bincount(labels).min()}), "
+        in run.out
+    )
     assert "3 Gaussian" in run.out
     assert "if independent" in run.out
     stakes = "--cost 1=5 --prior 0=0.7 --prior 1=0.3"
@@ -84,7 +88,7 @@ def test_bad_input_gets_one_message(chancalc, arguments, message):
     Path("gap.csv").write_text("a,b,y\n1,2,cat\n3,,cat\n5,6,cat\n")
     np.savez("two.npz", a=np.eye(2), b=np.eye(2), y=[0, 1])
     run = chancalc(*arguments.split())
-    assert run.failed
+    assert (run.failed, run.out) == (True, "")
     assert message in run.err
 
 

@@ -13,7 +13,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from channels import DiscreteChannel
-from networks import design, draw, grow, layered, read, reduce, sensitivity, simulate, write
+from networks import (
+    design,
+    draw,
+    grow,
+    layered,
+    read,
+    reduce,
+    reduce_outputs,
+    sensitivity,
+    simulate,
+    write,
+)
 from networks.extras import MissingExtraError
 from networks.model.building import build_model
 from networks.render import layout
@@ -243,3 +254,17 @@ def test_command_never_replaces_the_network(chancalc, tmp_path):
     write(layered([3], crossover=0.1), tmp_path / "net.dot")
     assert "would replace an input" in chancalc("draw", "net.dot", "--diagram", "./net.dot").err
     assert "layer1" in read(tmp_path / "net.dot")
+
+
+def test_several_outputs_are_listed_worst_first():
+    graph = nx.DiGraph(("in", f"y{k}") for k in range(1, 11))
+    nx.set_node_attributes(graph, {f"y{k}": k / 100 for k in range(1, 11)}, "crossover")
+    lines = shown(draw(reduce_outputs(graph)))
+    assert lines.index("0.1 (exact)") < lines.index("0.03 (exact)") < lines.index("2 more")
+    assert "0.02 (exact)" not in lines
+
+
+def test_a_box_does_not_repeat_its_name():
+    assert (
+        shown(draw(nx.relabel_nodes(panel_of("abc"), {"out": "majority"}))).count("majority") == 1
+    )

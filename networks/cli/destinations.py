@@ -1,0 +1,117 @@
+"""The files that subcommands write: checked before the work, and each written if it can be."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import networks
+from networks.files.atomic import check_writable, kind_of
+
+Job = tuple[Path | None, Callable[[Path], None]]
+
+
+def destination(purpose: str, check: Callable[[Path], object] | None, *names: str) -> Any:
+    """Return an option for a file to write. `check` refuses a format that cannot be written."""
+
+    def checked(path: Path | None) -> Path | None:
+        if path is not None:
+            if check:
+                check(path)
+            check_writable(path)
+        return path
+
+    return typer.Option(*names, metavar="FILE", help=purpose, callback=checked)
+
+
+def _check_network(path: Path) -> None:
+    from networks.files.formats import writer
+
+    writer(path)
+
+
+def check_diagram(path: Path) -> None:
+    """Refuse a diagram that cannot be drawn in this format, or with what is installed."""
+    from networks.render.layout import renderer
+
+    renderer(path)
+
+
+def _check_plot(path: Path) -> None:
+    from networks.plots.canvas import plot_kind
+
+    plot_kind(path)
+
+
+def _check_table(path: Path) -> None:
+    if path.suffix:  # A pipe or a device has none.
+        kind_of(path, "table", ["csv"])
+
+
+def plot_option(subject: str) -> Any:
+    """Return an option for a plot of `subject`."""
+    return destination(f"Plot {subject}: .svg, .png or .pdf.", _check_plot)
+
+
+def csv_option(subject: str) -> Any:
+    """Return an option for a table of `subject`."""
+    return destination(f"Write {subject}: .csv.", _check_table)
+
+
+Save = Annotated[
+    Path | None, destination("Write the network: .json, .graphml or .dot.", _check_network)
+]
+Diagram = Annotated[
+    Path | None, destination("Write a diagram: .svg, .png, .pdf or .dot.", check_diagram)
+]
+
+
+def network_to(path: Path | None, graph: Callable[[], Any]) -> Job:
+    """Return the job of saving a network, which is built only if it is wanted."""
+    return path, lambda file: networks.write(graph(), file)
+
+
+def diagram_to(path: Path | None, thing: Any, **options: Any) -> Job:
+    """Return the job of drawing a network or a result."""
+    return path, lambda file: networks.draw(thing, **options).save(file)
+
+
+def plot_to(path: Path | None, plot: Callable[[], Any]) -> Job:
+    """Return the job of saving the axes that `plot` returns."""
+
+    def write(file: Path) -> None:
+        from networks.plots.canvas import save
+
+        save(plot(), file)
+
+    return path, write
+
+
+def csv_to(path: Path | None, records: Iterable[Any]) -> Job:
+    """Return the job of saving records as a table."""
+
+    def write(file: Path) -> None:
+        from networks.files.tables import write_records
+
+        write_records(records, file)
+
+    return path, write
+
+
+@contextmanager
+def writing(*jobs: Job) -> Iterator[None]:
+    """Write the files after the block has printed. A closed pipe or one failure loses no other."""
+    try:
+        yield
+    finally:
+        failures = []
+        for path, write in jobs:
+            try:
+                if path is not None:
+                    write(path)
+            except (OSError, ValueError) as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
