@@ -33,7 +33,8 @@ def table(rows: Iterable[str], padding: int = 0, align: str | None = None) -> Ht
 def grid(rows: Iterable[Iterable[str]], padding: int, align: str | None) -> Html:
     """Return a label with rows of escaped cells."""
     cell = f'<TD ALIGN="{align}" BALIGN="{align}">' if align else "<TD>"
-    cells = "".join(f"<TR>{cell}{f'</TD>{cell}'.join(row)}</TD></TR>" for row in rows)
+    gutter = f'</TD><TD WIDTH="10"></TD>{cell}'
+    cells = "".join(f"<TR>{cell}{gutter.join(row)}</TD></TR>" for row in rows)
     return Html(f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>')
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from networks import read, reduce
+from networks import layered, prune, read, reduce
 from tests.graphs import close
 
 LAYERS = ("--layers", "5,3", "--crossover", "0.2")
@@ -62,6 +62,14 @@ def test_grow_then_prune_through_files(chancalc, tmp_path):
         chancalc("prune", "g.json", "--target", 0.01, "--operations", 1e8, "--json").out
     )
     assert 1e-3 < pruned["reduction"]["crossover"] <= 0.01
+
+
+def test_a_pruning_is_plotted_from_where_it_began():
+    from networks.plots import canvas, plot_growth
+
+    ax = plot_growth(prune(layered([9], 0.1), 0.03))
+    canvas.pyplot.close(ax.figure)
+    assert (ax.get_title(), ax.lines[1].get_xdata()) == ("Pruning", [0])
 
 
 def test_a_design_has_a_reduction_as_growth_does(chancalc):
