@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -86,9 +87,13 @@ def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> Number:
         marks = [mean + k * deviation for mean, deviation in classes for k in (-9, -3, 0, 3, 9)]
         marks += [y for y in _crossings(channel) if min(marks) < y < max(marks)]
 
+        @cache  # Every prior asks at the same nodes.
+        def densities(y: Number) -> list[Number]:
+            return [mp.npdf(y, *one) for one in classes]
+
         def divergence(sent: int, prior: Number) -> Number:
             def term(y: Number) -> Number:
-                p = [mp.npdf(y, *one) for one in classes]
+                p = densities(y)
                 return p[sent] * mp.log(p[sent] / ((1 - prior) * p[0] + prior * p[1]), 2)
 
             mean, deviation = classes[sent]

@@ -96,3 +96,10 @@ def test_inverse_entropy_over_every_magnitude():
     assert BSC(inverse_binary_entropy(1 - 2**-40)).capacity == pytest.approx(2**-40, 1e-9, 0)
     with pytest.raises(ValueError, match=r"entropy.*1\.5"):
         inverse_binary_entropy(1.5)
+
+
+def test_an_array_of_symmetric_channels_has_the_capacities_of_each():
+    channels = BSC([0, 1e-300, 0.1, 0.11, 0.12, 0.5 - 1e-12, 0.5, 0.9, 1])
+    for name in ("log_capacity", "log_capacity_gap"):
+        each = [getattr(channel, name) for channel in channels]
+        assert getattr(channels, name).tolist() == pytest.approx(each, rel=1e-14, abs=0)
