@@ -31,7 +31,7 @@ def originals(data: Labelled) -> Codes:
     disputed = np.bincount(kinds, data.codes != data.codes[first][kinds]) > 0
     if (copied & disputed).sum() > DISPUTED * copied.sum():
         return everything
-    return everything[(first[kinds] == everything) | ~(copied & ~disputed)[kinds]]
+    return np.flatnonzero((first[kinds] == everything) | ~(copied & ~disputed)[kinds])
 
 
 def _fingerprints(table: Table) -> NDArray[np.uint64]:

@@ -23,7 +23,7 @@ def class_graph(
 
     Real neurons are neither normal nor independent, so `reduce` flatters them. The output is named
     after the out-of-sample error, which therefore stands beside the model's figure in every
-    diagram, derivation and file.
+    diagram and file, and in a reduction's `output`.
     """
     code = int(positions([label], 1, classes)[0])
     group = code if len(classes) > 2 else 0

@@ -73,6 +73,7 @@ class Frame:
         axes[live] = found
         self.inputs = Inputs(centre, spread, axes)
         self.coordinates: Floats = values @ found
+        self._placed: dict[int, Floats] = {}
         # The axes span new rows too, unless it was the number of rows that limited them.
         self._complete = (
             found.shape[1] < self._fitted * (1 - 1 / FOLDS) or found.shape[1] == live.sum()
@@ -88,7 +89,9 @@ class Frame:
         farther out than new rows, and would teach false variances and distances. So each fold is
         projected on the other folds' axes, turned to match ours as nearly as possible.
         """
-        placed = self.coordinates[:, :count].copy()
+        if count in self._placed:
+            return self._placed[count]
+        placed = self._placed[count] = self.coordinates[:, :count].copy()
         if count < self.coordinates.shape[1] or not self._complete:
             for rows, centre, axes in self._folds:
                 left, _, right = np.linalg.svd(axes[:count, :count], full_matrices=False)
