@@ -15,7 +15,7 @@ _FILLING = 1.5e5
 _REGROUPING = 2.5e4
 
 _MOST_REGROUPED = 5000  # Tensors. Beyond this the scopes, as bits, take quadratic space.
-_SHARE_OF_RUN = 0.2
+_SHARE_OF_RUN = 0.35
 _SHARE_OF_BUDGET = 0.1
 _HEAT = 0.3
 
@@ -30,10 +30,10 @@ def search(problem: Problem, prices: Prices, budget: Budget) -> tuple[Schedule, 
     finder = _Search(problem, prices, budget)
     count = len(problem.scopes)
     finder.consider(in_turn(count))
-    if finder.excess > 8 * _FILLING * count:
+    if finder.excess > 40 * _FILLING * count:
         finder.fill(None)
     if count <= _MOST_REGROUPED and _REGROUPING * count < finder.excess < 1e5 * budget.operations:
-        effort = min(finder.excess / 20, 8 * _REGROUPING * count)
+        effort = min(finder.excess / 30, 4 * _REGROUPING * count)
         finder.regroup(finder.best, effort, _HEAT if effort > 2 * _REGROUPING * count else 0.0)
         while (effort := finder.allowance()) > _FILLING * count:
             finder.regroup(finder.best, max(effort / 4, _FILLING * count), _HEAT)
@@ -65,7 +65,8 @@ class _Search:
         schedule = Schedule(self._problem, pairs)
         self.spent += _COSTING * len(pairs)
         overrun = min(max(1.0, schedule.memory / self._budget.memory), 1e20)
-        excess = (1 + sum(schedule.costs(self._prices._replace(step=0)))) * overrun
+        # A byte at the peak weighs as much as an operation, so near ties go to the leaner order.
+        excess = (schedule.memory + sum(schedule.costs(self._prices._replace(step=0)))) * overrun
         if excess < self.excess:
             self.best, self.excess = schedule, excess
         return schedule
