@@ -31,8 +31,8 @@ def approximate(
     A pilot run chooses the method and the number of trials. Its trials are not reused, since that
     would bias the interval.
     """
-    model = calibrated(left.model, budget)
     generator = np.random.default_rng(rng)
+    model = calibrated(left.model, budget, generator)
     pilot = min(10**6, affordable_trials(model, budget.operations * _PILOT_SHARE))
     rate = (sampling.count(model, pilot, rng=generator).any_wrong + 0.5) / pilot
     operations = budget.operations * (1 - _PILOT_SHARE)
@@ -69,7 +69,7 @@ def approximate_outputs(
     missing = {i: left for i, left in enumerate(answers) if isinstance(left, Remainder)}
     results = dict(enumerate(answers))
     if missing:
-        model = calibrated(questions[-1], budget)
+        model = calibrated(questions[-1], budget, rng)
         trials = min(10**8, affordable_trials(model, budget.operations / 2))
         counts = sampling.count(model, trials, rng=rng, progress=progress)
         tables = [*counts.joint, counts.alarm]

@@ -123,7 +123,7 @@ def _simulate(
         )
     generator = np.random.default_rng(rng)
     model = with_references(model)
-    ready = calibrated(model, Budget())
+    ready = calibrated(model, Budget(), generator)
     if trials is None:
         trials = affordable_trials(ready, _PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS
 

@@ -72,7 +72,8 @@ def sensitivity(
         from networks.engines import sampling
         from networks.reduction.calibration import calibrated
 
-        sampled = sampling.derivatives(calibrated(model, budget), budget.operations, rng=rng)
+        ready = calibrated(model, budget, rng)
+        sampled = sampling.derivatives(ready, budget.operations, rng=rng)
         values, lows, highs = (column.tolist() for column in sampled)
         result.certainty = "estimate"
     intervals = dict.fromkeys(result, (0.0, 0.0))

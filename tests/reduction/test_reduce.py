@@ -261,3 +261,16 @@ def test_verify_covers_the_soft_rules(rule):
 def test_names_stay_text_in_a_notebook():
     graph = nx.relabel_nodes(panel([0.1] * 3), {"in": "<b>"})
     assert "&lt;b&gt;" in reduce(graph)._repr_html_()
+
+
+def test_a_small_budget_does_not_change_how_a_soft_rule_judges():
+    graph = network("in a, in b, a b, a out, b c, c out", c={"count": 4})
+    graph.nodes["in"]["prior"] = 0.7
+    graph.nodes["a"].update(p01=0.228, p10=0.106, rule="likelihood")
+    graph.nodes["b"].update(crossover=0.31, count=3, correlation=0.5, rule="soft")
+    graph.nodes["out"].update(crossover=0.1, rule="likelihood")
+    graph.edges["in", "a"].update(p01=0.261, p10=0.1)
+    nx.set_edge_attributes(graph, {("a", "b"): 0.2, ("b", "c"): 0.343}, "crossover")
+    result = reduce(graph, budget=Budget(1e6))  # The last vote can come very close to a tie.
+    assert result.certainty == "estimate"
+    assert result.interval[0] < reduce(graph, exact=True).crossover < result.interval[1]
