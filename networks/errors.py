@@ -12,6 +12,10 @@ class BudgetError(NetworkError):
     """The answer asked for would cost more than the budget allows."""
 
 
+class TieError(NetworkError):
+    """A vote ties even without noise, so the network has no reference bit."""
+
+
 def suggestion(word: object, known: Iterable[object]) -> str:
     """Return "; did you mean 'x'?" for the known name nearest to `word`, or "" if none is near."""
     names = {str(name).lower(): name for name in known}

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.ties import chance_of_one
-from networks.errors import NetworkError
+from networks.errors import TieError
 from networks.model.rules import GATES, SOFT_RULES
 from networks.model.structure import Model
 
 _EXHAUSTIVE_SOURCES = 12
 
 
-def tie_error(model: Model, node: int) -> NetworkError:
+def tie_error(model: Model, node: int) -> TieError:
     """Return the error for a vote that ties in the noiseless network."""
-    return NetworkError(
+    return TieError(
         f"node {model.names[node]!r} ties even without noise, so the network has no reference "
         "bit; give it a threshold, or weights that cannot cancel"
     )

@@ -274,3 +274,11 @@ def test_a_small_budget_does_not_change_how_a_soft_rule_judges():
     result = reduce(graph, budget=Budget(1e6))  # The last vote can come very close to a tie.
     assert result.certainty == "estimate"
     assert result.interval[0] < reduce(graph, exact=True).crossover < result.interval[1]
+
+
+def test_assuming_independence_makes_no_tie_that_the_network_lacks():
+    # Without noise x and y agree, which keeps the sum from 0. Their errors are independent.
+    graph = network("a x, a y, x out, y out, b out, c out", x=0.1, y=0.2)
+    nx.set_edge_attributes(graph, {("b", "out"): 3, ("c", "out"): 3}, "weight")
+    result = reduce(graph, independent=True)
+    assert result.independent.crossover == close(oracle.crossover(graph, ["out"]))
