@@ -4,6 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.checks import Real
+from channels.counting.panel import whole_multiple
+
+_SHARE = 1e-12
+_MOST_UNITS = 0.25 / _SHARE  # Past this total, a tie would be wider than a quarter of a vote.
+_EXACT_UNITS = 4e15  # Floats count no further one by one.
 
 
 def tolerance(total_weight: Real) -> Real:
@@ -11,7 +16,26 @@ def tolerance(total_weight: Real) -> Real:
 
     It is 1e-12 of that sum, so that 0.1 + 0.2 ties with 0.3.
     """
-    return 1e-12 * total_weight
+    return _SHARE * total_weight
+
+
+def vote_size(weights: ArrayLike, copies: ArrayLike) -> float:
+    """The `total_weight` by which to judge a vote that has `copies` of each weight.
+
+    Among weights that are whole multiples of one unit, a tie is at most a quarter of that unit
+    wide. So a whole vote is never a tie, even among more than 1e12 voters.
+
+    Examples
+    --------
+    >>> tolerance(vote_size([2, -4], [10**12, 1]))
+    0.5
+    """
+    sizes = np.abs(np.asarray(weights, np.float64))
+    total = float(sizes @ np.asarray(copies, np.float64))
+    if not total or total <= _MOST_UNITS * sizes.max() / 1e7:  # No unit is that fine.
+        return total
+    factor = whole_multiple(sizes[sizes > 0])
+    return min(total, _MOST_UNITS / factor) if factor and factor * total <= _EXACT_UNITS else total
 
 
 def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Real:
@@ -29,10 +53,7 @@ def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Real:
 
 
 def whole_cuts(threshold: Real, total_weight: Real) -> tuple[Real, Real]:
-    """The least whole-number sums that tie or win, and that win, for whole-number weights.
-
-    A whole vote is never a tie, even among more than 1e12 voters.
-    """
-    slack = np.minimum(tolerance(total_weight), 0.25)
+    """The least whole-number sums that tie or win, and that win, for whole-number weights."""
+    slack = tolerance(np.minimum(total_weight, _MOST_UNITS))  # As in `vote_size`, with a unit of 1.
     threshold = np.minimum(np.maximum(threshold, -1.0 - total_weight), total_weight + 1.0)
     return np.ceil(threshold - slack), np.floor(threshold + slack) + 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.ties import chance_of_one
+from channels.ties import chance_of_one, vote_size
 from networks.errors import TieError
 from networks.model.rules import GATES, SOFT_RULES
 from networks.model.structure import Model
@@ -39,10 +39,10 @@ def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]
             again = [i for i, sender in enumerate(inputs) if model.neurons[sender].count % 2 == 0]
             bits[node] = gate.operator.reduce(np.vstack([seen, seen[again]])) ^ gate.inverted
         else:
-            wires = zip(inputs, model.wires[node], strict=True)
-            weights = np.array([wire.weight * model.neurons[u].count for u, wire in wires])
-            margin = weights @ (2.0 * seen - 1) - neuron.threshold
-            chance = chance_of_one(margin, np.abs(weights).sum())
+            weights = np.array([wire.weight for wire in model.wires[node]])
+            counts = np.array([model.neurons[sender].count for sender in inputs])
+            margin = (weights * counts) @ (2.0 * seen - 1) - neuron.threshold
+            chance = chance_of_one(margin, vote_size(weights, counts))
             if (chance == 0.5).any():
                 raise tie_error(model, node)
             bits[node] = chance

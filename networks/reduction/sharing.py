@@ -10,7 +10,7 @@ from functools import cache
 from itertools import accumulate
 
 from channels.binary import BSC
-from channels.ties import tolerance
+from channels.ties import tolerance, vote_size
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire, hard
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
@@ -66,9 +66,10 @@ def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
     unit = min(filter(None, sizes), default=1.0)
     if not all((size / unit).is_integer() for size in sizes):
         return False
-    units = sum(size / unit * sender.count for size, sender in zip(sizes, senders, strict=True))
+    counts = [sender.count for sender in senders]
+    units = sum(size / unit * count for size, count in zip(sizes, counts, strict=True))
     gap = abs((neuron.threshold / unit + units + 1) % 2 - 1)
-    return gap > tolerance(units) or (gap == 1 and not neuron.threshold)
+    return gap > tolerance(vote_size(sizes, counts)) / unit
 
 
 def _sends_real_value(sender: Neuron, wire: Wire) -> bool:

@@ -1,6 +1,7 @@
 """`simulate` and its command."""
 
 import json
+import math
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.stats import skellam
 
-from networks import BudgetError, layered, simulate
+from networks import BudgetError, layered, reduce, simulate
 from networks.engines import sampling
 
 TRUTH = 0.14987264  # Of `layers()`.
@@ -154,3 +156,24 @@ def test_command_says_when_the_cap_stopped_it(chancalc):
     arguments = ("simulate", "--layers", "9", "--crossover", "0.1", "--precision", "0.1")
     assert "short of --precision 0.1" in chancalc(*arguments, "--trials", 1000).err
     assert not chancalc(*arguments).err
+
+
+@pytest.mark.parametrize("weight", [1, 0.3])
+def test_one_whole_vote_among_a_trillion_is_no_tie(weight):
+    graph = layered([10**12], 0.1, failure=1 - 1e-12)
+    graph.edges["layer1", "output"]["weight"] = weight
+    speakers = 1e12 * (1 - (1 - 1e-12))
+    lead = skellam(0.9 * speakers, 0.1 * speakers)  # Of the right votes over the wrong ones.
+    truth = lead.cdf(-1) + lead.pmf(0) / 2
+    low, high = simulate(graph, 10**5).interval
+    assert low < truth < high
+    assert reduce(graph).crossover == pytest.approx(truth, rel=1e-8)
+
+
+def test_a_unanimous_trillion_has_a_reference_bit():
+    graph = layered([10**12], 1e-12)
+    graph.nodes["output"]["threshold"] = 10**12 - 1
+    truth = -math.expm1(-1) / 2  # Given a 1, any flip loses the vote.
+    low, high = simulate(graph, 10**5).interval
+    assert low < truth < high
+    assert reduce(graph).crossover == pytest.approx(truth, rel=1e-8)

@@ -8,7 +8,7 @@ import numpy as np
 from channels.checks import Floats, Real
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
-from channels.ties import chance_of_one
+from channels.ties import chance_of_one, vote_size
 from networks.engines.trials.state import Tally
 from networks.model.parts import Neuron, Wire
 from networks.model.rules import GATES
@@ -20,8 +20,8 @@ def chance(
     """Apply the neuron's rule to inputs with these `counts`. Their arrays broadcast."""
     if neuron.rule == "majority":
         margin = sum(w.weight * (t.ones - t.zeros) for w, t in zip(wires, seen, strict=True))
-        total = sum(abs(wire.weight) * count for wire, count in zip(wires, counts, strict=True))
-        return chance_of_one(margin - neuron.threshold, total)
+        size = vote_size([wire.weight for wire in wires], counts)
+        return chance_of_one(margin - neuron.threshold, size)
     if neuron.rule in GATES:
         return _gate(neuron.rule, counts, seen)
     if neuron.rule == "table":
@@ -31,7 +31,7 @@ def chance(
                 (1 + tally.ones - tally.zeros) / 2
             )
         return entries[0]
-    return _winner(neuron, counts, seen) if neuron.rule == "winner" else _summed(neuron, seen)
+    return (_winner if neuron.rule == "winner" else _summed)(neuron, counts, seen)
 
 
 def _gate(rule: str, counts: Sequence[int], seen: Iterable[Tally]) -> Real:
@@ -56,8 +56,9 @@ def _observed(tally: Tally) -> tuple[Real, Real]:
     return tally.values, tally.repeats
 
 
-def _summed(neuron: Neuron, seen: Iterable[Tally]) -> Real:
-    margin, total, proof = 0.0, 0.0, 0
+def _summed(neuron: Neuron, counts: Sequence[int], seen: Iterable[Tally]) -> Real:
+    """For a tie, a bit weighs its larger score, as in every engine, and a value what it adds."""
+    margin, total, proof, weights = 0.0, 0.0, 0, []
     for evidence, tally in zip(neuron.evidence, seen, strict=True):
         values, repeats = _observed(tally)
         scores = evidence.score(neuron.rule, values)
@@ -65,7 +66,11 @@ def _summed(neuron: Neuron, seen: Iterable[Tally]) -> Real:
             proof = proof + (repeats * np.sign(scores) * conclusive).sum(axis=0)
             scores = np.where(conclusive, 0.0, scores)
         terms = repeats * scores
-        margin, total = margin + terms.sum(axis=0), total + abs(terms).sum(axis=0)
+        margin = margin + terms.sum(axis=0)
+        weights.append(abs(scores).max() if tally.values is None else 0.0)
+        if tally.values is not None:
+            total = total + abs(terms).sum(axis=0)
+    total = total + vote_size(weights, counts)
     return np.where(proof, np.greater(proof, 0), chance_of_one(margin, total))
 
 
