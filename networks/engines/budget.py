@@ -35,11 +35,20 @@ class Budget:
         return operations <= self.operations and memory <= self.memory
 
 
+def checked_budget(value: object, name: str = "budget") -> Budget:
+    """Return `value`, or refuse it if it is not a `Budget`."""
+    if not isinstance(value, Budget):
+        raise TypeError(
+            f"{name} must be a Budget, such as Budget(operations=1e10), got {value!r:.60}"
+        )
+    return value
+
+
 class Meter:
     """What is left of a budget while several pieces of work share it."""
 
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+        self.budget = checked_budget(budget)
         self.spent = 0.0
 
     @property

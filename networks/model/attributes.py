@@ -191,6 +191,8 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
             )
         if neuron.rule != "majority":
             raise NetworkError(f"rule {data['rule']!r:.60} has no inputs to act on")
+        if neuron.threshold:
+            raise NetworkError(f"threshold = {neuron.threshold} has no inputs to act on")
     elif neuron.prior != 0.5:
         raise NetworkError(f"prior = {neuron.prior} belongs on a source, and this node has inputs")
     if neuron.threshold and neuron.rule != "majority":

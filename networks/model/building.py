@@ -105,7 +105,7 @@ def _read_edges(
         for reader, data in edges:
             wire = PLAIN_WIRE
             if data:
-                key = tuple(data.items())
+                key = (*data.items(), *map(type, data.values()))  # True equals 1.
                 try:
                     wire = known[key]
                 except KeyError:

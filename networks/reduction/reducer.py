@@ -80,7 +80,7 @@ def reduce_model(
     solved: Solved | None = None,
 ) -> Reduction:
     """Reduce a model that has its references."""
-    meter = _meter(budget)
+    meter = Meter(budget)
     result = Solver(meter, progress, solved).reduce(model)
     if isinstance(result, Remainder) and not exact:
         from networks.reduction.approximation import approximate
@@ -118,7 +118,7 @@ def reduce_outputs(
     if len(model.outputs) == 1:
         results = [reduce_model(model, budget, exact=exact, rng=rng, progress=progress)] * 2
     else:
-        meter = _meter(budget)
+        meter = Meter(budget)
         meter.spent = 0 if exact else budget.operations / 3  # Kept for sampling.
         cones = (model.cone([node]) for node in model.outputs)
         questions = [with_references(c) if len(c.sources) == 1 else c for c in cones] + [model]
@@ -138,12 +138,6 @@ def reduce_outputs(
     if independent:
         each = [_beside_independent(result, budget) for result in each]
     return Outputs({result.output: result for result in each}, any_wrong)
-
-
-def _meter(budget: Budget) -> Meter:
-    if not isinstance(budget, Budget):
-        raise TypeError(f"budget must be a Budget, such as Budget(operations=1e11), got {budget!r}")
-    return Meter(budget)
 
 
 def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:

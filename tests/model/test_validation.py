@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from channels import BSC, GaussianChannel
-from networks import NetworkError, grow, layered, reduce, sensitivity
+from networks import NetworkError, grow, layered, reduce, reduce_outputs, sensitivity
 from tests.graphs import close, network, panel
 
 
@@ -58,6 +58,8 @@ def test_a_wrong_type_is_a_type_error(attributes):
         (nx.DiGraph(), "empty"),
         (nx.DiGraph([(1, 2)], crossover=0.1), "set on the graph"),
         (network("a out", a=0.1), "node 'a'.*common source"),
+        (network("a out", a={"threshold": 5}), "node 'a': threshold = 5.0 has no inputs"),
+        (network("a out", a={"rule": "and"}), "node 'a': rule 'and' has no inputs"),
         (network("in a, in b"), r"several outputs \('a', 'b'\)"),
         (network("in out", out={"count": 3}), "output cannot have count"),
         (network("in out", out={"badness": 0.1}), "'badness'.*no channel anywhere"),
@@ -72,6 +74,17 @@ def test_a_wrong_type_is_a_type_error(attributes):
 def test_a_bad_network_is_refused_by_its_cause(graph, message):
     with pytest.raises(NetworkError, match=message):
         reduce(graph)
+
+
+def test_a_wrong_type_is_refused_after_an_equal_number():
+    with pytest.raises(TypeError, match="edge 2 -> 3: crossover must be a number, got True"):
+        reduce(nx.DiGraph([(1, 2, {"crossover": 1}), (2, 3, {"crossover": True})]))
+
+
+@pytest.mark.parametrize("function", [reduce, reduce_outputs, sensitivity])
+def test_a_budget_must_be_a_budget(function):
+    with pytest.raises(TypeError, match="budget must be a Budget"):
+        function(layered([3], 0.1), budget=1e6)
 
 
 def test_an_unknown_output_gets_a_suggestion():
