@@ -3,8 +3,10 @@
 A term's slopes are the derivatives of the network's crossover by that term's p01 and p10.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -23,7 +25,10 @@ from networks.reduction.pivots import pivots
 from networks.reduction.terms import PERFECT_TERM, Knot, Term
 
 Pair = tuple[float, float]
+Branch = tuple[Noise, Neuron]  # A neuron, and the path to it.
 _STEP = 1e-5  # Relative, for the terms that are differenced.
+# Operations for one soft vote: for each kind of input, and once if any is real.
+_KIND_COST, _INTEGRAL_COST = 1.2e6, 1e7
 
 
 def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats]:
@@ -73,7 +78,9 @@ class _Backward:
             [t.rule in SOFT_RULES or bool(t.detail and t.detail.correlation) for t in batch]
         )
         for index in np.flatnonzero(odd):
-            self._through_star(batch[index], slopes[index].tolist())
+            soft = batch[index].rule in SOFT_RULES
+            through = self._through_soft if soft else self._through_correlated
+            through(batch[index], tuple(slopes[index].tolist()))
         if votes := [term.detail for term, skip in zip(batch, odd, strict=True) if not skip]:
             self.slopes[children[~odd]] = pivots(logs[~odd], votes) * slopes[~odd, None]
 
@@ -121,40 +128,42 @@ class _Backward:
         self.solver.meter.spend(0, plan.derivative_memory, "the exact derivatives")
         return plan.derivatives()
 
-    def _through_star(self, term: Term, slopes: Pair) -> None:
-        """Difference a soft or correlated vote, as a network of its own."""
-        model, size = self.terms.model, len(term.children)
-        soft = term.rule in SOFT_RULES
-        paths = [self.derivation.channel(child) for child in term.children]
-        raws = term.detail.raw if soft else paths
-        relays = [
-            Neuron(raw, failure, count, 0.0 if soft else term.detail.correlation)
-            for raw, failure, count in zip(
-                raws, term.detail.failure, term.detail.copies, strict=True
-            )
-        ]
-        voter = Neuron(rule=term.rule, threshold=0.0 if soft else term.detail.threshold)
-        star = Model(
-            range(size + 2),
-            [Neuron(), *relays, voter],
-            [(), *[(0,)] * size, range(1, size + 1)],
-            [
-                (),
-                *([Wire(path if soft else None)] for path in paths),
-                [Wire(weight=w) for w in ([1.0] * size if soft else term.detail.weights)],
-            ],
-            (size + 1,),
-            ((0, 1),),
-        )
+    def _through_correlated(self, term: Term, slopes: Pair) -> None:
+        """Difference the vote of one correlated layer, as a network of its own."""
+        (child,), ((count,), (weight,), (failure,), threshold, correlation) = term[3:]
+        layer = Neuron(self.derivation.channel(child), failure, count, correlation)
+        star = _star([(None, layer)], Neuron(threshold=threshold), weight)
+        self.slopes[child] = self._by_node(star, 1, slopes)
+
+    def _through_soft(self, term: Term, slopes: Pair) -> None:
+        """Pass on the slopes of a soft vote: in closed form if its SNRs add, else by differences.
+
+        Equal inputs are differenced together, and share the result.
+        """
+        model, (copies, raws, failures) = self.terms.model, term.detail
+        paths = [None if c == PERFECT_TERM else self.derivation.channel(c) for c in term.children]
+        inputs = list(zip(paths, raws, failures, strict=True))
+        counts: Counter[tuple[Noise, Noise, float]] = Counter()
+        for kind, count in zip(inputs, copies, strict=True):
+            counts[kind] += count
+        place = {kind: index for index, kind in enumerate(counts, 1)}
+        branches = [(path, Neuron(raw, failure, n)) for (path, raw, failure), n in counts.items()]
+        star = _star(branches, Neuron(rule=term.rule))
+        by_path, by_node = cache(self._by_path), cache(self._by_node)
+        if (pooled := _where_snrs_add(term.rule, branches, slopes)) is None:
+            votes = sum(4 * (path is not None) + 2 * (raw is not None) for path, raw, _ in counts)
+            each = _KIND_COST * len(counts) + _INTEGRAL_COST * (not all(map(is_binary, raws)))
+            self.solver.meter.spend(votes * each, 0, "differencing a soft vote")
         ends = zip(model.inputs[term.end], model.wires[term.end], strict=True)
-        for index, (child, (sender, wire)) in enumerate(zip(term.children, ends, strict=True), 1):
-            if not soft:
-                self.slopes[child] = self._by_node(star, index, slopes)
-                continue
+        for child, kind, count, (sender, wire) in zip(
+            term.children, inputs, copies, ends, strict=True
+        ):
+            node, share = place[kind], count / counts[kind]
             if child != PERFECT_TERM:
-                self.slopes[child] = self._by_path(star, index, slopes)
-            if raws[index - 1] is not None and wire.noise is None:
-                self.slopes[sender] = self._by_node(star, index, slopes)
+                self.slopes[child] = np.multiply(by_path(star, node, slopes), share)
+            if kind[1] is not None and wire.noise is None:
+                pair = by_node(star, node, slopes) if pooled is None else pooled[node - 1]
+                self.slopes[sender] = np.multiply(pair, share)
 
     def _by_node(self, model: Model, node: int, slopes: Pair | None) -> Pair:
         neuron, ends = model.neurons[node], []
@@ -189,6 +198,37 @@ class _Backward:
         return float(slopes[0] * result.channel.p01 + slopes[1] * result.channel.p10)
 
 
+def _star(branches: list[Branch], voter: Neuron, weight: float = 1.0) -> Model:
+    """A source, some branches, and their vote."""
+    size = len(branches)
+    return Model(
+        range(size + 2),
+        [Neuron(), *(neuron for _, neuron in branches), voter],
+        [(), *[(0,)] * size, range(1, size + 1)],
+        [(), *([Wire(path)] for path, _ in branches), [Wire(weight=weight)] * size],
+        (size + 1,),
+        ((0, 1),),
+    )
+
+
+def _where_snrs_add(rule: str, branches: list[Branch], slopes: Pair) -> Floats | None:
+    """Return the slopes of each branch's neuron, if the vote is one Gaussian of their total SNR.
+
+    The vote errs with Q(√S) and a neuron with Q(√s), and dQ(√s)/ds is -exp(-s/2) / √(8πs).
+    """
+    snrs = []
+    for path, neuron in branches:
+        raw = neuron.noise
+        even = isinstance(raw, channels.GaussianChannel) and raw.var0 == raw.var1
+        if rule != "likelihood" or path is not None or neuron.failure or not even:
+            return None
+        snrs.append(raw.snr)  # type: ignore[union-attr]
+    snr, counts = np.array(snrs), np.array([neuron.count for _, neuron in branches])
+    if not 0 < (total := snr @ counts) < np.inf:
+        return None
+    return np.outer(counts * np.sqrt(snr / total) * np.exp((snr - total) / 2), slopes)
+
+
 def _slope(ends: list[Pair]) -> float:
     (x0, y0), (x1, y1) = ends
     return (y1 - y0) / (x1 - x0) if x1 != x0 else 0.0
@@ -197,11 +237,10 @@ def _slope(ends: list[Pair]) -> float:
 def _nudged(noise: Noise, p01: int, p10: int) -> list[Noise]:
     """Return a channel made a little better and a little worse, in the flips marked 1."""
     channel = as_channel(noise)
-    if isinstance(channel, channels.GaussianChannel):  # Its noise is scaled.
-        means = channel.mean0, channel.mean1
-        scales = (1 - _STEP, 1 + _STEP)
+    if isinstance(channel, channels.GaussianChannel):  # Noise is added to its value.
+        added = _STEP * min(channel.var0, channel.var1)
         return [
-            channels.GaussianChannel(*means, channel.var0 * s, channel.var1 * s) for s in scales
+            replace(channel, var0=channel.var0 + v, var1=channel.var1 + v) for v in (-added, added)
         ]
     if not is_binary(channel):  # The bit is flipped before it.
         return [channel, cascade([_STEP**2, channel])]

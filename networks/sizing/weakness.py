@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from networks.engines.budget import Budget, Meter
+from networks.engines.budget import Budget, Meter, checked_budget
 from networks.errors import BudgetError
 from networks.model.building import Graph, model_for
 from networks.model.parts import Copy, hard
@@ -25,8 +25,8 @@ class Sensitivity(dict[Hashable, float]):
     intervals
         For an estimate, the 99% confidence interval of each derivative.
     shares
-        Each derivative times the neuron's own crossover, largest first: to first order, how much
-        of the error would go if that neuron were perfect.
+        Each derivative times the neuron's own crossover, largest first. Cutting that crossover
+        by 1% cuts the network's by about 1% of the share. Silence is not counted.
     """
 
     certainty: Certainty
@@ -50,8 +50,9 @@ def sensitivity(
     """Return the derivative of the network's crossover by each neuron's crossover.
 
     All copies of a counted node change together, and so do the `p01` and `p10` of an asymmetric
-    one. A perfect neuron has a derivative too. The parameters are those of `reduce`; the budget is
-    tripled, since the work is that of about three reductions.
+    one. A Gaussian neuron has noise added to its value. A perfect neuron has a derivative too. The
+    parameters are those of `reduce`; the budget is tripled, since the work is that of about three
+    reductions.
 
     Examples
     --------
@@ -63,8 +64,8 @@ def sensitivity(
     model = with_references(model_for(graph, output))
     result = Sensitivity.fromkeys((node for node, inputs in graph.in_degree() if inputs), 0.0)
     assert isinstance(result, Sensitivity)
+    meter = Meter(replace(checked_budget(budget), operations=3 * budget.operations))
     try:
-        meter = Meter(replace(budget, operations=3 * budget.operations))
         model, slopes = derivatives(model, Solver(meter))
         lows = highs = values = slopes.tolist()
         result.certainty = "exact"
@@ -86,10 +87,7 @@ def sensitivity(
             result[node] += value
             intervals[node] = intervals[node][0] + low, intervals[node][1] + high
             noise = neuron.noise or 0.0
-            if (
-                own := (noise if type(noise) is float else hard(noise).crossover)
-                + neuron.failure / 2
-            ):
+            if own := noise if type(noise) is float else hard(noise).crossover:
                 shares[node] = shares.get(node, 0.0) + value * own
     result.intervals = intervals
     result.shares = dict(sorted(shares.items(), key=lambda pair: -pair[1]))

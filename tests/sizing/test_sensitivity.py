@@ -3,9 +3,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from scipy.stats import binom
+from scipy.stats import binom, chi2, norm
 
-from channels import majority
+from channels import GaussianChannel, majority, soft_vote
 from networks import Budget, layered, reduce, sensitivity
 from tests import oracle
 from tests.graphs import close, network, panel, tangle
@@ -79,6 +79,50 @@ def test_soft_rules_agree_with_a_difference_of_reductions(rule):
     ends = [graph(variance=v) for v in (1.001, 0.999)]
     rise, run = ([reduce(g, node).crossover for g in ends] for node in ("out", "c"))
     assert slopes["c"] == close((rise[0] - rise[1]) / (run[0] - run[1]), 1e-3)
+
+
+def test_a_gaussian_that_differs_only_in_variance_has_a_derivative():
+    def graph(added=0.0):
+        return layered([3], mean0=0, mean1=0, var0=1 + added, var1=4 + added, rule="likelihood")
+
+    def error(inputs, added):  # The test compares a sum of squares with a threshold.
+        low, high = 1 + added, 4 + added
+        cut = inputs * np.log(high / low) / (1 / low - 1 / high)
+        return (chi2.sf(cut / low, inputs) + chi2.cdf(cut / high, inputs)) / 2
+
+    rise, run = (error(inputs, 1e-4) - error(inputs, -1e-4) for inputs in (3, 1))
+    assert sensitivity(graph())["layer1"] == close(rise / run, 1e-5)
+
+
+def test_a_share_is_the_derivative_by_the_logarithm_of_the_crossover():
+    up, down = (reduce(layered([3], 0.1 * np.exp(x), failure=0.5)).crossover for x in (1e-5, -1e-5))
+    assert sensitivity(layered([3], 0.1, failure=0.5)).shares["layer1"] == close(
+        (up - down) / 2e-5, 1e-8
+    )
+
+
+def test_a_wide_likelihood_vote_follows_the_sum_of_its_snrs():
+    snr, counts = np.linspace(1e-3, 5e-3, 1000), 1 + np.arange(1000) % 2
+    neurons = [{"variance": 1 / s, "count": n} for s, n in zip(snr, counts, strict=True)]
+    slopes = sensitivity(panel(neurons, rule="likelihood", crossover=0.1))
+    assert slopes.certainty == "exact"
+    for node in (0, 999):
+        nudges = np.array([1e-7, -1e-7])
+        vote = norm.sf(np.sqrt(snr @ counts + counts[node] * nudges))
+        own = norm.sf(np.sqrt(snr[node] + nudges))
+        assert slopes[node] == close(0.8 * (np.diff(vote) / np.diff(own)).item(), 1e-6)
+
+
+def test_equal_inputs_of_a_soft_vote_share_the_derivative_of_their_layer():
+    neurons = [{"variance": 90.0}] * 298 + [{"variance": 90.0, "count": 2}]
+    slopes, ends = sensitivity(panel(neurons, rule="soft")), GaussianChannel.antipodal([89.9, 90.1])
+    layer = (np.diff(soft_vote(ends, count=300).crossover) / np.diff(ends.crossover)).item()
+    assert (slopes[0], slopes[298]) == (close(layer / 300, 1e-4), close(layer / 150, 1e-4))
+
+
+def test_differencing_is_charged_to_the_budget():
+    graph = panel([{"variance": v} for v in range(10, 40)], rule="soft")
+    assert sensitivity(graph, budget=Budget(1e8)).certainty == "estimate"
 
 
 def test_past_the_budget_the_derivatives_come_with_intervals():
