@@ -178,6 +178,12 @@ def test_a_layer_that_reads_the_same_real_values_decides_once():
     assert (result.certainty, result.crossover) == ("exact", close(0.104 + first * (1 - 0.208)))
 
 
+def test_a_single_neuron_between_soft_layers_keeps_them_exact():
+    result = reduce(layered([3, 1, 3], variance=[1, None, 1], rule="likelihood"))
+    each = math.erfc(1.5**0.5) / 2
+    assert (result.certainty, result.crossover) == ("exact", close(2 * each * (1 - each)))
+
+
 def test_real_values_that_share_noise_are_sampled():
     graph = layered([3, 3], variance=1, rule="likelihood")
     result = reduce(graph, budget=Budget(1e8))
