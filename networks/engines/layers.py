@@ -53,6 +53,7 @@ class Chain:
                 depth += 1
                 if progress:
                     progress(depth / total)
+            del maps  # Before the next are built.
         (l00, l01), (l10, l11), bias = counts[0], counts[1], None
         if len(counts) == 4:
             bias = log_size, 1.0 if counts[3][1] > counts[2][1] else -1.0

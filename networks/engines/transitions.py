@@ -1,6 +1,5 @@
 """One full layer as matrices, from the count of ones that it hears to the count that it sends."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,15 +35,16 @@ class Layer(NamedTuple):
         width, heard = sum(float(count) for _, count in self.kinds), self.senders + 1.0
         states = heard * (heard + 1) / 2 if self.silence else heard
         votes = {kind[:2] for kind, _ in self.kinds}
-        noisy = sum(bool(wire.noise or wire.failure) for wire, _ in votes)
+        noisy = sum(4 if wire.failure else bool(wire.noise) for wire, _ in votes)  # By effort.
         rows = states if noisy else min(states, 2 * len(votes) + 1)
         entries = rows * (width + 1) + states * (heard if self.silence else 1)
-        work = 6 * entries + (10 * len(votes) + 8 * noisy * heard) * states
+        work = 6 * entries + (10 * len(votes) + 3 * noisy * heard) * states
         work += rows * width**2 / 2 * (len(self.kinds) > 1)
         if self.correlation:
             entries, work = entries + width**2, work + width**3 / 3
         overhead = 2e5 * len(self.kinds) + 2e4 * noisy * heard
-        return 25 * work + overhead, entries, 100 * (entries + states) + 64 * bool(noisy) * heard**2
+        memory = max(60 * (entries + states), 20 * bool(noisy) * heard**2)
+        return 25 * work + overhead, entries, memory
 
     def hearing(self) -> tuple[list[Floats], Floats]:
         """Return log matrices from the count sent to the cases that the layer can tell apart, and
@@ -92,9 +92,10 @@ def _binomial(
 ) -> Floats:
     """ln P(k of n), from ln C(n, k) 2^-n, so that its costly part does not depend on the case."""
     fair = log_binomial_pmf(k, n, -LN2, -LN2)
-    ones, zeros = np.where(k > 0, k * (log_p + LN2), 0), np.where(n > k, (n - k) * (log_q + LN2), 0)
-    terms = fair + ones + zeros
-    return np.asarray(terms - log_sum(terms)[..., None])
+    terms: Floats = fair + np.where(k > 0, k * (log_p + LN2), 0)
+    terms += np.where(n > k, (n - k) * (log_q + LN2), 0)
+    terms -= log_sum(terms)[..., None]
+    return terms
 
 
 def _decisions(
@@ -108,23 +109,30 @@ def _decisions(
         return verdict.T[ones - zeros + senders]
     passed = hard(wire.noise).logs[:4].reshape(2, 2) + np.log1p(-wire.failure)
     lost = np.log(wire.failure)
+    # Unless an input can be silent, every other margin cannot occur, and is left out.
+    gap = 2 if wire.failure or (ones + zeros < senders).any() else 1
 
-    def spread(start: Floats, up: float, down: float) -> Floats:
-        """Row k is `start` after k steps, each up, down or nowhere."""
-        rows = np.full((senders + 1, *start.shape), -np.inf)
-        rows[0] = start
-        for old, new in pairwise(rows):
-            new[..., 1:] = old[..., :-1] + up
-            new[..., :-1] = np.logaddexp(new[..., :-1], old[..., 1:] + down)
-            if wire.failure:
-                np.logaddexp(new, old + lost, out=new)
-        return rows
+    def mixed(row: Floats, lower: float, upper: float) -> Floats:
+        """Weigh the margins one vote below and one above each, which shortens the row."""
+        result: Floats = np.logaddexp(row[..., :-gap] + lower, row[..., gap:] + upper)
+        return np.logaddexp(result, row[..., 1:-1] + lost) if wire.failure else result
 
-    # The margin that the ones make, and the verdict on each margin once the zeros are added.
-    forward = spread(np.log(margins == 0, dtype=float), passed[1, 1], passed[1, 0])
-    backward = spread(verdict, passed[0, 0], passed[0, 1])
-    parts = np.array_split(np.arange(len(ones)), 1 + len(ones) * senders // 2**16)
-    return np.concatenate([log_sum(forward[ones[p], None] + backward[zeros[p]]) for p in parts])
+    def span(wires: int) -> slice:
+        """Where a row of `made` holds the margins that so many wires can reach."""
+        start = (senders - wires) * gap // 2
+        return slice(start, start + wires * gap + 1)
+
+    # The margin that each count of ones makes, and the verdict on it as each zero is added.
+    made, row, never = np.full((senders + 1, senders * gap + 1), -np.inf), np.zeros(1), [-np.inf]
+    for count in range(senders + 1):
+        made[count, span(count)] = row
+        row = mixed(np.concatenate([never * gap, row, never * gap]), passed[1, 1], passed[1, 0])
+    decided, verdict = np.empty((len(ones), 2)), verdict[:, :: 2 // gap]
+    for count in range(senders + 1):
+        here = np.flatnonzero(zeros == count)
+        decided[here] = log_sum(made[ones[here], None, span(senders - count)] + verdict)
+        verdict = mixed(verdict, passed[0, 0], passed[0, 1])
+    return decided
 
 
 def _correlated_flips(width: int, noise: Noise, correlation: float) -> Floats:

@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import mp
+from scipy.stats import binom
 
 from channels import BSC, DiscreteChannel, GaussianChannel, soft_vote, winner_take_all
 from networks import Budget, BudgetError, layered, read, reduce, reduce_outputs, simulate, verify
+from networks.engines import layers
+from networks.model.building import model_for
 from tests import oracle
 from tests.graphs import close, full_layers, network, panel, tangle, tree
 
@@ -239,8 +242,8 @@ def test_outputs_past_the_budget_are_sampled_together(shared):
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.floats(0.01, 0.49)), min_size=1, max_size=4))
-def test_a_further_layer_never_adds_information(layers):
-    widths, crossovers = map(list, zip(*layers, strict=True))
+def test_a_further_layer_never_adds_information(pairs):
+    widths, crossovers = map(list, zip(*pairs, strict=True))
     longer = reduce(layered([*widths, 5], [*crossovers, 0.1], wire_crossover=0.05))
     shorter = reduce(layered(widths, crossovers, wire_crossover=0.05))
     assert longer.capacity <= shorter.capacity * (1 + 1e-12)
@@ -288,3 +291,17 @@ def test_assuming_independence_makes_no_tie_that_the_network_lacks():
     nx.set_edge_attributes(graph, {("b", "out"): 3, ("c", "out"): 3}, "weight")
     result = reduce(graph, independent=True)
     assert result.independent.crossover == close(oracle.crossover(graph, ["out"]))
+
+
+def test_wide_noisy_layers_agree_with_binomial_sums():
+    width, wire = 601, 0.45
+    counts, half, first = np.arange(width + 1), width // 2, 0.45 + 0.02 * (1 - 2 * 0.45)
+    kept = binom.pmf(counts, counts[:, None], 1 - wire)
+    votes = (kept * binom.sf(half - counts, width - counts[:, None], wire)).sum(1)
+    truth = binom.pmf(counts, width, first) @ binom.sf(half, width, 0.02 + 0.96 * votes)
+    assert reduce(layered([width] * 2, 0.02, wire_crossover=wire)).crossover == close(truth)
+
+
+def test_five_thousand_wide_fits_the_default_budget():
+    chain = layers.plan(model_for(layered([5001] * 10, 0.02, wire_crossover=0.45), None))
+    assert Budget().covers(chain.operations, chain.memory)
