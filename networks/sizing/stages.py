@@ -59,6 +59,8 @@ def separates(model: Model) -> bool:
             return False
         if node > 2 and neuron.rule in SOFT_RULES and not _is_binary(model.neurons[node - 1]):
             return False
+        if 1 < node < last and neuron.rule == "winner" and _is_binary(model.neurons[node - 1]):
+            return False  # Each copy follows a voter of its own.
         for noise in (neuron.noise, wire.noise):
             logs = hard(noise).logs
             unlike = not is_binary(noise) and getattr(noise, "var0", 0) != getattr(noise, "var1", 1)
@@ -175,6 +177,8 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
         return _log_loss(BinaryChannel.from_logs(stages))
     if rule == "likelihood" and not _is_binary(neuron):
         return _log_loss(channels.likelihood_vote(neuron.noise, count=counts).hard())
+    if rule == "winner":  # It follows any one bit that arrives.
+        return _log_loss(majority(hard(neuron.noise), count=1, failure=neuron.failure**counts))
     shared = {"failure": neuron.failure, "correlation": neuron.correlation}
     return _log_loss(majority(hard(neuron.noise), count=counts, **shared))
 

@@ -160,3 +160,16 @@ def test_the_output_noise_counts():
 def test_bad_requests(graph, options, message):
     with pytest.raises(ValueError, match=message):
         best_widths(graph, **options)
+
+
+@pytest.mark.parametrize("reader", ["layer2", "output"])
+@pytest.mark.parametrize("failure", [0, 0.3])
+def test_a_winner_among_bits_is_not_taken_for_a_majority(reader, failure):
+    graph = layered([1, 1], crossover=0.2, failure=failure)
+    graph.nodes[reader]["rule"] = "winner"
+    found, errors = best_widths(graph, budget=4), []
+    for first in range(1, 6):
+        for second in range(1, 7 - first):
+            nx.set_node_attributes(graph, {"layer1": first, "layer2": second}, "count")
+            errors.append(reduce(graph).crossover)
+    assert found.reduction.crossover == pytest.approx(min(errors), rel=1e-12)
