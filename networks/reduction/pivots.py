@@ -11,6 +11,7 @@ from channels.voting import majority
 from networks.reduction.terms import Vote
 
 _WIDE = 24  # From this many plain voters on, one inversion serves them all.
+_MOST_COPIES = 1000  # Of a voter, on average.
 _AT_ONCE = 200_000  # Voters in one call.
 _STUCK = BinaryChannel([1, 0], [0, 1]).logs  # A voter that always says 1, and one that says 0.
 
@@ -23,12 +24,22 @@ def pivots(logs: Floats, votes: list[Vote | None]) -> Floats:
     1 and stuck at 0.
     """
     rows, size, _ = logs.shape
-    if votes[0] is None and size >= _WIDE:
-        return np.array(
-            [[_wide(row[:, 1] - row[:, 0]), _wide(row[:, 2] - row[:, 3])] for row in logs]
-        ).swapaxes(1, 2)
+    if size >= _WIDE and all(map(_counts_heads, votes)):
+        odds = np.stack([logs[..., 1] - logs[..., 0], logs[..., 2] - logs[..., 3]], 1)
+        copies = [np.array(vote.copies, float) if vote else np.ones(size) for vote in votes]
+        found = [[_wide(bit, n) for bit in row] for row, n in zip(odds, copies, strict=True)]
+        return np.array(found).swapaxes(1, 2)
     groups = np.array_split(np.arange(size), min(size, 1 + rows * size**2 // _AT_ONCE))
     return np.concatenate([_by_sticking(logs, votes, group) for group in groups]).swapaxes(0, 1)
+
+
+def _counts_heads(vote: Vote | None) -> bool:
+    """Whether it is a simple majority, of so few that `_wide` keeps its digits."""
+    return vote is None or (
+        set(vote.weights) == {1}
+        and not (vote.threshold or any(vote.failure))
+        and sum(vote.copies) < _MOST_COPIES * len(vote.copies)
+    )
 
 
 def _by_sticking(logs: Floats, votes: list[Vote | None], voters: NDArray[np.intp]) -> Floats:
@@ -62,25 +73,25 @@ def _by_sticking(logs: Floats, votes: list[Vote | None], voters: NDArray[np.intp
     return slopes
 
 
-def _wide(log_odds: Floats) -> Floats:
-    """For each of many voters with these odds of error, the chance that the others leave it the
-    casting vote. Tilting makes that the likeliest case, so a Fourier sum keeps its digits."""
+def _wide(log_odds: Floats, copies: Floats) -> Floats:
+    """For many voters with these odds of error, the chance that the others leave each the casting
+    vote, times its copies. Tilting makes that the likeliest case, so a Fourier sum keeps digits."""
     from scipy.optimize import brentq
 
-    n, odds = len(log_odds), np.clip(log_odds, -800, 800)
+    n, odds = int(copies.sum()), np.clip(log_odds, -800, 800)
     splits = {(n - 1) // 2, n // 2}  # With an even number, either split makes or breaks a tie.
-    total = np.zeros(n)
+    total = np.zeros(len(odds))
     for wrong in splits:
-        tilt = brentq(lambda t, mean: expit(odds + t).sum() - mean, -900, 900, (wrong + 0.5,))
+        tilt = brentq(lambda t, mean: copies @ expit(odds + t) - mean, -900, 900, (wrong + 0.5,))
         p, q = expit(odds + tilt), expit(-odds - tilt)
-        spread = float(p @ q) ** 0.5
+        spread = float(copies @ (p * q)) ** 0.5
         points = min(n, int(20 * spread) + 40) | 1  # Odd, so that no factor vanishes.
-        tilted = np.zeros(n)
+        tilted = np.zeros(len(odds))
         for step in range(min(points // 2, 70) + 1):  # Further terms are far below rounding.
             angle = 2 * np.pi * step / points
             factors = q + p * np.exp(1j * angle)
-            whole = np.exp(np.log(factors).sum() - 1j * wrong * angle)
+            whole = np.exp(copies @ np.log(factors) - 1j * wrong * angle)
             tilted += (whole / factors).real * (2 if step else 1) / points
         scales = np.logaddexp(0, odds + tilt) - np.logaddexp(0, odds)
-        total += tilted * np.exp(scales.sum() - scales - tilt * wrong)
-    return total / len(splits)
+        total += tilted * np.exp(copies @ scales - scales - tilt * wrong)
+    return copies * total / len(splits)

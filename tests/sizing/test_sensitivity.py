@@ -59,6 +59,16 @@ def test_each_voter_of_a_wide_vote_is_as_sensitive_as_it_is_pivotal(size):
         assert slopes[voter] == close(high - low, 1e-9)
 
 
+def test_counted_voters_of_a_wide_vote_are_as_sensitive_as_their_copies_together():
+    flips, counts = np.geomspace(0.01, 0.6, 30).tolist(), [1, 2, 5] * 10
+    counted = panel([{"crossover": p, "count": n} for p, n in zip(flips, counts, strict=True)])
+    slopes = sensitivity(counted)
+    for voter in (0, 13, 29):
+        others = np.repeat(flips, np.subtract(counts, np.arange(30) == voter))
+        high, low = (majority([*others, p]).crossover for p in (1, 0))
+        assert slopes[voter] == close(counts[voter] * (high - low), 1e-9)
+
+
 def test_a_huge_layer_has_the_derivative_of_the_binomial_tail():
     n = 10**6 + 1
     slope = sensitivity(layered([n], 0.499))["layer1"]
