@@ -2,26 +2,28 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from channels.checks import finite, positive, probabilities, require, whole
+from channels.checks import positive, probabilities, whole
 from networks.engines.budget import Budget
 from networks.errors import NetworkError, listing
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
 from networks.results import Reduction
-from networks.sizing.history import Change, History, log_error, prepare
+from networks.sizing.chain import Chain
+from networks.sizing.history import Change, History, prepare
 from networks.sizing.moves import Options, adjustable, cap
 from networks.sizing.ranking import Ranking, rank
-from networks.sizing.segments import DEFAULT_WORK, Chain
+from networks.sizing.segments import DEFAULT_WORK
 from networks.sizing.weakness import sensitivity
+from networks.sizing.wishes import amount
 
-Stop = Literal["target", "budget", "saturated", "no gain", "unreachable"]
+Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved"]
 
 _REASONS = {
     "target": "the target is met",
@@ -29,6 +31,7 @@ _REASONS = {
     "saturated": "every layer is saturated or at its cap",
     "no gain": "no neuron adds a measurable gain",
     "unreachable": "the target is unreachable",
+    "unresolved": "any further gain is smaller than the answer's uncertainty",
 }
 
 
@@ -41,10 +44,11 @@ class Growth(History):
     added
         How many neurons each node of `graph` gained.
     stopped
-        "target", "budget", "saturated", "no gain", or "unreachable" if there was a target.
+        "target", "budget", "saturated", "no gain", "unreachable" if there was a target, or
+        "unresolved" if sampling noise hides the gains.
     floor, bottleneck
-        If growth could go no further: the crossover that more neurons only approach, and the node
-        whose noise adds most to it.
+        If growth could go no further: the crossover that more neurons only approach, where that
+        is known, and the node whose noise adds most to the error.
     """
 
     added: Mapping[Hashable, int]
@@ -58,6 +62,8 @@ class Growth(History):
         text = f"added {sum(self.added.values()):,} neurons; stopped: {_REASONS[self.stopped]}"
         if self.floor is not None and self.bottleneck is not None:
             text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
+        elif self.bottleneck is not None:
+            text += f"; node {self.bottleneck!r} adds most to the error"
         return text
 
 
@@ -67,7 +73,7 @@ def grow(
     target: float | None = None,
     *,
     output: Hashable | None = None,
-    nodes: Collection[Hashable] | None = None,
+    nodes: Iterable[Hashable] | None = None,
     fan_in: int | None = None,
     voter_crossover: float = 0.0,
     voter_cost: float = 1.0,
@@ -99,9 +105,7 @@ def grow(
     >>> growth.added, growth.stopped
     ({'layer1': 22, 'layer2': 6}, 'target')
     """
-    if budget is not None:
-        amount = finite(budget, "budget")
-        budget = float(require(amount, amount >= 0, "budget", "be 0 or more"))
+    allowance = math.inf if budget is None else amount(budget, "budget")
     options = Options(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
     if probabilities(voter_crossover, "voter_crossover"):
         options.voter["crossover"] = float(voter_crossover)
@@ -112,14 +116,13 @@ def grow(
         raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
     changes: list[Change] = []
     added: Counter[Hashable] = Counter()
-    stopped = _climb(
-        chain, math.inf if budget is None else budget, log_target, changes, added, progress
-    )
+    stopped = _climb(chain, allowance, log_target, changes, added, progress)
     reduction = reduce(chain.graph, chain.output)
     floor = bottleneck = None
-    if stopped not in ("target", "budget"):
-        limit = _limit(chain, rank(chain))
-        floor = min(reduction.crossover, limit.crossover if limit else 1)
+    if stopped not in ("target", "budget", "unresolved"):
+        ranking = rank(chain, target is not None)
+        if limit := _limit(chain, ranking) if (ranking.change > 0).any() else reduction:
+            floor = min(reduction.crossover, limit.crossover)
         bottleneck = next(iter(sensitivity(chain.graph, chain.output, budget=work).shares), None)
     return Growth(
         chain.graph, reduction, changes[0], changes[1:], dict(added), stopped, floor, bottleneck
@@ -137,8 +140,8 @@ def _climb(
     spent = next_probe = 0.0
     last: dict[Hashable, int] = {}
     while True:
-        ranking = rank(chain)
-        error = float(log_error(chain, ranking.now))
+        ranking = rank(chain, log_target is not None)
+        error = float(chain.log_error(ranking.now))
         if last or not changes:
             changes.append(Change(last, spent, error, ranking.now))
             last = {}
@@ -157,17 +160,17 @@ def _climb(
         chain.remember(ranking.offers, scores)
         allowed = gaining & (spent + ranking.costs <= budget * (1 + 1e-12))
         best = int(np.argmax(np.where(allowed, scores, -np.inf))) if allowed.any() else None
-        overshoots = best is None or (
-            log_target is not None and log_error(chain, ranking.after[best]) <= log_target
-        )
-        if overshoots and chain.look_closer():
-            continue
-        stalled: Stop = "no gain" if log_target is None else "unreachable"
+        left = budget * (1 + 1e-12) - spent
         if best is None:
-            if gaining.any():
-                return "budget"
-            capped = any(adjustable(s.model, chain.options.frozen) for s in chain.segments)
-            return "saturated" if capped and not any(s.moves for s in chain.segments) else stalled
+            if chain.look_further(left):
+                continue
+            # A leap that cannot be paid for still shows that the budget is what stops growth.
+            return (
+                "budget" if gaining.any() or chain.leap(math.inf) else _stalled(chain, log_target)
+            )
+        overshoots = log_target is not None and chain.log_error(ranking.after[best]) <= log_target
+        if overshoots and chain.shorten_strides():
+            continue
         tolerance = 1e-6 if log_target is None else min(1e-3, (error - log_target) / 10)
         if spent >= next_probe and _elasticity(chain, ranking) < tolerance:
             limit = _limit(chain, ranking)
@@ -175,12 +178,24 @@ def _climb(
                 error - limit.log_crossover < 10 * tolerance
                 and limit.log_capacity - ranking.now.log_capacity < 10 * tolerance
             ):
-                return stalled
+                if chain.leap(left):
+                    continue
+                return _stalled(chain, log_target)
             next_probe = 1.5 * spent
         segment, offer = ranking.offers[best]
         last = chain.accept(segment, offer)
         added.update(last)
         spent += offer.cost
+
+
+def _stalled(chain: Chain, log_target: float | None) -> Stop:
+    """Why nothing gains."""
+    if any(segment.unsure for segment in chain.segments):
+        return "unresolved"
+    capped = any(adjustable(s.model, chain.options.frozen) for s in chain.segments)
+    if capped and not any(segment.moves for segment in chain.segments):
+        return "saturated"
+    return "no gain" if log_target is None else "unreachable"
 
 
 def _elasticity(chain: Chain, ranking: Ranking) -> float:

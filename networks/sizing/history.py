@@ -1,23 +1,21 @@
 """What growth and pruning share: their arguments, and the record of their steps."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
 
-import numpy as np
-
 from channels.binary import BinaryChannel
-from channels.checks import Real, numbers, require
-from channels.logarithms import quiet
+from channels.checks import numbers, require
 from networks.engines.budget import Budget
 from networks.errors import NetworkError
 from networks.model.building import Graph, build_model, model_for
 from networks.model.reference import with_references
 from networks.results import Reduction
+from networks.sizing.chain import Chain
 from networks.sizing.moves import Options
-from networks.sizing.segments import Chain
+from networks.sizing.wishes import single
 from networks.text import excerpt, probability_text
 
 
@@ -113,7 +111,7 @@ class History:
 def prepare(
     graph: Graph,
     output: Hashable | None,
-    nodes: Collection[Hashable] | None,
+    nodes: Iterable[Hashable] | None,
     options: Options,
     target: float | None,
     work: Budget,
@@ -121,24 +119,22 @@ def prepare(
     """Check the arguments, and return the working copy and the logarithm of the target."""
     if target is not None:
         value = numbers(target, "target")
-        require(value, (value > 0) & (value <= 1), "target", "be a crossover above 0, at most 1")
+        valid = (value > 0) & (value <= 1)
+        single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
+    if not isinstance(work, Budget):
+        raise TypeError(f"work must be a Budget, such as Budget(operations=1e10), got {work!r}")
     ready = with_references(model_for(graph, output))
     model = build_model(graph, [ready.names[ready.outputs[0]]])
     cone = model.cone(model.outputs)
-    if unknown := [node for node in nodes or () if node not in graph]:
+    free = list(graph if nodes is None else nodes)
+    if unknown := [node for node in free if node not in graph]:
         raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")
     inside = set(cone.names)
     # A change must not alter what the rest of the graph computes.
     harmless = options.direction > 0 and model.plain and len(model.sources) == 1
     frozen = {n for n in inside if not (harmless or inside.issuperset(graph.successors(n)))}
-    options.frozen = frozen if nodes is None else frozen | (inside - set(nodes))
-    return Chain(graph, cone, options, work), None if target is None else math.log(target)
-
-
-@quiet
-def log_error(chain: Chain, channel: BinaryChannel) -> Real:
-    """Return the logarithm of the network's crossover, if this were its channel."""
-    prior = chain.segments[0].result.prior
-    return np.logaddexp(
-        np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
+    declared = build_model(graph) if "outputs" in graph.graph else model
+    options.frozen = (
+        frozen | inside.difference(free) | {declared.names[v] for v in declared.outputs}
     )
+    return Chain(graph, cone, options, work), None if target is None else math.log(target)

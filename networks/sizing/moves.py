@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 from itertools import count as counting
 from typing import Any, NamedTuple
 
-from networks.model.attributes import MAX_COUNT
+from networks.model.attributes import MAX_COUNT, read_neuron
 from networks.model.building import Graph
 from networks.model.parts import Neuron, hard
 from networks.model.rules import SOFT_RULES
@@ -15,6 +15,7 @@ from networks.model.structure import Model
 from networks.spectra import saturation
 
 _WIDE = 1000  # A layer this wide changes in strides, as a pair would hardly show.
+_LONGEST_LEAP = 2**30
 _FEW = 6  # In a vote of this many kinds of neuron, every pair is tried.
 _MANY = 32  # Among this many nodes, only one is tried of those whose surroundings look alike.
 
@@ -28,6 +29,21 @@ class Move(NamedTuple):
     changes: tuple[tuple[Hashable, int], ...]
     voter: tuple[tuple[str, Any], ...] | None = None
 
+    def price(self, graph: Graph) -> float:
+        """The cost of the copies alone, without a new voter or the neurons that go with them."""
+        return sum(change * _cost(graph, node) for node, change in self.changes)
+
+    def recount(self, graph: Graph, model: Model) -> Model | None:
+        """Return the changed model if only counts change, which spares reading the whole graph."""
+        neurons = list(model.neurons)
+        for name, change in self.changes:
+            node = model.names.index(name)
+            count = neurons[node].count + change
+            if self.voter is not None or not count:
+                return None
+            neurons[node] = read_neuron(graph.nodes[name] | {"count": count}, source=False)
+        return replace(model, neurons=neurons)
+
     def apply(self, graph: Graph) -> tuple[dict[Hashable, int], float]:
         """Change `graph`. Return the neurons added at each node, and what they cost."""
         added: dict[Hashable, int] = {}
@@ -36,14 +52,16 @@ class Move(NamedTuple):
         for node, change in queue:
             data = graph.nodes[node]
             added[node] = change
-            cost += change * data.get("cost", 1)
+            cost += change * _cost(graph, node)
             if count := int(data.get("count", 1)) + change:
                 data["count"] = count
                 continue
             senders = list(graph.predecessors(node))
             graph.remove_node(node)
-            for sender in senders:  # A neuron that nothing reads any more goes too.
-                if graph.in_degree(sender) and not graph.out_degree(sender):
+            for sender in senders:  # What nothing reads any more goes too.
+                if not graph.degree(sender):
+                    graph.remove_node(sender)
+                elif not graph.out_degree(sender):
                     queue.append((sender, -int(graph.nodes[sender].get("count", 1))))
         return added, cost
 
@@ -68,6 +86,10 @@ class Move(NamedTuple):
         graph.add_nodes_from([(voter, dict(self.voter or (), count=0))])
         graph.add_edges_from([(trio, voter, {}), *((voter, v, dict(d)) for _, v, d in onward)])
         return [(trio, 2), (voter, 1)]
+
+
+def _cost(graph: Graph, node: Hashable) -> float:
+    return float(graph.nodes[node].get("cost", 1))
 
 
 @dataclass
@@ -150,9 +172,9 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
         for node, *_ in kinds.values():
             count = model.neurons[node].count
             stride = 2 * int(count * options.pace / 2) if count >= _WIDE else 0
-            strides = (
-                [stride + 1 - count % 2] if stride and fits((node, sign * (stride + 1))) else [1, 2]
-            )
+            while stride and not fits((node, sign * (stride + 1))):
+                stride = 2 * (stride // 4)
+            strides = [stride + 1 - count % 2] if stride else [1, 2]
             tries += [((node, sign * step),) for step in strides if step > 1 or not in_pairs(node)]
         for changes in tries:
             look = tuple((colours[node], change) for node, change in changes)
@@ -165,6 +187,24 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
             free = cap(neuron) == MAX_COUNT and not neuron.correlation
             if free and neuron.noise and not fits((node, 2)):
                 yield Move(((model.names[node], 2),), tuple(options.voter.items()))
+
+
+def leaps(
+    model: Model, options: Options, skipped: Collection[Hashable], allowance: float
+) -> Iterator[list[Move]]:
+    """Yield for each node the moves of 4, 8, 16... copies, up to the most that it may gain.
+
+    Beside a strong voter, a weak one gains nothing until enough copies can outvote it.
+    """
+    readers, colours = adjustable(model, options.frozen), _colours(model)
+    for node in {colours[v]: v for v in readers if model.names[v] not in skipped}.values():
+        neuron = model.neurons[node]
+        room = min(cap(neuron) - neuron.count, allowance / neuron.cost, _LONGEST_LEAP)
+        if options.fan_in:
+            room = min(room, options.fan_in - max(map(model.fan_in, readers[node])))
+        if (most := int(room)) > 2:
+            steps = [*(2**power for power in range(2, (most - 1).bit_length())), most]
+            yield [Move(((model.names[node], step),)) for step in steps]
 
 
 def _colours(model: Model) -> list[int]:

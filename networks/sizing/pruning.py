@@ -1,6 +1,6 @@
 """`prune`: remove the neurons that a target does not need."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from networks.engines.budget import Budget
 from networks.errors import NetworkError
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
-from networks.sizing.history import Change, History, log_error, prepare
+from networks.sizing.history import Change, History, prepare
 from networks.sizing.moves import Options
 from networks.sizing.ranking import rank
 from networks.sizing.segments import DEFAULT_WORK, doubt
@@ -20,7 +20,7 @@ def prune(
     target: float,
     *,
     output: Hashable | None = None,
-    nodes: Collection[Hashable] | None = None,
+    nodes: Iterable[Hashable] | None = None,
     work: Budget = DEFAULT_WORK,
     progress: Callable[[float], None] | None = None,
 ) -> History:
@@ -39,7 +39,7 @@ def prune(
     if log_target is None:
         raise TypeError("target must be a crossover, got None")
     ranking = rank(chain)
-    first = float(log_error(chain, ranking.now))
+    first = float(chain.log_error(ranking.now))
     if first > log_target + 1e-12:
         raise NetworkError(
             f"the crossover is already {probability_text(first)}, above the target {target}"
@@ -47,7 +47,7 @@ def prune(
     changes = [Change({}, 0.0, first, ranking.now)]
     while True:
         doubts = chain.doubt() + np.array([doubt(offer.result) for _, offer in ranking.offers])
-        errors = log_error(chain, ranking.after)
+        errors = chain.log_error(ranking.after)
         # A removal that gains comes before any that loses.
         scores = np.where(ranking.change >= 0, np.inf, -ranking.log_rate)
         chain.remember(ranking.offers, scores)
@@ -59,6 +59,6 @@ def prune(
             changes.append(Change(removed, cost, float(errors[best]), ranking.after[best]))
             if progress and first > -np.inf:
                 progress((errors[best] - first) / (log_target - first or 1))
-        elif not chain.look_closer():
+        elif not chain.look_further(0):
             return History(chain.graph, reduce(chain.graph, chain.output), changes[0], changes[1:])
         ranking = rank(chain)

@@ -11,7 +11,8 @@ from channels.information import log_capacity_and_gap
 from channels.logarithms import LN2, log_difference, pack, quiet
 from channels.series import cascade
 from networks.model.parts import PERFECT
-from networks.sizing.segments import Chain, Offer, Segment
+from networks.sizing.chain import Chain
+from networks.sizing.segments import Offer, Segment
 
 _ROUNDING = 1e-12
 
@@ -32,8 +33,12 @@ class Ranking(NamedTuple):
 
 
 @quiet
-def rank(chain: Chain) -> Ranking:
-    """Put each offer in place of its segment."""
+def rank(chain: Chain, for_target: bool = False) -> Ranking:
+    """Put each offer in place of its segment.
+
+    A network that inverts its bit gains capacity by erring more, so `for_target` ranks its offers
+    by the crossover.
+    """
     groups = [segment.offers() for segment in chain.segments]
     places = [place for place, group in enumerate(groups) for _ in group]
     offers = [(chain.segments[place], each) for place, group in enumerate(groups) for each in group]
@@ -42,6 +47,8 @@ def rank(chain: Chain) -> Ranking:
     totals = _replaced(stages, np.array([0, *places]), changed)
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)
+    if for_target and totals[0, 5] < 0:
+        measure, direction = chain.log_error(BinaryChannel.from_logs(totals)), -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])
     change[abs(change) < _ROUNDING * np.minimum(abs(measure[0]), abs(measure[1:]))] = 0

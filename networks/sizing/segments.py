@@ -1,33 +1,37 @@
-"""A network as independent segments in series, so that a change is reduced where it is made."""
+"""One segment of a network, and what each move would make of it."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from channels.binary import BinaryChannel
 from channels.checks import Floats
 from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
-from networks.model.attributes import DECISION_ATTRIBUTES
 from networks.model.building import Graph, answerable, build_model
 from networks.model.reference import noiseless, source_cases, with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Solved
 from networks.reduction.reducer import reduce_model
-from networks.reduction.sharing import decides_once, is_symmetric
+from networks.reduction.sharing import decides_once
 from networks.results import Reduction
-from networks.sizing.moves import Move, Options, adjustable, moves
+from networks.sizing.moves import Move, Options, leaps, moves
+from networks.sizing.promise import by_promise
 
 DEFAULT_WORK = Budget(operations=1e9)
 
 _EVERY_MOVE = 64  # Up to this many moves in a segment, all are tried again after each change.
-_PROMISING = 16  # Past it, only this many, by their last gain, and all before growth stops.
+# Past it, a look tries moves × edges up to these amounts, and no fewer than _FEWEST moves.
+_FIRST_LOOK = 2e5  # Before the first step: about a second.
+_EACH_LOOK = 1e4  # After each step, of the best so far, and as much again of new moves.
+_LAST_LOOK = 1e6  # Before growth stops.
+_FEWEST = 8
+_PROMISING = 16  # The most of either kind after a step.
+_LEAP_WORK = Budget(operations=2e7)  # Leaps are many, so only cheap, exact answers count.
 _MOST_REMEMBERED = 1000
-_MOST_WORK = 2e7  # Moves times edges in one segment: a few minutes for each look at all moves.
 
 
 class Offer(NamedTuple):
@@ -46,65 +50,161 @@ def doubt(result: Reduction) -> float:
     return math.log(result.interval[1]) - result.log_crossover
 
 
+class Reducer:
+    """Reduces segments. Like segments and like knots are reduced once."""
+
+    def __init__(self) -> None:
+        self._rng = np.random.default_rng(0)
+        self._known: dict[Hashable, Reduction] = {}
+        self._knots: dict[bool, Solved] = {False: {}, True: {}}  # A refusal depends on the budget.
+
+    def __call__(self, model: Model, budget: Budget, exact: bool = False) -> Reduction:
+        for cache in (self._known, self._knots[exact]):
+            if len(cache) > _MOST_REMEMBERED:
+                cache.clear()
+        key = (*model.neurons, *map(tuple, model.inputs), *map(tuple, model.wires))
+        known = self._known if len(model) < _EVERY_MOVE else {}
+        if key not in known:
+            ready = with_references(answerable(model))
+            known[key] = reduce_model(
+                ready, budget, exact=exact, rng=self._rng, solved=self._knots[exact]
+            )
+        return known[key]
+
+
 class Segment:
-    """The part of a network from one decision to the next that everything passes through."""
+    """The part of a network from one decision to the next that everything passes through.
 
-    def __init__(self, graph: Graph, output: Hashable, chain: "Chain", strict: bool) -> None:
-        """With `strict`, the output's copies must go on sharing one decision."""
-        self.graph, self.output, self._chain, self._strict = graph, output, chain, strict
+    With `strict`, the output's copies must go on sharing one decision.
+
+    Attributes
+    ----------
+    unsure
+        Whether a move was passed over because its gain could be sampling noise.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        output: Hashable,
+        options: Options,
+        reducer: Reducer,
+        work: Budget,
+        strict: bool,
+    ) -> None:
+        self.graph, self.output, self._options, self._strict = graph, output, options, strict
         self.model = build_model(graph, [output])
-        self._budget = chain.work
-        self.result = self._reduce(self.model)
+        self._reduce, self._budget = reducer, work
+        self.result = reducer(self.model, work)
         if self.result.certainty == "estimate":  # Every move will need its own run.
-            self._budget = replace(chain.work, operations=chain.work.operations / 10)
+            self._budget = replace(work, operations=work.operations / 10)
         self.last_gains: dict[Move, float] = {}
-        self._offers: list[Offer] | None = None
-        self.moves: list[Move] = []
-        self.complete = True
-
-    def offers(self) -> list[Offer]:
-        """Return the moves that can be made here."""
-        if self._offers is None:
-            found = self.moves = list(moves(self.model, self._chain.options))
-            if len(found) * self.graph.number_of_edges() > _MOST_WORK:
-                raise BudgetError(
-                    f"{len(found):,} different moves among {len(self.graph):,} connected nodes are "
-                    "too many to compare; choose the nodes that may change with nodes="
-                )
-            tried = [move for move in found if move in self.last_gains]
-            tried.sort(key=self.last_gains.__getitem__, reverse=True)
-            skipped = set(tried[_PROMISING:] if len(found) > _EVERY_MOVE else ())
-            self.complete = not skipped
-            offers = (self.offer(move) for move in found if move not in skipped)
-            self._offers = [offer for offer in offers if offer]
-        return self._offers
+        self.forget()
 
     def forget(self) -> None:
-        """Look at every move afresh."""
-        self._offers, self.last_gains = None, {}
+        """List the moves afresh."""
+        self.moves: list[Move] = []
+        self._skipped: list[Move] = []
+        self._offers: list[Offer] | None = None
+        self.unsure = False
+        self._leapt = -math.inf  # The allowance for which leaps have been tried.
 
-    def offer(self, move: Move) -> Offer | None:
-        """Try a move. It must keep the reference bit, and must not rest on sampling noise."""
-        graph = self.graph.copy()
-        _, cost = move.apply(graph)
-        model = build_model(graph, [self.output])
-        if self._strict and not decides_once(model, model.outputs[0]):
-            return None
-        if not (model.plain and len(model.sources) == 1) and not self._keeps_reference(model):
-            return None
-        result = self._reduce(model)
-        unsure = result.certainty != "exact" or self.result.certainty != "exact"
-        if cost > 0 and unsure and result.interval[1] >= self.result.interval[0]:
-            return None
-        return Offer(move, cost, result, result.channel.logs)
+    @property
+    def crowded(self) -> bool:
+        """Whether there are too many moves to try them all after each change."""
+        return len(self.moves) > _EVERY_MOVE
+
+    def offers(self) -> list[Offer]:
+        """Return the moves that have been tried here, and can be made."""
+        if self._offers is None:
+            self._offers = []
+            chosen = self.moves = list(moves(self.model, self._options))
+            if self.crowded:
+                old = [move for move in self.moves if move in self.last_gains]
+                old.sort(key=self.last_gains.__getitem__, reverse=True)
+                new = [move for move in self.moves if move not in self.last_gains]
+                again = min(_PROMISING, self._affordable(_EACH_LOOK))
+                look = again if old else self._affordable(_FIRST_LOOK)
+                if len(new) > look:
+                    new = by_promise(new, self.graph, self.model, self._budget)
+                chosen = old[:again] + new[:look]
+                self._skipped = new[look:] + old[again:]
+                del self._skipped[self._affordable(_LAST_LOOK) :]
+            self._try(chosen)
+        return self._offers
+
+    def try_skipped(self, allowance: float) -> bool:
+        """Try more of the skipped moves within `allowance`. Say whether there were any."""
+        cheap = [move for move in self._skipped if move.price(self.graph) <= allowance]
+        look = max(_PROMISING, 2 * len(self.offers()))
+        self._skipped = cheap[look:]
+        self._try(cheap[:look])
+        return bool(cheap)
+
+    def leap(self, allowance: float) -> bool:
+        """For each node that no move helps, offer the shortest leap that does. Say if any did."""
+        if allowance <= self._leapt or self._options.direction < 0:
+            return False
+        self._leapt, offers = allowance, self.offers()
+        helped = {node for each in offers if self._gains(each) for node, _ in each.move.changes}
+        ladders = list(leaps(self.model, self._options, helped, allowance))
+        before = len(offers)
+        for ladder in ladders[: self._affordable(_FIRST_LOOK)]:
+            with suppress(BudgetError):
+                longest = self._offer(ladder[-1], leap=True)
+                if longest and not self._gains(longest):
+                    continue
+            with suppress(BudgetError):
+                tried = filter(None, (self._offer(move, leap=True) for move in ladder))
+                if offer := next(filter(self._gains, tried), None):
+                    offers.append(offer)
+        return len(offers) > before
 
     def accept(self, offer: Offer) -> None:
         """Make a move."""
+        model = offer.move.recount(self.graph, self.model)
         offer.move.apply(self.graph)
-        self.model = build_model(self.graph, [self.output])
-        self.result, self._offers = offer.result, None
+        self.model = model or build_model(self.graph, [self.output])
+        self.result = offer.result
+        self.forget()
+
+    def _affordable(self, work: float) -> int:
+        return max(_FEWEST, int(work / sum(map(len, self.model.inputs))))
+
+    def _gains(self, offer: Offer) -> bool:
+        return offer.result.log_crossover < self.result.log_crossover - 1e-9
+
+    def _try(self, chosen: Iterable[Move]) -> None:
+        for move in chosen:
+            if offer := self._offer(move):
+                self.offers().append(offer)
+            elif self.crowded:
+                self.last_gains[move] = -math.inf
+
+    def _offer(self, move: Move, leap: bool = False) -> Offer | None:
+        """Try a move. It must keep the reference bit, and must not rest on sampling noise."""
+        if model := move.recount(self.graph, self.model):
+            cost = move.price(self.graph)
+        else:
+            graph = self.graph.copy()
+            changed, cost = move.apply(graph)
+            if any(node in self._options.frozen for node in changed):
+                return None
+            model = build_model(graph, [self.output])
+        if self._strict and not decides_once(model, model.outputs[0]):
+            return None
+        if not self._keeps_reference(model):
+            return None
+        result = self._reduce(model, _LEAP_WORK if leap else self._budget, exact=leap)
+        inexact = result.certainty != "exact" or self.result.certainty != "exact"
+        if cost > 0 and inexact and result.interval[1] >= self.result.interval[0]:
+            self.unsure |= result.interval[0] < self.result.interval[1]
+            return None
+        return Offer(move, cost, result, result.channel.logs)
 
     def _keeps_reference(self, model: Model) -> bool:
+        if self.model.plain and len(self.model.sources) == 1 and model.plain:
+            return True
         cases = source_cases(self.model)
         before = dict(zip(self.model.names, noiseless(self.model, cases), strict=True))
         try:
@@ -113,114 +213,3 @@ class Segment:
             return False
         pairs = zip(model.names, after, strict=True)
         return all(np.array_equal(bits, before.get(name, bits)) for name, bits in pairs)
-
-    def _reduce(self, model: Model) -> Reduction:
-        key = (*model.neurons, *map(tuple, model.inputs), *map(tuple, model.wires))
-        known = self._chain.known if len(model) < _EVERY_MOVE else {}
-        if key not in known:
-            ready = with_references(answerable(model))
-            known[key] = reduce_model(
-                ready, self._budget, rng=self._chain.rng, solved=self._chain.knots
-            )
-        return known[key]
-
-
-class Chain:
-    """A working copy of a network, and its segments."""
-
-    def __init__(self, graph: Graph, model: Model, options: Options, work: Budget) -> None:
-        self.graph, self.options, self.work = graph.copy(), options, work
-        self.output = model.names[model.outputs[0]]
-        self.rng = np.random.default_rng(0)
-        self.known: dict[Hashable, Reduction] = {}  # Like segments are reduced once.
-        self.segments: list[Segment] = []
-        self.knots: Solved = {}
-        options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
-        self._split()
-
-    def channels(self) -> BinaryChannel:
-        """Return the segments' channels, in order."""
-        return BinaryChannel.from_logs([segment.result.channel.logs for segment in self.segments])
-
-    def accept(self, segment: Segment, offer: Offer) -> dict[Hashable, int]:
-        """Make a move in a segment and in the whole. Return the neurons added at each node."""
-        added, _ = offer.move.apply(self.graph)
-        for cache in (self.known, self.knots):
-            if len(cache) > _MOST_REMEMBERED:
-                cache.clear()
-        if offer.move.voter is not None:  # New names must be those of the whole.
-            gains = segment.last_gains
-            self._split()
-            for each in self.segments:
-                each.last_gains = gains
-            return added
-        segment.accept(offer)
-        if (
-            len(self.segments) > 1
-            and not self.options.symmetric
-            and any(n % 2 for n in added.values())
-        ):
-            self._split()  # A tie may have become possible, or impossible.
-        return added
-
-    def remember(self, offers: list[tuple[Segment, Offer]], scores: Floats) -> None:
-        """Note how good each move looked, for segments that have too many to try every time."""
-        for (segment, offer), score in zip(offers, scores.tolist(), strict=True):
-            if len(segment.moves) > _EVERY_MOVE:
-                segment.last_gains[offer.move] = score
-
-    def look_closer(self) -> bool:
-        """Try the moves that were skipped, or shorter strides. Say whether there were any."""
-        coarse = [
-            segment
-            for segment in self.segments
-            if any(abs(n) > 2 for move in segment.moves for _, n in move.changes)
-        ]
-        if coarse:
-            self.options.pace /= 4
-        hasty = coarse + [segment for segment in self.segments if not segment.complete]
-        for segment in hasty:
-            segment.forget()
-        return bool(hasty)
-
-    def doubt(self) -> float:
-        """Return the logarithm of the factor by which the true crossover may be larger."""
-        return max(doubt(segment.result) for segment in self.segments)
-
-    def _split(self) -> None:
-        model = build_model(self.graph, [self.output])
-        model = model.cone(model.outputs)
-        self.segments = []
-        for start, end in pairwise([0, *self._cuts(model), len(model) - 1]):
-            names = model.names[start : end + 1]
-            part = self.graph.subgraph(names).copy()
-            part.graph.clear()
-            if start:
-                for name in DECISION_ATTRIBUTES:
-                    part.nodes[names[0]].pop(name, None)
-                part.add_edge(_Decision(names[0]), names[0])
-            if end < len(model) - 1:
-                for name in part.nodes[names[-1]].keys() - DECISION_ATTRIBUTES:
-                    del part.nodes[names[-1]][name]
-            strict = model.neurons[end].count > 1 and not self.options.symmetric
-            self.segments.append(Segment(part, names[-1], self, strict))
-
-    def _cuts(self, model: Model) -> Iterator[int]:
-        """Yield the nodes whose one decision carries all that the later nodes learn."""
-        if len(model.sources) > 1 or not model.plain:
-            return
-        changing = adjustable(model, self.options.frozen)
-        reach = list(accumulate(model.last_readers, max))
-        last_soft = max(model.soft_nodes, default=0)
-        for node in range(2, len(model) - 1):
-            if reach[node - 1] == node and (
-                (model.neurons[node].count == 1 and node not in changing)
-                or (node > last_soft and decides_once(model, node, self.options.symmetric))
-            ):
-                yield node
-
-
-class _Decision(NamedTuple):
-    """The source of a segment: what `node` decided."""
-
-    node: Hashable

@@ -1,4 +1,5 @@
 import math
+import random
 
 import networkx as nx
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.stats import beta, binom
 from networks import Budget, NetworkError, grow, layered, prune, reduce, saturation
 from networks.sizing import segments
 from tests import oracle
-from tests.graphs import close, network, panel, tangle
+from tests.graphs import close, network, panel, tangle, tree
 
 SPECTRUM = [9, 5, 3, 2, *np.linspace(1.05, 0.95, 20)]
 
@@ -164,7 +165,7 @@ def test_pruning_keeps_the_target_and_drops_what_it_does_not_need():
     ("call", "message"),
     [
         (lambda g: grow(g), "budget or a target: nothing caps 'layer1'"),
-        (lambda g: grow(g, -1), "budget must be 0 or more, got -1"),
+        (lambda g: grow(g, -1), "budget must not be negative, got -1"),
         (lambda g: grow(g, target=0), "target must be a crossover above 0"),
         (lambda g: grow(g, 2, nodes=["x"]), "'x', which is not a node"),
         (lambda g: prune(g, 1e-9), "already 0.104"),
@@ -173,3 +174,69 @@ def test_pruning_keeps_the_target_and_drops_what_it_does_not_need():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call(layered([3], 0.2))
+
+
+def test_pruning_keeps_the_function_that_a_network_computes():
+    graph = network("in not, not out, in a, a out", a=0.05, **{"not": {"rule": "not"}})
+    graph.nodes["not"]["crossover"] = 0.1
+    graph.edges["not", "out"]["weight"] = 2
+    assert set(prune(graph, 0.2).graph) == {"in", "not", "out"}
+
+
+def test_pruning_leaves_the_nodes_that_it_may_not_change():
+    graph = network("in h, h b, b out, in a, a out, a c, c out", h=0.1, b=0.3, a=0.01)
+    assert "b" not in prune(graph, 0.4).graph
+    assert {"h", "b"} <= set(prune(graph, 0.4, nodes=iter(["b"])).graph)
+    graph.graph["outputs"] = ["out", "b"]
+    assert "b" in prune(graph, 0.4, output="out").graph
+
+
+def test_a_source_that_pruning_leaves_unread_goes_too():
+    graph = network("x a, y b, a out, b out", a=0.1, b=0.1)
+    graph.edges["a", "out"]["weight"] = 2
+    assert reduce(prune(graph, 0.2).graph).crossover == close(0.1)
+
+
+def test_a_crowd_is_grown_until_it_can_outvote_an_expert():
+    graph = panel([{"crossover": 0.05, "max_count": 1}, 0.3], rule="likelihood")
+    growth = grow(graph, target=1e-3)
+    crowd = growth.graph.nodes[1]["count"]
+    wrong = np.arange(crowd + 1)
+    margin = (crowd - 2 * wrong) * math.log(0.7 / 0.3)
+    chances = 0.05 * (margin < math.log(19)) + 0.95 * (margin < -math.log(19))
+    assert growth.stopped == "target"
+    assert growth.reduction.crossover == close(binom.pmf(wrong, crowd, 0.3) @ chances, 1e-8)
+    assert grow(graph, 2).stopped == "budget"
+
+
+def test_gains_that_sampling_hides_are_not_called_a_floor():
+    growth = grow(tangle(9, 3, 0.01), target=1e-9, nodes=[(2, 0)], work=Budget(1e7, 1e3))
+    assert (growth.stopped, growth.floor) == ("unresolved", None)
+
+
+def test_a_target_is_not_sought_by_making_an_inverter_surer():
+    growth = grow(layered([1], 0.8), target=0.1)
+    assert (growth.stopped, growth.added, growth.floor) == ("unreachable", {}, close(0.8))
+    assert grow(panel([0.9, 0.9, 0.1]), target=0.1).stopped == "target"
+
+
+def test_strides_shorten_towards_a_cap():
+    growth = grow(layered([99_001], 0.499, max_count=100_001))
+    assert (growth.stopped, widths(growth)) == ("saturated", [100_001])
+    assert len(growth.steps) < 10
+    assert len(grow(layered([995_001], 0.499, max_count=10**6)).steps) < 15
+
+
+def test_a_small_integer_cost_does_not_overflow():
+    assert grow(layered([1], 0.4, cost=np.uint8(200)), 1000).cost == 800
+
+
+def test_a_crowded_segment_gains_nearly_as_much_as_strict_greed(monkeypatch):
+    chance = random.Random(0).uniform
+    graph = tree(4, lambda: chance(0.2, 0.4), lambda: chance(0, 0.01))
+    monkeypatch.setattr(segments, "_FIRST_LOOK", 1e4)
+    quick = grow(graph, 2)
+    monkeypatch.setattr(segments, "_EVERY_MOVE", 10**6)
+    strict = grow(graph, 2)
+    gains = [each.reduction.capacity - each.start.capacity for each in (quick, strict)]
+    assert gains[0] > 0.9 * gains[1]

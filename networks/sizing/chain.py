@@ -1,0 +1,135 @@
+"""A network as independent segments in series, so that a change is reduced where it is made."""
+
+from collections.abc import Hashable, Iterator
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from channels.binary import BinaryChannel
+from channels.checks import Floats, Real
+from channels.logarithms import quiet
+from networks.engines.budget import Budget
+from networks.model.attributes import DECISION_ATTRIBUTES
+from networks.model.building import Graph, build_model
+from networks.model.structure import Model
+from networks.reduction.sharing import decides_once, is_symmetric
+from networks.sizing.moves import Options, adjustable
+from networks.sizing.segments import Offer, Reducer, Segment, doubt
+
+
+class Chain:
+    """A working copy of a network, and its segments."""
+
+    def __init__(self, graph: Graph, model: Model, options: Options, work: Budget) -> None:
+        self.graph, self.options, self._work = graph.copy(), options, work
+        self.output = model.names[model.outputs[0]]
+        self.segments: list[Segment] = []
+        self._reducer = Reducer()
+        options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
+        self._split()
+
+    def channels(self) -> BinaryChannel:
+        """Return the segments' channels, in order."""
+        return BinaryChannel.from_logs([segment.result.channel.logs for segment in self.segments])
+
+    def accept(self, segment: Segment, offer: Offer) -> dict[Hashable, int]:
+        """Make a move in a segment and in the whole. Return the neurons added at each node."""
+        added, _ = offer.move.apply(self.graph)
+        if offer.move.voter is not None:  # New names must be those of the whole.
+            gains = segment.last_gains
+            self._split()
+            for each in self.segments:
+                each.last_gains = gains
+            return added
+        segment.accept(offer)
+        if (
+            len(self.segments) > 1
+            and not self.options.symmetric
+            and any(n % 2 for n in added.values())
+        ):
+            self._split()  # A tie may have become possible, or impossible.
+        return added
+
+    def remember(self, offers: list[tuple[Segment, Offer]], scores: Floats) -> None:
+        """Note how good each move looked, for segments that have too many to try every time."""
+        for (segment, offer), score in zip(offers, scores.tolist(), strict=True):
+            if segment.crowded:
+                segment.last_gains[offer.move] = score
+
+    def shorten_strides(self) -> bool:
+        """Let wide layers change by less at a time. Say whether any could."""
+        coarse = [
+            segment
+            for segment in self.segments
+            if any(abs(n) > 2 for move in segment.moves for _, n in move.changes)
+        ]
+        if coarse:
+            self.options.pace /= 4
+        for segment in coarse:
+            segment.forget()
+        return bool(coarse)
+
+    def look_further(self, allowance: float) -> bool:
+        """Try more moves that cost at most `allowance`. Say whether there were any."""
+        return (
+            self.shorten_strides()
+            or sum(segment.try_skipped(allowance) for segment in self.segments) > 0
+            or self.leap(allowance)
+        )
+
+    def leap(self, allowance: float) -> bool:
+        """Look for gains that need many copies at once. Say whether any were found."""
+        return sum(segment.leap(allowance) for segment in self.segments) > 0
+
+    @quiet
+    def log_error(self, channel: BinaryChannel) -> Real:
+        """Return the logarithm of the network's crossover, if this were its channel."""
+        prior = self.segments[0].result.prior
+        return np.logaddexp(
+            np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
+        )
+
+    def doubt(self) -> float:
+        """Return the logarithm of the factor by which the true crossover may be larger."""
+        return max(doubt(segment.result) for segment in self.segments)
+
+    def _split(self) -> None:
+        model = build_model(self.graph, [self.output])
+        model = model.cone(model.outputs)
+        self.segments = []
+        for start, end in pairwise([0, *self._cuts(model), len(model) - 1]):
+            names = model.names[start : end + 1]
+            part = self.graph.subgraph(names).copy()
+            part.graph.clear()
+            if start:
+                for name in DECISION_ATTRIBUTES:
+                    part.nodes[names[0]].pop(name, None)
+                part.add_edge(_Decision(names[0]), names[0])
+            if end < len(model) - 1:
+                for name in part.nodes[names[-1]].keys() - DECISION_ATTRIBUTES:
+                    del part.nodes[names[-1]][name]
+            strict = model.neurons[end].count > 1 and not self.options.symmetric
+            self.segments.append(
+                Segment(part, names[-1], self.options, self._reducer, self._work, strict)
+            )
+
+    def _cuts(self, model: Model) -> Iterator[int]:
+        """Yield the nodes whose one decision carries all that the later nodes learn."""
+        if len(model.sources) > 1 or not model.plain:
+            return
+        changing = adjustable(model, self.options.frozen)
+        reach = list(accumulate(model.last_readers, max))
+        last_soft = max(model.soft_nodes, default=0)
+        for node in range(2, len(model) - 1):
+            if reach[node - 1] == node and (
+                (model.neurons[node].count == 1 and node not in changing)
+                or (node > last_soft and decides_once(model, node, self.options.symmetric))
+            ):
+                yield node
+
+
+class _Decision(NamedTuple):
+    """The source of a segment: what `node` decided."""
+
+    node: Hashable
