@@ -17,6 +17,9 @@ from channels.logarithms import LN2
 GAP = 1e-12  # The promise, in bits.
 AIM = 2e-13  # In nats, or as a share of the capacity where that is smaller.
 MAX_STEPS = 300
+BOLD_STEPS = (
+    30  # Mehrotra's steps can cycle between rare inputs that nearly tie. Later ones do not.
+)
 LOOSE = 0.1  # How much coupling between inputs a step may leave out.
 
 
@@ -126,8 +129,10 @@ def _reach(values: Floats, step: Floats) -> float:
     return 1 / max(1, -float((step / values).min()) / 0.995)
 
 
-def _advance(root: Floats, gain: Floats, prior: Floats, slack: Floats) -> tuple[Floats, Floats]:
-    """Take one of Mehrotra's steps towards gain + slack = constant and prior × slack = 0."""
+def _advance(
+    root: Floats, gain: Floats, prior: Floats, slack: Floats, bold: bool
+) -> tuple[Floats, Floats]:
+    """Step towards gain + slack = constant and prior × slack = 0, as Mehrotra does if `bold`."""
     solve = _solver(root, slack / prior)
     level = solve(np.ones(len(prior)))
 
@@ -136,12 +141,16 @@ def _advance(root: Floats, gain: Floats, prior: Floats, slack: Floats) -> tuple[
         step -= level * (step.sum() / level.sum())
         return step, (products - slack * step) / prior - slack
 
-    step, slack_step = direction(0.0)
     before = prior @ slack
-    after = (prior + _reach(prior, step) * step) @ (slack + _reach(slack, slack_step) * slack_step)
-    # The products must not run ahead of the gap, or the steps lose their digits.
-    aim = max(after**3 / before**2, 1e-3 * gain.max()) / len(prior)
-    step, slack_step = direction(aim - step * slack_step)
+    if bold:
+        step, slack_step = direction(0.0)
+        moved = prior + _reach(prior, step) * step
+        after = moved @ (slack + _reach(slack, slack_step) * slack_step)
+        # The products must not run ahead of the gap, or the steps lose their digits.
+        aim = max(after**3 / before**2, 1e-3 * gain.max()) / len(prior)
+        step, slack_step = direction(aim - step * slack_step)
+    else:
+        step, slack_step = direction(before / 2 / len(prior))
     prior = prior + _reach(prior, step) * step
     return prior / prior.sum(), slack + _reach(slack, slack_step) * slack_step
 
@@ -153,7 +162,7 @@ def maximise_information(matrix: Floats) -> Optimum:
     unit = float(rows.from_centre.max())
     slack = np.empty(0)
     best = Optimum(prior, 0.0, math.inf)
-    for _ in range(MAX_STEPS):
+    for number in range(MAX_STEPS):
         divergences, output = rows.divergences(prior)
         information = float(prior @ divergences)
         gain = divergences - information
@@ -166,7 +175,7 @@ def maximise_information(matrix: Floats) -> Optimum:
             slack = (1.5 * gap - gain) / unit
         root = rows.offsets - prior @ rows.offsets
         root /= np.sqrt(output) * math.sqrt(unit)
-        prior, slack = _advance(root, gain / unit, prior, slack)
+        prior, slack = _advance(root, gain / unit, prior, slack, number < BOLD_STEPS)
     if not best.gap <= GAP:
         raise ArithmeticError(
             f"the capacity is {best.information!r} bits, but only to within {best.gap:.1g}"

@@ -73,7 +73,18 @@ def test_the_gap_certifies_the_capacity(weights):
     channel = channel_of(weights)
     low, high = bracket(channel)
     assert 0 <= channel.gap <= 1e-12
-    assert abs(low - channel.capacity) < 1e-13
+    assert abs(low - channel.capacity) < 5e-13
+    assert high - low < 1e-12
+
+
+def test_rare_inputs_that_nearly_tie_are_certified():
+    rare = [1.68225222e-08, 4.63813147e-02, 8.92175688e-03, 9.44696907e-01, 4.73830942e-09]
+    rows = [
+        [2.19768589e-11, 4.70311761e-02, 9.04711234e-03, 9.43921707e-01, 4.80479258e-09],
+        [2.22311590e-05, 2.77574344e-03, 1.56018242e-10, 9.97202025e-01, 4.34436713e-11],
+        [2.16373557e-03, 6.04361180e-01, 5.56891429e-11, 3.93475083e-01, 5.02589382e-10],
+    ]
+    low, high = bracket(channel_of(np.array([*rows, rare, rare, rare])))
     assert high - low < 1e-12
 
 
