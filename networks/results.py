@@ -8,7 +8,14 @@ from typing import Any, Literal, TypeAlias
 
 from channels.binary import BinaryChannel
 from networks.model.structure import Model
-from networks.text import capacity_text, channel_text, excerpt, probability_text
+from networks.text import (
+    capacity_text,
+    channel_text,
+    excerpt,
+    flip_doubts,
+    probability_text,
+    rough_text,
+)
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
@@ -53,6 +60,8 @@ class Step:
 
     def __str__(self) -> str:
         span = f"{self.end}" if self.start is None else f"{self.start} -> {self.end}"
+        if self.rule in ("bounds", "sampling"):  # Only the result knows how many digits hold.
+            return f"{span}: {self.label}"
         return f"{span}: {self.label} gives {channel_text(self.channel)}"
 
 
@@ -124,8 +133,11 @@ class Reduction:
 
     def __str__(self) -> str:
         lines = [f"crossover  {self.answer}"]
-        if self.channel.p01 != self.channel.p10:
+        flips = self.channel.p01, self.channel.p10
+        if flips[0] != flips[1] and self.certainty == "exact":
             lines.append(f"channel    {channel_text(self.channel)}")
+        elif abs(flips[0] - flips[1]) > min(doubts := flip_doubts(self)):
+            lines.append("channel    p01 {}, p10 {}".format(*map(rough_text, flips, doubts)))
         lines.append(f"capacity   {capacity_text(self)}")
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)

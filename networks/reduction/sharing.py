@@ -69,7 +69,7 @@ def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
     counts = [sender.count for sender in senders]
     units = sum(size / unit * count for size, count in zip(sizes, counts, strict=True))
     gap = abs((neuron.threshold / unit + units + 1) % 2 - 1)
-    return gap > tolerance(vote_size(sizes, counts)) / unit
+    return bool(gap > tolerance(vote_size(sizes, counts)) / unit)
 
 
 def _sends_real_value(sender: Neuron, wire: Wire) -> bool:

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.stats import skellam
+from scipy.stats import entropy, skellam
 
 from networks import BudgetError, layered, reduce, simulate
 from networks.engines import sampling
@@ -177,3 +177,11 @@ def test_a_unanimous_trillion_has_a_reference_bit():
     low, high = simulate(graph, 10**5).interval
     assert low < truth < high
     assert reduce(graph).crossover == pytest.approx(truth, rel=1e-8)
+
+
+def test_a_reference_bit_that_was_never_seen_leaves_the_capacity_unknown():
+    graph = nx.DiGraph((source, "out") for source in range(40))
+    graph.nodes["out"].update(rule="and", crossover=0.01)
+    word, number, _ = str(simulate(graph, 10**4)).partition("capacity")[2].split()[:3]
+    assert word == "below"
+    assert float(number) > 1 - entropy([0.01, 0.99], base=2)
