@@ -19,7 +19,9 @@ class TieError(NetworkError):
 def suggestion(word: object, known: Iterable[object]) -> str:
     """Return "; did you mean 'x'?" for the known name nearest to `word`, or "" if none is near."""
     names = {str(name).lower(): name for name in known}
-    near = get_close_matches(str(word).lower(), names, n=1)
+    text = str(word).lower()
+    holding = [name for name in names if text in name and len(text) > 1]  # As 22 is in G22gat.
+    near = get_close_matches(text, names, n=1) or sorted(holding, key=len)
     return f"; did you mean {names[near[0]]!r}?" if near else ""
 
 

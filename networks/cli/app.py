@@ -1,14 +1,15 @@
 """The subcommands. They import the library inside their functions, so help is quick."""
 
-from collections.abc import Callable
-from functools import wraps
+import re
 from importlib import import_module
 from inspect import signature
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_args
 
-import typer
+import click
+
+from networks.cli.options import declared, flag
 
 # Each subcommand, and those of its parameters that name a file to read.
 COMMANDS = {
@@ -20,53 +21,66 @@ COMMANDS = {
 }
 
 
-def _guarded(command: Callable[..., None], inputs: tuple[str, ...]) -> Callable[..., None]:
+def _check_paths(options: dict[str, Any], inputs: tuple[str, ...]) -> None:
     """Refuse, before any work, to write over an input or to write two things to one file."""
+    paths = {
+        name: Path(value)
+        for name, value in options.items()
+        if isinstance(value, Path) or (name in inputs and value and Path(value).is_file())
+    }
+    for (first, a), (second, b) in combinations(paths.items(), 2):
+        same = a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+        in_place = {first, second} == {"file", "save"} and "layers" in options
+        if same and not in_place and not {first, second} <= {*inputs}:
+            written, other = (first, second) if second in inputs else (second, first)
+            role = "an input" if other in inputs else f"what --{other} writes"
+            raise ValueError(f"--{written} {b} would replace {role}")
 
-    @wraps(command)
+
+def _reworded(message: str, options: dict[str, Any]) -> str:
+    """Put the command's options in place of the library's keywords, except in quoted text."""
+    words = {f"{name}=": flag(name) for name in options} | {"nodes=": "--node"}
+    words |= {name: flag(name) for name in options if "_" in name}
+    if "ignore" in options:
+        message = message.replace("leave the column out", "leave the column out with --ignore")
+    quote_or_word = r"(?<!\w)'[^']*'|(?<!\S)\w+=?(?![^\s,;])"
+    return re.sub(quote_or_word, lambda found: words.get(found[0], found[0]), message)
+
+
+def _subcommand(name: str, inputs: tuple[str, ...]) -> click.Command:
+    command = import_module(f"networks.cli.{name}").command
+
     def run(**options: Any) -> None:
-        paths = {
-            name: Path(value)
-            for name, value in options.items()
-            if isinstance(value, Path) or (name in inputs and value and Path(value).is_file())
-        }
-        for (first, a), (second, b) in combinations(paths.items(), 2):
-            same = a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
-            in_place = {first, second} == {"file", "save"} and "layers" in options
-            if same and not in_place and not {first, second} <= {*inputs}:
-                written, other = (first, second) if second in inputs else (second, first)
-                role = "an input" if other in inputs else f"what --{other} writes"
-                raise ValueError(f"--{written} {b} would replace {role}")
-        command(**options)
+        _check_paths(options, inputs)
+        try:
+            command(**options)
+        except ValueError as error:
+            raise ValueError(_reworded(str(error), options)) from error
 
-    run.__signature__ = signature(command, eval_str=True)  # type: ignore[attr-defined]
-    return run
-
-
-app = typer.Typer(
-    help="Error, capacity and growth of networks of unreliable deciders.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _name, _inputs in COMMANDS.items():
-    _command = import_module(f"networks.cli.{_name}").command
-    app.command(_name, short_help=_command.__doc__)(_guarded(_command, _inputs))
+    parameters = signature(command, eval_str=True).parameters
+    options = {key.upper(): get_args(each.annotation)[1] for key, each in parameters.items()}
+    arguments = [f"{key}: {option.help}" for key, option in options.items() if option.positional]
+    return click.Command(
+        name,
+        callback=run,
+        params=[*map(declared, parameters.values())],
+        help="\n\n".join([command.__doc__, *arguments]),
+        short_help=command.__doc__,
+    )
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
 
-        print(f"chancalc {version('channel-calculus')}")
-        raise typer.Exit
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
-    ] = False,
-) -> None:
-    pass
+@click.group(cls=_Commands, commands=[_subcommand(*each) for each in COMMANDS.items()])
+@click.version_option(package_name="channel-calculus", message="%(prog)s %(version)s")
+def app() -> None:
+    """Error, capacity and growth of networks of unreliable deciders."""

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import channels
 import networks
 from networks.cli import destinations as files
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json
 
 if TYPE_CHECKING:
@@ -18,18 +17,18 @@ Number = float | None
 
 
 def command(
-    crossover: Annotated[Number, typer.Option(help="The neuron's crossover.")] = None,
-    p01: Annotated[Number, typer.Option(help="For an asymmetric neuron: P(1 out | 0 in).")] = None,
-    p10: Annotated[Number, typer.Option(help="For an asymmetric neuron: P(0 out | 1 in).")] = None,
-    variance: Annotated[Number, typer.Option(help="For a Gaussian neuron with means ±1.")] = None,
-    target: Annotated[Number, typer.Option(help="The largest crossover allowed.")] = None,
-    capacity: Annotated[Number, typer.Option(help="The least capacity allowed, in bits.")] = None,
-    budget: Annotated[Number, typer.Option(help="The most that the network may cost.")] = None,
-    fan_in: Annotated[int | None, typer.Option(help="The most inputs of a voter.")] = None,
-    voter_crossover: Annotated[float, typer.Option(help="A voter's own crossover.")] = 0.0,
-    neuron_cost: Annotated[float, typer.Option(help="The price of a neuron.")] = 1.0,
-    voter_cost: Annotated[float, typer.Option(help="The price of a voter.")] = 1.0,
-    wire_cost: Annotated[float, typer.Option(help="The price of a voter's input.")] = 0.0,
+    crossover: Annotated[Number, Option("The neuron's crossover.")] = None,
+    p01: Annotated[Number, Option("For an asymmetric neuron: P(1 out | 0 in).")] = None,
+    p10: Annotated[Number, Option("For an asymmetric neuron: P(0 out | 1 in).")] = None,
+    variance: Annotated[Number, Option("For a Gaussian neuron with means ±1.")] = None,
+    target: Annotated[Number, Option("The largest crossover allowed.")] = None,
+    capacity: Annotated[Number, Option("The least capacity allowed, in bits.")] = None,
+    budget: Annotated[Number, Option("The most that the network may cost.")] = None,
+    fan_in: Annotated[int | None, Option("The most inputs of a voter.")] = None,
+    voter_crossover: Annotated[float, Option("A voter's own crossover.")] = 0.0,
+    neuron_cost: Annotated[float, Option("The price of a neuron.")] = 1.0,
+    voter_cost: Annotated[float, Option("The price of a voter.")] = 1.0,
+    wire_cost: Annotated[float, Option("The price of a voter's input.")] = 0.0,
     save: files.Save = None,
     diagram: files.Diagram = None,
     plot: Annotated[Path | None, files.plot_option("error against cost")] = None,
@@ -65,7 +64,7 @@ def command(
             print(found)
             print(f"{verdict:<11}{probability_text(check.log_crossover, 10)} by {check.route}")
     if not check.agrees:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def _front(found: "Design") -> Iterator[dict[str, Any]]:

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import networks
+from networks.cli.options import Option
 from networks.files.atomic import check_writable, kind_of
 
 Job = tuple[Path | None, Callable[[Path], None]]
@@ -16,14 +15,14 @@ Job = tuple[Path | None, Callable[[Path], None]]
 def destination(purpose: str, check: Callable[[Path], object] | None, *names: str) -> Any:
     """Return an option for a file to write. `check` refuses a format that cannot be written."""
 
-    def checked(path: Path | None) -> Path | None:
+    def checked(_context: object, _option: object, path: Path | None) -> Path | None:
         if path is not None:
             if check:
                 check(path)
             check_writable(path)
         return path
 
-    return typer.Option(*names, metavar="FILE", help=purpose, callback=checked)
+    return Option(purpose, "FILE", names, callback=checked)
 
 
 def _check_network(path: Path) -> None:

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
 
@@ -26,14 +27,12 @@ def command(
         ),
     ] = None,
     reduced: Annotated[
-        bool, typer.Option("--reduce", help="Add the stages and the equivalent channel.")
+        bool, Option("Add the stages and the equivalent channel.", names=("--reduce",))
     ] = False,
-    sensitivity: Annotated[
-        bool, typer.Option("--sensitivity", help="Shade each neuron by its sensitivity.")
-    ] = False,
+    sensitivity: Annotated[bool, Option("Shade each neuron by its sensitivity.")] = False,
     output: network.Output = None,
-    width: Annotated[int, typer.Option(help="The most boxes in a column.")] = 9,
-    depth: Annotated[int, typer.Option(help="The most columns.")] = 9,
+    width: Annotated[int, Option("The most boxes in a column.")] = 9,
+    depth: Annotated[int, Option("The most columns.")] = 9,
     operations: network.Operations = 1e10,
     memory: network.Memory = 2e9,
     seed: network.Seed = 0,
@@ -58,4 +57,4 @@ def command(
     elif diagram:
         print(f"wrote {diagram}")
     else:
-        typer.echo(drawing.source.encode(), nl=False)  # DOT is UTF-8, whatever the terminal is.
+        click.echo(drawing.source.encode(), nl=False)  # DOT is UTF-8, whatever the terminal is.

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import networks
 from networks.cli import destinations as files
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
@@ -16,26 +15,19 @@ SHOWN_CLASSES = 10
 
 
 def command(
-    file: Annotated[Path, Argument(help="Labelled rows: a CSV table, or .npz arrays.")],
-    label: Annotated[str, Option(metavar="COLUMN", help="The column or array of classes.")],
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
-    ] = None,
-    test: Annotated[
-        Path | None, Option(metavar="FILE", help="Held-out rows, whose error is shown too.")
-    ] = None,
-    prior: Annotated[
-        list[str] | None, Option(metavar="CLASS=P", help="Each class's probability in use.")
-    ] = None,
+    file: Annotated[Path, Option("Labelled rows: a CSV table, or .npz arrays.", positional=True)],
+    label: Annotated[str, Option("The column or array of classes.", "COLUMN")],
+    ignore: Annotated[tuple[str, ...], Option("A column to leave out. Repeatable.", "COLUMN")] = (),
+    test: Annotated[Path | None, Option("Held-out rows, whose error is shown too.", "FILE")] = None,
+    prior: Annotated[tuple[str, ...], Option("Each class's probability in use.", "CLASS=P")] = (),
     cost: Annotated[
-        list[str] | None,
-        Option(metavar="CLASS=COST", help="The cost of missing a class, if not 1."),
-    ] = None,
-    method: Annotated[str, Option(help="The learner: grown or thesis.")] = "grown",
-    width: Annotated[int | None, Option(help="Thesis: the number of neurons.")] = None,
-    rule: Annotated[str | None, Option(help="Thesis: majority, soft or likelihood.")] = None,
-    noise: Annotated[float | None, Option(help="Thesis: the variance of injected noise.")] = None,
-    seed: Annotated[int, Option(min=0, help="Seeds the folds and the prototypes.")] = 0,
+        tuple[str, ...], Option("The cost of missing a class, if not 1.", "CLASS=COST")
+    ] = (),
+    method: Annotated[str, Option("The learner: grown or thesis.")] = "grown",
+    width: Annotated[int | None, Option("Thesis: the number of neurons.")] = None,
+    rule: Annotated[str | None, Option("Thesis: majority, soft or likelihood.")] = None,
+    noise: Annotated[float | None, Option("Thesis: the variance of injected noise.")] = None,
+    seed: Annotated[int, Option("Seeds the folds and the prototypes.", least=0)] = 0,
     model: Annotated[
         Path | None, files.destination("Write the model, for `chancalc predict`.", None)
     ] = None,
@@ -58,14 +50,14 @@ def command(
         raise ValueError(f"--method must be grown or thesis, got {method!r}")
     if options and method != "thesis":
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
-    samples, labels = read_samples(file, label, ignore=ignore or ())
+    samples, labels = read_samples(file, label, ignore=ignore)
     with blaming(file):
         data = labelled(samples, labels)
     classes = data.classes.tolist()
     rows = training = samples, labels
     if test:
-        skipped = ignore if test.suffix.lower() == ".npz" else None  # Columns go by name anyway.
-        rows = read_samples(test, label, ignore=skipped or (), columns=data.columns)
+        skipped = ignore if test.suffix.lower() == ".npz" else ()  # Columns go by name anyway.
+        rows = read_samples(test, label, ignore=skipped, columns=data.columns)
     options |= {"priors": _by_class("--prior", prior, classes), "rng": seed}
     options |= {"costs": _by_class("--cost", cost, classes)}
     if method == "thesis":
@@ -111,9 +103,9 @@ def _summary(data: "Labelled") -> str:
     return f"data      {rows:,} × {columns:,} (rows × columns)\nclasses   {', '.join(shown)}"
 
 
-def _by_class(option: str, pairs: list[str] | None, classes: list[Any]) -> dict[Any, float] | None:
+def _by_class(option: str, pairs: tuple[str, ...], classes: list[Any]) -> dict[Any, float] | None:
     known, values = {str(label): label for label in classes}, {}
-    for pair in pairs or ():
+    for pair in pairs:
         name, _, number = pair.rpartition("=")
         try:
             values[known[name]] = float(number)

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
@@ -22,12 +21,12 @@ def command(
     layers: network.Layers = None,
     crossover: network.Crossover = None,
     wire_crossover: network.WireCrossover = None,
-    budget: Annotated[float | None, typer.Option(help="The cost that may be added.")] = None,
-    target: Annotated[float | None, typer.Option(help="Stop at this crossover.")] = None,
-    fan_in: Annotated[int | None, typer.Option(help="The most inputs a vote may have.")] = None,
-    voter_crossover: Annotated[float, typer.Option(help="The noise of a new voter.")] = 0.0,
-    voter_cost: Annotated[float, typer.Option(help="The price of a new voter.")] = 1.0,
-    node: network.Nodes = None,
+    budget: Annotated[float | None, Option("The cost that may be added.")] = None,
+    target: Annotated[float | None, Option("Stop at this crossover.")] = None,
+    fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None,
+    voter_crossover: Annotated[float, Option("The noise of a new voter.")] = 0.0,
+    voter_cost: Annotated[float, Option("The price of a new voter.")] = 1.0,
+    node: network.Nodes = (),
     output: network.Output = None,
     operations: network.Operations = 1e9,
     memory: network.Memory = 2e9,

@@ -8,28 +8,25 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import networks
+from networks.cli.options import Option
 
 if TYPE_CHECKING:
     from networks.model.building import Graph
 
 File = Annotated[
-    Path | None,
-    typer.Argument(help="A network: .json, .graphml, .dot or .bench.", show_default=False),
+    Path | None, Option("A network: .json, .graphml, .dot or .bench.", positional=True)
 ]
-Layers = Annotated[str | None, typer.Option(help="Layer widths in place of a file, such as 5,3.")]
+Layers = Annotated[str | None, Option("Layer widths in place of a file, such as 5,3.")]
 Crossover = Annotated[
-    str | None,
-    typer.Option(help="The crossover of a netlist's gates, or of the layers: one, or one each."),
+    str | None, Option("The crossover of a netlist's gates, or of the layers: one, or one each.")
 ]
-WireCrossover = Annotated[str | None, typer.Option(help="The crossover of wires into the layers.")]
-Output = Annotated[str | None, typer.Option(help="The node to read, if not the last.")]
-Nodes = Annotated[list[str] | None, typer.Option(help="Change only this node; may be repeated.")]
-Operations = Annotated[float, typer.Option(help="The work allowed; 1e9 is about a second.")]
-Memory = Annotated[float, typer.Option(help="The memory allowed, in bytes.")]
-Seed = Annotated[int, typer.Option(min=0, help="The seed for sampling.")]
+WireCrossover = Annotated[str | None, Option("The crossover of wires into the layers.")]
+Output = Annotated[str | None, Option("The node to read, if not the last.")]
+Nodes = Annotated[tuple[str, ...], Option("Change only this node; may be repeated.")]
+Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")]
+Memory = Annotated[float, Option("The memory allowed, in bytes.")]
+Seed = Annotated[int, Option("The seed for sampling.", least=0)]
 
 
 def _numbers(option: str, text: str) -> list[float]:

@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from networks.cli import destinations as files
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
 
 SHOWN = 20
 
 
 def command(
-    model: Annotated[Path, Argument(help="A model that `chancalc fit --model` wrote.")],
-    file: Annotated[Path, Argument(help="Rows to label: a CSV table, or an .npz array.")],
+    model: Annotated[Path, Option("A model that `chancalc fit --model` wrote.", positional=True)],
+    file: Annotated[Path, Option("Rows to label: a CSV table, or an .npz array.", positional=True)],
     label: Annotated[
-        str | None, Option(metavar="COLUMN", help="The true classes, to measure the error.")
+        str | None, Option("The true classes, to measure the error.", "COLUMN")
     ] = None,
     csv: Annotated[Path | None, files.csv_option("every row's label and probabilities")] = None,
     as_json: Json = False,

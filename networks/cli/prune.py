@@ -2,22 +2,21 @@
 
 from typing import Annotated
 
-import typer
-
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.grow import Csv, Plot, report
+from networks.cli.options import Option
 from networks.cli.output import Json, progress_bar
 
 
 def command(
-    target: Annotated[float, typer.Option(help="The crossover that must still be met.")],
+    target: Annotated[float, Option("The crossover that must still be met.")],
     file: network.File = None,
     layers: network.Layers = None,
     crossover: network.Crossover = None,
     wire_crossover: network.WireCrossover = None,
-    node: network.Nodes = None,
+    node: network.Nodes = (),
     output: network.Output = None,
     operations: network.Operations = 1e9,
     memory: network.Memory = 2e9,

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -23,13 +22,9 @@ def command(
     crossover: network.Crossover = None,
     wire_crossover: network.WireCrossover = None,
     output: network.Output = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Refuse an inexact answer.")] = False,
-    independent: Annotated[
-        bool, typer.Option("--independent", help="Show what assuming independence would give.")
-    ] = False,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Recompute the steps in mpmath.")
-    ] = False,
+    exact: Annotated[bool, Option("Refuse an inexact answer.")] = False,
+    independent: Annotated[bool, Option("Show what assuming independence would give.")] = False,
+    verify: Annotated[bool, Option("Recompute the steps in mpmath.")] = False,
     operations: network.Operations = 1e10,
     memory: network.Memory = 2e9,
     seed: network.Seed = 0,
@@ -52,7 +47,7 @@ def command(
     with files.writing(files.diagram_to(diagram, outputs), files.csv_to(csv, records(outputs))):
         report(outputs, as_json, {"verification": check} if check else {})
     if check and not check.agrees:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def records(outputs: "Outputs") -> Iterator[dict[str, object]]:

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
 
@@ -17,7 +16,7 @@ def command(
     crossover: network.Crossover = None,
     wire_crossover: network.WireCrossover = None,
     output: network.Output = None,
-    top: Annotated[int, typer.Option(min=1, help="How many neurons the table shows.")] = 20,
+    top: Annotated[int, Option("How many neurons the table shows.", least=1)] = 20,
     operations: network.Operations = 1e10,
     memory: network.Memory = 2e9,
     seed: network.Seed = 0,

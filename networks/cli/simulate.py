@@ -7,10 +7,9 @@ from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from typing import Annotated
 
-import typer
-
 from networks.cli import destinations as files
 from networks.cli import network
+from networks.cli.options import Option
 from networks.cli.output import Json, progress_bar
 from networks.cli.reduce import Csv, records, report
 from networks.extras import needs
@@ -26,16 +25,15 @@ def command(
     output: network.Output = None,
     trials: Annotated[
         float | None,
-        typer.Option(help="How many trials: 1e6 by default. With --precision, at most this many."),
+        Option("How many trials: 1e6 by default. With --precision, at most this many."),
     ] = None,
     precision: Annotated[
-        float | None,
-        typer.Option(help="Stop when the interval is within this share, such as 0.01."),
+        float | None, Option("Stop when the interval is within this share, such as 0.01.")
     ] = None,
     seed: network.Seed = 0,
-    workers: Annotated[int, typer.Option(min=1, help="Processes on this machine.")] = 1,
+    workers: Annotated[int, Option("Processes on this machine.", least=1)] = 1,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+        str | None, Option("Run on this Dask scheduler's cluster.", "ADDRESS")
     ] = None,
     diagram: files.Diagram = None,
     csv: Csv = None,

@@ -4,10 +4,9 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 import networks
 from networks.cli import destinations as files
+from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
 
 if TYPE_CHECKING:
@@ -18,32 +17,28 @@ SHOWN_VOTERS = 10
 
 def command(
     file: Annotated[
-        Path, Argument(help="A CSV file with a row for each vote, or a column for each voter.")
+        Path,
+        Option("A CSV file: a row for each vote, or a column for each voter.", positional=True),
     ],
     truth: Annotated[
-        str | None,
-        Option(metavar="FILE|COLUMN", help="The true labels; by default the column 'truth'."),
+        str | None, Option("The true labels; by default the column 'truth'.", "FILE|COLUMN")
     ] = None,
     target: Annotated[
-        float | None, Option(help="Find the smallest panel with this error, such as 0.05.")
+        float | None, Option("Find the smallest panel with this error, such as 0.05.")
     ] = None,
-    size: Annotated[
-        list[int] | None, Option(help="A size of panel to report. May be repeated.")
-    ] = None,
-    item_column: Annotated[str | None, Option(help="The column that names the item.")] = None,
-    voter_column: Annotated[str | None, Option(help="The column that names the voter.")] = None,
-    vote_column: Annotated[str | None, Option(help="The column that holds the vote.")] = None,
+    size: Annotated[tuple[int, ...], Option("A size of panel to report. May be repeated.")] = (),
+    item_column: Annotated[str | None, Option("The column that names the item.")] = None,
+    voter_column: Annotated[str | None, Option("The column that names the voter.")] = None,
+    vote_column: Annotated[str | None, Option("The column that holds the vote.")] = None,
     ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")
-    ] = None,
-    all_voters: Annotated[
-        bool, Option("--all-voters", help="List every voter, not only the busiest.")
-    ] = False,
+        tuple[str, ...], Option("A column to leave out. May be repeated.", "COLUMN")
+    ] = (),
+    all_voters: Annotated[bool, Option("List every voter, not only the busiest.")] = False,
     save: files.Save = None,
     diagram: files.Diagram = None,
     plot: Annotated[Path | None, files.plot_option("error against size")] = None,
     csv: Annotated[Path | None, files.csv_option("error against size")] = None,
-    seed: Annotated[int, Option(min=0, help="The seed of the bootstrap.")] = 0,
+    seed: Annotated[int, Option("The seed of the bootstrap.", least=0)] = 0,
     as_json: Json = False,
 ) -> None:
     """Forecast a panel's error against its size, from real votes and the truth."""
@@ -53,7 +48,7 @@ def command(
         item_column=item_column,
         voter_column=voter_column,
         vote_column=vote_column,
-        ignore=ignore or (),
+        ignore=ignore,
         rng=seed,
     )
     curve = panel.curve(size or None)

@@ -4,8 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
+from scipy.stats import entropy
 
 from networks import layered, prune, read, reduce
+from networks.cli.app import app
 from tests.graphs import close
 
 LAYERS = ("--layers", "5,3", "--crossover", "0.2")
@@ -96,6 +99,8 @@ def test_sensitivity_ranks_the_weakest_first(chancalc):
         (("reduce", "--layers", 5, "--crossover", 2), "crossover must lie in [0, 1], got 2"),
         (("grow", *LAYERS), "give a budget or a target"),
         (("reduce", "--layers", "5,3", "--crossover", "0,1"), "a decimal point, as in 0.1"),
+        (("design", "--crossover", 0.2, "--target", 0.1, "--fan-in", 0), "--fan-in must"),
+        (("reduce", *LAYERS, "--output", "a output= b"), "'a output= b' is not a node"),
     ],
 )
 def test_bad_input_is_one_line_on_standard_error(chancalc, arguments, message):
@@ -111,7 +116,7 @@ def test_a_reduction_loads_no_heavy_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "networks.results" in loaded
-    assert not {"scipy.stats", "matplotlib", "sklearn", "pandas", "mpmath", "typer"} & set(loaded)
+    assert not {"scipy.stats", "matplotlib", "sklearn", "pandas", "mpmath", "click"} & set(loaded)
 
 
 def test_no_output_replaces_an_input_or_another_output(chancalc, tmp_path):
@@ -123,3 +128,40 @@ def test_no_output_replaces_an_input_or_another_output(chancalc, tmp_path):
     assert "would replace what --save writes" in twice.err
     assert (tmp_path / "n.dot").read_bytes() == saved
     assert not chancalc("grow", "n.dot", "--budget", 2, "--save", "n.dot").failed
+
+
+def test_messages_speak_of_options(chancalc, tmp_path):
+    (tmp_path / "n.bench").write_text("INPUT(a)\nG22gat = NOT(a)\nG23gat = NOT(a)\n")
+    command = ("sensitivity", "n.bench", "--crossover", 0.05)
+    assert chancalc(*command).err.endswith("name one with --output")
+    assert "did you mean 'G22gat'" in chancalc(*command, "--output", 22).err
+    (tmp_path / "t.csv").write_text("x,town,y\n" + "1,Ely,a\n2,Rye,b\n" * 9)
+    assert "--ignore" in chancalc("fit", "t.csv", "--label", "y").err
+
+
+@pytest.mark.parametrize(("trials", "digits"), [(1e4, 1), (1e6, 2)])
+def test_a_sampled_capacity_shows_only_the_digits_that_are_known(chancalc, trials, digits):
+    truth = 1 - entropy([0.14987264, 1 - 0.14987264], base=2)
+    lines = chancalc("simulate", *LAYERS, "--trials", trials).out.splitlines()
+    name, about, number, unit = lines[1].split()
+    assert (name, about, unit) == ("capacity", "about", "bit")
+    assert len(number.removeprefix("0.")) <= digits + 1
+    assert float(number) == pytest.approx(truth, abs=10**-digits / 2)
+
+
+def test_a_command_in_a_pipe_loads_no_progress_bar():
+    program = "from networks.cli.main import main; main()"
+    command = [sys.executable, "-X", "importtime", "-c", program, "reduce", *LAYERS]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    loaded = {line.split()[-1].partition(".")[0] for line in lines}
+    assert "networks" in loaded
+    assert "rich" not in loaded
+
+
+def test_an_interrupt_and_a_misuse_have_their_own_status(monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("networks.cli.network.load", interrupted)
+    for arguments, status in ((["reduce"], 130), (["reduce", "--seed", "-1"], 2)):
+        assert CliRunner().invoke(app, arguments).exit_code == status
