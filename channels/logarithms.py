@@ -29,7 +29,9 @@ def decimal(log: float, digits: int = 12) -> str:
     if not -math.inf < log < -700:
         return repr(float(f"{math.exp(log):.{digits}g}"))
     exponent, fraction = divmod(log / math.log(10), 1)
-    digits = min(max(14 - int(math.log10(-log)), 1), digits)
+    digits = min(digits, 14 - int(math.log10(-log)))  # The exponent uses up the rest.
+    if digits < 1:
+        return f"10^({exponent:.12g})"
     mantissa, _, carry = f"{10**fraction:.{digits - 1}e}".partition("e")
     return f"{float(mantissa):.{digits}g}e{exponent + int(carry):.0f}"
 

@@ -34,12 +34,9 @@ def rows(name, thing):
         members = [
             member if isinstance(value, property) or not callable(value) else f"{member}()"
             for member, value in vars(thing).items()
-            if (
-                member[0] != "_"
-                and hasattr(value, "__get__")
-                and not inspect.isdatadescriptor(value)
-            )
-            or (member[0] != "_" and isinstance(value, property))
+            if not member.startswith(("_", "set_"))  # scikit-learn adds setters of its own.
+            and hasattr(value, "__get__")
+            and (isinstance(value, property) or not inspect.isdatadescriptor(value))
         ]
         if members:
             yield f"| | {', '.join(f'`.{member}`' for member in members)} |"

@@ -142,6 +142,8 @@ class Reduction:
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)
             lines.append(f"crossover  {assumed} if inputs were independent")
+        if len(self.stages) == 1 and not self.steps:
+            lines.append(f"  {self.model.names[0]} -> {self.output}: a single channel")
         return "\n".join([*lines, *(f"  {line}" for line in excerpt(self.steps, 12))])
 
     def _repr_html_(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from channels.binary import BinaryChannel
+from channels.logarithms import decimal
 
 
 class _HasCapacity(Protocol):
@@ -22,14 +23,7 @@ def probability_text(logarithm: float, digits: int = 6) -> str:
     >>> probability_text(math.log(0.25)), probability_text(-5000 * math.log(10))
     ('0.25', '1e-5000')
     """
-    if logarithm > -700 or logarithm == -math.inf:
-        return f"{math.exp(logarithm):.{digits}g}"
-    power = logarithm / math.log(10)
-    digits = min(digits, 13 - int(math.log10(-power)))  # The exponent uses up the rest.
-    if digits < 1:
-        return f"10^({power:.12g})"
-    mantissa, _, carry = f"{10 ** (power % 1):.{digits - 1}e}".partition("e")
-    return f"{float(mantissa):.{digits}g}e{math.floor(power) + int(carry)}"
+    return decimal(logarithm, digits).removesuffix(".0")
 
 
 def channel_text(channel: BinaryChannel, digits: int = 6) -> str:

@@ -15,7 +15,7 @@ from channels.counting.equal import equal_vote
 from channels.counting.panel import Panel
 from channels.limits import TooCostlyError
 from channels.logarithms import LN2, cancels, log_difference, log_sum, settle
-from channels.ties import tolerance
+from channels.ties import tolerance, vote_size
 
 _LONGEST = 2.2e6  # Sums on one side.
 _WORK = 1.5e7  # Sums sorted on the way there.
@@ -46,7 +46,7 @@ def tally_vote(panel: Panel) -> Floats:
             f"{len(np.unique(panel.weights)):,}); round the weights to small multiples of one "
             "unit, group equal voters with copies, or simulate the vote"
         )
-    slack = tolerance(panel.weights[0] @ panel.copies[0])
+    slack = tolerance(vote_size(panel.weights[0], panel.copies[0]))
 
     def meet(with_difference: bool) -> Floats:
         """ln of each row of masses summed over the outcomes, as ``[output, row]``."""

@@ -27,6 +27,7 @@ def command(
     width: Annotated[int | None, Option("Thesis: the number of neurons.")] = None,
     rule: Annotated[str | None, Option("Thesis: majority, soft or likelihood.")] = None,
     noise: Annotated[float | None, Option("Thesis: the variance of injected noise.")] = None,
+    keep_copies: Annotated[bool, Option("Keep rows that repeat beyond chance.")] = False,
     seed: Annotated[int, Option("Seeds the folds and the prototypes.", least=0)] = 0,
     model: Annotated[
         Path | None, files.destination("Write the model, for `chancalc predict`.", None)
@@ -59,7 +60,7 @@ def command(
         skipped = ignore if test.suffix.lower() == ".npz" else ()  # Columns go by name anyway.
         rows = read_samples(test, label, ignore=skipped, columns=data.columns)
     options |= {"priors": _by_class("--prior", prior, classes), "rng": seed}
-    options |= {"costs": _by_class("--cost", cost, classes)}
+    options |= {"costs": _by_class("--cost", cost, classes), "keep_copies": keep_copies}
     if method == "thesis":
         network = learning.learn_thesis(samples, labels, **options)
     else:

@@ -8,7 +8,7 @@ from typing import Any
 
 from channels.binary import BinaryChannel
 from channels.checks import numbers, require
-from networks.engines.budget import Budget
+from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
 from networks.model.building import Graph, build_model, model_for
 from networks.model.reference import with_references
@@ -121,8 +121,7 @@ def prepare(
         value = numbers(target, "target")
         valid = (value > 0) & (value <= 1)
         single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
-    if not isinstance(work, Budget):
-        raise TypeError(f"work must be a Budget, such as Budget(operations=1e10), got {work!r}")
+    checked_budget(work, "work")
     ready = with_references(model_for(graph, output))
     model = build_model(graph, [ready.names[ready.outputs[0]]])
     cone = model.cone(model.outputs)

@@ -316,3 +316,11 @@ def test_too_many_unrelated_weights_are_refused(size):
 def test_bad_input_is_named(voters, options, message):
     with pytest.raises(ValueError, match=message):
         majority(voters, **options)
+
+
+def test_one_vote_is_no_tie_among_a_trillion_nearly_silent_voters():
+    def vote(count):
+        failure = [1 - 2.0**-40 * (10**12 / count), 0]
+        return majority([0.1, 0.1], copies=[count, 1], weights=[2, 1], failure=failure).crossover
+
+    assert vote(10**12) == pytest.approx(vote(10**6), rel=1e-5)

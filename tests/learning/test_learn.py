@@ -279,3 +279,9 @@ def test_a_frames_columns_are_taken_by_name():
         network.predict(frame[["a"]])
     with pytest.raises(ValueError, match="must have 2 columns, got 3"):
         network.predict(np.eye(3))
+
+
+def test_a_lone_neurons_reduction_prints_the_out_of_sample_error():
+    network = learn(*shifted(300))
+    assert network.widths == (1,)
+    assert f"out-of-sample error {network.forecast.error:.2%}" in str(reduce(network.graph))
