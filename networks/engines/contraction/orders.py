@@ -3,11 +3,10 @@
 import math
 from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
+from itertools import combinations
 from random import Random
 
 from networks.engines.contraction.schedule import Pairs, Problem
-
-_MOST_NEIGHBOURS = 48
 
 
 def in_turn(count: int) -> Pairs:
@@ -24,47 +23,71 @@ def least_fill(
     would pass `limit` entries or it has spent its `allowance`. `rng` varies the choices a little.
     """
     scopes, sizes, _ = problem
-    neighbours: list[set[int]] = [set() for _ in sizes]
-    for scope in scopes:
-        for axis in scope:
-            neighbours[axis].update(scope)
-    bits = [math.log2(size) for size in sizes]
+    graph = _Links(scopes, sizes)
     bias = [rng.uniform(1, 1.5) if rng else 1.0 for _ in sizes]
-    spent = 0.0
 
     def score(axis: int) -> tuple[float, float, int]:
-        nonlocal spent
-        near = neighbours[axis]
-        if len(near) > _MOST_NEIGHBOURS:
-            return math.inf, len(near), axis
-        spent += 1500 + len(near) * (150 + 15 * len(near))
-        fill = sum([len(near - neighbours[other]) for other in near])
-        return fill * bias[axis], sum(map(bits.__getitem__, near)) * bias[axis], axis
+        return graph.fill[axis] * bias[axis], graph.width[axis] * bias[axis], axis
 
     scores = {axis: score(axis) for axis in range(len(sizes) - 1)}
     heap = list(scores.values())
     heapify(heap)
-    order = []
+    order, spent = [], 6e3 * len(scopes)
     while scores:
         entry = heappop(heap)
-        fill, width, axis = entry
+        axis = entry[2]
         if scores.get(axis) is not entry:
             continue
-        if fill == math.inf or width / bias[axis] - bits[axis] > math.log2(limit):
-            return None, spent
-        if spent > allowance:
-            return None, spent
+        spent += graph.fill[axis] * (1500 + 100 * len(graph.neighbours[axis]))
+        if graph.width[axis] > math.log2(limit) or spent > allowance:
+            return None, min(spent, allowance)
         del scores[axis]
         order.append(axis)
-        near = neighbours[axis]
-        near.remove(axis)
-        for other in near:
-            neighbours[other].remove(axis)
-            neighbours[other] |= near
-        for other in near & scores.keys():
+        for other in graph.remove(axis) & scores.keys():
             scores[other] = score(other)
             heappush(heap, scores[other])
-    return _buckets(scopes, order), spent + 8e3 * len(scopes)
+    return _buckets(scopes, order), spent + 1.2e4 * len(scopes)
+
+
+class _Links:
+    """Which variables share a tensor, kept up to date as they are summed out.
+
+    For each variable, `fill` counts the pairs of its neighbours that are not linked, and `width`
+    is log2 of the size of a tensor over them.
+    """
+
+    def __init__(self, scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> None:
+        self._bits = [math.log2(size) for size in sizes]
+        self.neighbours: list[set[int]] = [set() for _ in sizes]
+        self.fill, self.width = [0] * len(sizes), [0.0] * len(sizes)
+        for scope in scopes:
+            self._join(scope)
+
+    def remove(self, axis: int) -> set[int]:
+        """Sum out a variable, and return those whose fill or width changed."""
+        near = self.neighbours[axis]
+        changed = self._join(list(near)) if self.fill[axis] else set()
+        for other in near:
+            self.fill[other] -= len(self.neighbours[other]) - len(near)
+            self.width[other] -= self._bits[axis]
+            self.neighbours[other].remove(axis)
+        return changed | near
+
+    def _join(self, axes: Sequence[int]) -> set[int]:
+        """Link every pair, and return the variables that are neighbours of both ends of a link."""
+        neighbours, fill, width, bits = self.neighbours, self.fill, self.width, self._bits
+        changed: set[int] = set()
+        for a, b in combinations(axes, 2):
+            if b not in neighbours[a]:
+                common = neighbours[a] & neighbours[b]
+                for other in common:
+                    fill[other] -= 1
+                changed |= common
+                for end, new in ((a, b), (b, a)):
+                    fill[end] += len(neighbours[end]) - len(common)
+                    width[end] += bits[new]
+                    neighbours[end].add(new)
+        return changed
 
 
 def _buckets(scopes: Sequence[Sequence[int]], order: list[int]) -> Pairs:

@@ -11,10 +11,11 @@ from networks.engines.contraction.schedule import Pairs, Prices, Problem, Schedu
 
 # Operations for each tensor.
 _COSTING = 5e3
-_FILLING = 1.5e5
+_ANNEALING = 1.5e5
 _REGROUPING = 2.5e4
 
 _MOST_REGROUPED = 5000  # Tensors. Beyond this the scopes, as bits, take quadratic space.
+_MOST_RESTARTS = 3  # Of least fill, before any regrouping.
 _SHARE_OF_RUN = 0.35
 _SHARE_OF_BUDGET = 0.1
 _HEAT = 0.3
@@ -30,15 +31,18 @@ def search(problem: Problem, prices: Prices, budget: Budget) -> tuple[Schedule, 
     finder = _Search(problem, prices, budget)
     count = len(problem.scopes)
     finder.consider(in_turn(count))
-    if finder.excess > 40 * _FILLING * count:
+    if finder.excess > 40 * _ANNEALING * count:
         finder.fill(None)
+        for _ in range(_MOST_RESTARTS):
+            if finder.spent + _REGROUPING * count < finder.excess / 10 < budget.operations:
+                finder.fill(finder.rng)
     if count <= _MOST_REGROUPED and _REGROUPING * count < finder.excess < 1e5 * budget.operations:
         effort = min(finder.excess / 30, 4 * _REGROUPING * count)
         finder.regroup(finder.best, effort, _HEAT if effort > 2 * _REGROUPING * count else 0.0)
-        while (effort := finder.allowance()) > _FILLING * count:
-            finder.regroup(finder.best, max(effort / 4, _FILLING * count), _HEAT)
-            if finder.allowance() > 2 * _FILLING * count and (start := finder.fill(finder.rng)):
-                finder.regroup(start, _FILLING * count, _HEAT)
+        while (effort := finder.allowance()) > _ANNEALING * count:
+            finder.regroup(finder.best, max(effort / 4, _ANNEALING * count), _HEAT)
+            if finder.allowance() > 2 * _ANNEALING * count and (start := finder.fill(finder.rng)):
+                finder.regroup(start, _ANNEALING * count, _HEAT)
     return finder.best, finder.spent
 
 
