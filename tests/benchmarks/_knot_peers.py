@@ -1,6 +1,6 @@
 """The same knots, as each peer takes them."""
 
-from functools import partial
+from functools import cache, partial, reduce
 from itertools import product
 
 import cotengra
@@ -19,12 +19,29 @@ def _table(function, sizes, size=2, crossover=0.0):
     return table
 
 
+@cache
+def _noisy_vote(fan_in, wire, crossover):
+    """A vote whose wires flip, from the chance of a majority of ones after each count of them."""
+    chances = []
+    for ones in range(fan_in + 1):
+        arrived = reduce(
+            np.convolve,
+            [[wire, 1 - wire]] * ones + [[1 - wire, wire]] * (fan_in - ones),
+            np.ones(1),
+        )
+        chances.append(crossover + (1 - 2 * crossover) * arrived[fan_in // 2 + 1 :].sum())
+    one = np.array(chances)[np.bitwise_count(np.arange(2**fan_in))].reshape((2,) * fan_in)
+    return np.stack([1 - one, one], -1)
+
+
 def _layer_tables(graph, output):
     """The source is fixed at 0, by symmetry, and the last vote is a running count that stops."""
     for node in nx.topological_sort(graph.subgraph(nx.ancestors(graph, output) - {"source"})):
         senders = [u for u in graph.predecessors(node) if u != "source"]
         noise = graph.nodes[node]["crossover"]
-        yield node, senders, _table(lambda x: sum(x) > 1, [2] * len(senders), 2, noise)
+        wire = next(iter(graph.pred[node].values())).get("crossover", 0.0)
+        table = _noisy_vote(graph.in_degree(node), wire, noise)
+        yield node, senders, table if senders else table[0]
     count, *rest = graph.predecessors(output)
     most, size = len(rest) // 2 + 1, 2
     for i, sender in enumerate(rest):
@@ -74,6 +91,8 @@ def with_opt_einsum(optimize, graph, output):
 
 
 def with_cotengra(optimize, graph, output):
+    if optimize == "auto":  # Its default plans in other processes, whose time would go uncounted.
+        optimize = cotengra.AutoOptimizer(parallel=False)
     if optimize == "search":
         optimize = cotengra.RandomGreedyOptimizer(max_repeats=32, parallel=False, seed=0)
         arrays, scopes, kept = _indexed(graph, output)

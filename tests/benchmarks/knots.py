@@ -3,8 +3,10 @@
 Times include building and planning, from the graph to the number. The peers are given the savings
 that a careful user would find: the source fixed by symmetry, the last vote as a running count, and
 wide gates as chains. Each attempt runs in a new process with 3 GB, and the row shows the fastest of
-pyAgrum, opt_einsum and cotengra in several settings. Memory is the growth of the peak resident
-size. The random layers are ten deep, with a fan-in of 3 and neurons of 0.05.
+pyAgrum, opt_einsum and cotengra in several settings. Their planners draw random numbers, so both
+sides show the median of nine runs, or of three if slow. Memory is the growth of the peak resident
+size. The random layers are ten deep, with a fan-in of 3 and neurons of 0.05. The full layers are
+spelled out, with neurons of 0.02 and wires of 0.2.
 """
 
 import math
@@ -12,6 +14,7 @@ import multiprocessing
 import resource
 import warnings
 from pathlib import Path
+from statistics import median
 from time import process_time
 from typing import NamedTuple
 
@@ -21,10 +24,11 @@ import networks
 from tests.benchmarks._knot_peers import PEERS
 from tests.benchmarks.harness import Row
 from tests.engines.tangles import random_layers
+from tests.graphs import full_layers
 
 CIRCUITS = Path(__file__).resolve().parents[3] / "shared" / "data" / "circuits"
 MEMORY = 3 * 10**9
-PATIENCE = 12  # Seconds of CPU.
+PATIENCE = 30  # Seconds of CPU.
 
 
 class Attempt(NamedTuple):
@@ -61,7 +65,8 @@ def child(pipe, solve, question, patience):
 
 def attempt(solve, question, patience=PATIENCE):
     """One run, or None if it passed the limit on time or memory."""
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
     answer, pipe = context.Pipe(duplex=False)
     process = context.Process(target=child, args=(pipe, solve, question, patience))
     process.start()
@@ -87,12 +92,15 @@ def compare(job, question, target, memory=False):
         yield Row(job, mine[0].seconds, "time limit", PATIENCE, target, note=note)
         return
     theirs, name = [best[0]], best[1]
-    for _ in range(min(4, int(1.5 / best[0].seconds))):
+    for _ in range(8 if best[0].seconds < 1 else 2):
         mine.append(attempt(ours, question))
         theirs.append(attempt(PEERS[name], question))
-    mine, theirs = min(mine), min(filter(None, theirs))
+    theirs = sorted(filter(None, theirs))
+    luckiest = min(mine).seconds, theirs[0].seconds
+    mine, theirs = (Attempt(*map(median, zip(*runs, strict=True))) for runs in (mine, theirs))
     assert math.isclose(mine.error, theirs.error, rel_tol=1e-10)
-    yield Row(job, mine.seconds, name, theirs.seconds, target, note=f"error {mine.error:.6g}")
+    note = f"error {mine.error:.6g}; best against best {luckiest[1] / luckiest[0]:.1f}×"
+    yield Row(job, mine.seconds, name, theirs.seconds, target, note=note)
     if memory:
         yield Row(f"{job}: memory", mine.memory, name, theirs.memory, 1, unit="B")
 
@@ -103,10 +111,11 @@ def circuit(name):
 
 
 def rows():
-    ours(random_layers(5, depth=3), "vote")
     for width, target in ((13, 5), (17, 5), (21, 2)):
         question = random_layers(width), "vote"
         yield from compare(f"Random layers, width {width}", question, target, width == 21)
+    full = nx.relabel_nodes(full_layers(15, 10), {"in": "source", "out": "vote"})
+    yield from compare("Full layers, 15 × 10", (full, "vote"), 100)
     if CIRCUITS.is_dir():
         graph, outputs = circuit("c432")
         yield from compare("c432, third output", (graph, outputs[2]), 2, memory=True)
