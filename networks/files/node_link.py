@@ -110,18 +110,19 @@ def _graph_attributes(top: Attributes, ours: bool) -> Attributes:
 def render(graph: Graph) -> str:
     """Return the network as node-link text, with a line for each node and edge."""
     multiple = graph.is_multigraph()
-    nodes, edges = [], []
+    ids, nodes, edges = {}, [], []
     for name, data in graph.nodes(data=True):
         with saving(name):
-            nodes.append(_entry({"id": encode_name(name)}, data, ("id",)))
+            ids[name] = _dumps(encode_name(name))
+            nodes.append(_entry(f'"id": {ids[name]}', data, ("id",)))
     for sender, reader, key, data in edges_of(graph):
         with saving(sender, reader):
-            ends = {"source": encode_name(sender), "target": encode_name(reader)}
+            ends = f'"source": {ids[sender]}, "target": {ids[reader]}'
             if multiple:
-                ends["key"] = encode_name(key)
+                ends += f', "key": {_dumps(encode_name(key))}'
             edges.append(_entry(ends, data, ("source", "target", "key")))
     with saving():
-        attributes = _entry({}, graph.graph, ())
+        attributes = _dumps(_encoded(graph.graph, ()))
     return (
         f'{{\n  "{VERSION}": {values.FORMAT_VERSION},\n  "directed": true,\n'
         f'  "multigraph": {_dumps(multiple)},\n  "graph": {attributes},\n'
@@ -129,8 +130,13 @@ def render(graph: Graph) -> str:
     )
 
 
-def _entry(entry: Attributes, data: Attributes, reserved: Collection[str]) -> str:
-    displaced = {}
+def _entry(names: str, data: Attributes, reserved: Collection[str]) -> str:
+    """An object that starts with `names`, which is JSON already."""
+    return f"{{{names}, {_dumps(_encoded(data, reserved))[1:]}" if data else f"{{{names}}}"
+
+
+def _encoded(data: Attributes, reserved: Collection[str]) -> Attributes:
+    entry, displaced = {}, {}
     for name, value in data.items():
         if isinstance(name, str) and name not in reserved and name != EXTRAS:
             entry[name] = values.encode_attribute(name, value)
@@ -138,7 +144,7 @@ def _entry(entry: Attributes, data: Attributes, reserved: Collection[str]) -> st
             displaced[name] = value
     if displaced:
         entry[EXTRAS] = values.pack(displaced)
-    return _dumps(entry)
+    return entry
 
 
 def _list(entries: Iterable[str]) -> str:
