@@ -19,6 +19,9 @@ from networks.text import (
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
+# How good a channel is, under the names that channels, results and records share.
+QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -121,8 +124,8 @@ class Reduction:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as plain numbers, text and lists."""
-        scalars = "output crossover log_crossover capacity log_capacity certainty interval trials"
-        return {name: getattr(self, name) for name in scalars.split()} | {
+        scalars = ("output", *QUALITY, "certainty", "interval", "trials")
+        return {name: getattr(self, name) for name in scalars} | {
             "channel": {"p01": self.channel.p01, "p10": self.channel.p10},
             "steps": excerpt(self.steps, 1000),
             "independent": self.independent and self.independent.crossover,

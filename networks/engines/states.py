@@ -12,8 +12,6 @@ from channels.checks import Floats
 from channels.logarithms import log_sum
 from networks.engines.factors.network import Variable
 
-Words = NDArray[np.int64]
-
 _WORD = 63
 _INDEX_BITS = 26
 _SCRAMBLE = 0x2545F4914F6CDD1D
@@ -68,7 +66,7 @@ class States:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._keys: Words = np.zeros((layout.words, 1), np.int64)
+        self._keys: NDArray[np.int64] = np.zeros((layout.words, 1), np.int64)
         self._logs: Floats = np.zeros(1)
 
     def ties(self, number: int) -> bool:
@@ -104,13 +102,13 @@ class States:
         size = self._layout.variables[-1].table.size
         return np.array([log_sum(self._logs[values == value]) for value in range(size)])
 
-    def _values(self, number: int) -> Words:
+    def _values(self, number: int) -> NDArray[np.int64]:
         word, shift, mask = self._layout.slots[number]
-        values: Words = self._keys[word] >> shift
+        values: NDArray[np.int64] = self._keys[word] >> shift
         values &= mask
         return values
 
-    def _rows(self, number: int) -> Words:
+    def _rows(self, number: int) -> NDArray[np.int64]:
         """The row of a variable's table in each state."""
         variables = self._layout.variables
         rows = np.zeros(len(self._logs), np.int64)

@@ -11,7 +11,7 @@ from channels.correlated import log_flip_pmf
 from channels.logarithms import LN2, log_sum
 from channels.ties import chance_of_one
 from networks.engines.log_matrix import convolve
-from networks.model.parts import Noise, Wire, hard
+from networks.model.parts import Noise, Wire, hard, hard_logs
 
 
 class Kind(NamedTuple):
@@ -69,7 +69,7 @@ class Layer(NamedTuple):
     def ones(self, decided: Floats, place: int, less: int = 0) -> Floats:
         """Return ln P(count of ones) in each case, among one kind less some of its neurons."""
         kind, count = self.kinds[place]
-        matrix = hard(None if self.correlation else kind.noise).logs[:4].reshape(2, 2)
+        matrix = hard_logs(None if self.correlation else kind.noise)
         zero, one = log_sum(decided[:, place, :, None] + matrix, 1).T[..., None]
         if count - less == 1:
             return np.hstack([zero, one])
@@ -107,7 +107,7 @@ def _decisions(
     verdict = np.log([1 - chance, chance])
     if not (wire.noise or wire.failure):
         return verdict.T[ones - zeros + senders]
-    passed = hard(wire.noise).logs[:4].reshape(2, 2) + np.log1p(-wire.failure)
+    passed = hard_logs(wire.noise) + np.log1p(-wire.failure)
     lost = np.log(wire.failure)
     # Unless an input can be silent, every other margin cannot occur, and is left out.
     gap = 2 if wire.failure or (ones + zeros < senders).any() else 1

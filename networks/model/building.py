@@ -194,7 +194,7 @@ def _check_reader(model: Model, node: int, inputs: list[int], wires: list[Wire])
 def _check_some_noise(graph: Graph, model: Model) -> None:
     """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
     if any(n.noise is not None or n.failure or n.spectrum for n in model.neurons) or any(
-        wire.noise is not None or wire.failure for row in model.wires for wire in row
+        wire.noisy for row in model.wires for wire in row
     ):
         return
     for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from channels.binary import BSC, BinaryChannel
+from channels.checks import Floats
 
 if TYPE_CHECKING:
     from channels.discrete import DiscreteChannel
@@ -58,6 +59,11 @@ class Wire(NamedTuple):
     weight: float = 1.0
     position: int | None = None
 
+    @property
+    def noisy(self) -> bool:
+        """Whether it can fail or has a channel, even one with a crossover of 0."""
+        return self.noise is not None or bool(self.failure)
+
 
 PLAIN_NEURON = Neuron()
 PLAIN_WIRE = Wire()
@@ -87,6 +93,11 @@ def as_channel(noise: Noise) -> Channel:
 def hard(noise: Noise) -> BinaryChannel:
     """Return the channel from a bit to the hard decision on it after `noise`."""
     return as_channel(noise).hard()
+
+
+def hard_logs(noise: Noise) -> Floats:
+    """Return ln P(hard decision | bit sent), with a row for each bit sent."""
+    return hard(noise).logs[:4].reshape(2, 2)
 
 
 def is_binary(noise: Noise) -> bool:

@@ -21,6 +21,12 @@ def tie_error(model: Model, node: int) -> TieError:
     )
 
 
+def gate_inputs(model: Model, node: int) -> list[int]:
+    """Return what a noiseless gate folds. Two copies of a bit fold like any even number of them."""
+    inputs = model.inputs[node]
+    return [*inputs, *(sender for sender in inputs if model.neurons[sender].count % 2 == 0)]
+
+
 def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Return every node's reference bit, given a row of cases for each source."""
     bits = np.empty((len(model), source_bits.shape[1]), np.uint8)
@@ -28,16 +34,14 @@ def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]
     for node, (neuron, inputs) in enumerate(zip(model.neurons, model.inputs, strict=True)):
         if not inputs:
             continue
-        seen = bits.take(inputs, axis=0)
+        seen = bits.take(gate_inputs(model, node) if neuron.rule in GATES else inputs, axis=0)
         if neuron.rule in SOFT_RULES:
             bits[node] = bits[model.dominators[node]]
         elif neuron.rule == "table":
             bits[node] = np.take(neuron.table, (1 << np.arange(len(inputs))) @ seen)
         elif neuron.rule in GATES:
             gate = GATES[neuron.rule]
-            # Two copies of a bit fold like any even number of them.
-            again = [i for i, sender in enumerate(inputs) if model.neurons[sender].count % 2 == 0]
-            bits[node] = gate.operator.reduce(np.vstack([seen, seen[again]])) ^ gate.inverted
+            bits[node] = gate.operator.reduce(seen) ^ gate.inverted
         else:
             weights = np.array([wire.weight for wire in model.wires[node]])
             counts = np.array([model.neurons[sender].count for sender in inputs])

@@ -9,7 +9,7 @@ from functools import cached_property
 import networkx as nx
 
 from networks.errors import NetworkError
-from networks.model.parts import Copy, Neuron, Wire
+from networks.model.parts import PLAIN_NEURON, Copy, Neuron, Wire
 from networks.model.rules import SOFT_RULES, is_plain
 
 
@@ -102,7 +102,7 @@ class Model:
         known = dict(zip(self.outputs, self.references or (), strict=False))
         return Model(
             [self.names[v] for v in kept],
-            [Neuron() if v == start else self.neurons[v] for v in kept],
+            [PLAIN_NEURON if v == start else self.neurons[v] for v in kept],
             [[] if v == start else [number[u] for u in self.inputs[v]] for v in kept],
             [[] if v == start else self.wires[v] for v in kept],
             tuple(number[v] for v in outputs),

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import positive, probabilities, whole
+from channels.checks import positive, whole
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
-from networks.results import Reduction
+from networks.results import QUALITY, Reduction
 from networks.sizing.fronts import ROUNDING, spread
 from networks.sizing.search import Parts, Search
 from networks.sizing.trees import Tree
-from networks.sizing.wishes import amount, fraction, single
+from networks.sizing.wishes import amount, fraction, probability, single
 from networks.text import capacity_text, probability_text
 
 MAX_NEURONS = 10**15
@@ -187,7 +187,7 @@ def design(
     """
     parts = Parts(
         _neuron(crossover),
-        BSC(single(probabilities(voter_crossover, "voter_crossover"), "voter_crossover")),
+        BSC(probability(voter_crossover, "voter_crossover")),
         MAX_COUNT
         if fan_in is None
         else int(single(whole(fan_in, "fan_in", 1, MAX_COUNT), "fan_in")),
@@ -219,7 +219,7 @@ def design(
         raise ValueError(f"no design reaches {wish}: {_obstacle(search)}")
     found = _result(search)
     if found.cost > limit * (1 + ROUNDING):
-        best = _result(Search(parts, measure, -math.inf, limit))._tree
+        best = Search(parts, measure, -math.inf, limit).best()
         raise ValueError(
             f"{wish} costs {found.cost:,.15g}, which is over the budget of {limit:,.15g}; "
             f"the budget reaches {_quality(best.channel, measure)}"
@@ -245,11 +245,7 @@ def depth_threshold(fan_in: int) -> float:
 
 
 def _neuron(given: Any) -> Channel:
-    neuron = (
-        given
-        if hasattr(given, "hard")
-        else BSC(single(probabilities(given, "crossover"), "crossover"))
-    )
+    neuron = given if hasattr(given, "hard") else BSC(probability(given, "crossover"))
     hard = neuron.hard()
     if hard.shape:
         raise TypeError(f"the neuron must be one channel, got an array of shape {hard.shape}")
@@ -294,7 +290,7 @@ def _no_depth(parts: Parts) -> str:
 
 def _obstacle(search: Search) -> str:
     """Why a finished search fell short."""
-    parts, best = search.parts, search.tree(int(search.front()[-1]))
+    parts, best = search.parts, search.best()
     reached = _quality(best.channel, search.measure)
     if reason := _no_depth(parts):
         return f"{reason}; the floor is {reached}"
@@ -310,13 +306,12 @@ def _obstacle(search: Search) -> str:
 def _describe(tree: Tree) -> dict[str, Any]:
     units = sum(tree.widths)
     size = {"widths": tree.widths, "depth": len(tree.widths) - 1, "neurons": units}
-    quality = ("crossover", "log_crossover", "capacity", "log_capacity")
     price = {"wires": units - 1, "cost": tree.cost}
-    return size | price | {name: getattr(tree.channel, name) for name in quality}
+    return size | price | {name: getattr(tree.channel, name) for name in QUALITY}
 
 
 def _result(search: Search) -> Design:
-    tree = search.tree(int(search.front()[-1]))
+    tree = search.best()
     return Design(**_describe(tree), _tree=tree, _search=search)
 
 

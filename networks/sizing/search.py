@@ -83,8 +83,12 @@ class Search:
             self._run()
 
     def front(self) -> Indices:
-        """The trees that beat every cheaper one. The last is the answer, if there is any."""
+        """The trees that beat every cheaper one, cheapest first."""
         return self.alive[front(self.votes.cost[self.alive], self.votes.score[self.alive])]
+
+    def best(self) -> Tree:
+        """The last tree on the front: the answer, if any tree meets the goal."""
+        return self.tree(int(self.front()[-1]))
 
     def reaches_goal(self) -> bool:
         """Say whether some tree meets the goal."""

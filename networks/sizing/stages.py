@@ -13,11 +13,11 @@ import numpy as np
 import channels
 from channels.binary import BSC, BinaryChannel
 from channels.checks import Floats
-from channels.logarithms import is_symmetric, log_sum, quiet
+from channels.logarithms import LN2, is_symmetric, log_sum, quiet
 from channels.voting import majority
 from networks.engines.budget import Budget
 from networks.model.building import answerable
-from networks.model.parts import PLAIN_WIRE, Neuron, hard, is_binary
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, hard, is_binary
 from networks.model.reference import with_references
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
@@ -131,7 +131,7 @@ def _check_floor(
     losses = np.array([*floors, fixed])
     if (total := np.logaddexp.reduce(losses)) > allowed:
         worst = model.names[int(losses.argmax()) + 1]
-        floor = total - math.log(2) if total < -40 else math.log(-np.expm1(-np.exp(total)) / 2)
+        floor = total - LN2 if total < -40 else math.log(-np.expm1(-np.exp(total)) / 2)
         raise ValueError(
             f"no widths reach a crossover of {probability_text(goal)}: the floor is "
             f"{probability_text(floor)}, and node {worst!r} adds most to it"
@@ -170,7 +170,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
     if not _has_formula(model, node):
         # The layer alone, between a source and a perfect reader with the next node's rule.
-        neurons = [Neuron(), neuron._replace(rule="majority"), Neuron(rule=rule)]
+        neurons = [PLAIN_NEURON, neuron._replace(rule="majority"), Neuron(rule=rule)]
         wires = [[], model.wires[node], model.wires[node + 1]]
         alone = Model(model.names[node - 1 : node + 2], neurons, [[], [0], [1]], wires, (2,))
         stages = [reduce_at(alone, {1: count}).channel.logs for count in counts.tolist()]
@@ -187,7 +187,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
 def _log_loss(stage: BinaryChannel) -> Floats:
     """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
     log_flip, log_bias = stage.logs[..., 1], stage.logs[..., 4]
-    return np.where(log_flip < -40, log_flip + math.log(2), np.log(-log_bias))
+    return np.where(log_flip < -40, log_flip + LN2, np.log(-log_bias))
 
 
 def reduce_at(model: Model, counts: dict[int, int]) -> Reduction:

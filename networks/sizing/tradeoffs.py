@@ -23,13 +23,13 @@ from networks.builders import layered
 from networks.model.attributes import MAX_COUNT, channel_attributes
 from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
+from networks.results import QUALITY
 from networks.spectra import saturation
 
 Records: TypeAlias = list[dict[str, Any]]
 
 _MOST_CELLS = 10**6
 _MOST_LAYERS = 10**6  # In all, where each cell needs a reduction.
-_FIELDS = ("crossover", "log_crossover", "capacity", "log_capacity")
 
 
 def capacity_map(
@@ -76,7 +76,7 @@ def capacity_map(
     # A tie leaves each reader to its own coin, which only symmetric neurons keep fair.
     if not wire_crossover and (is_symmetric(neuron.logs) or all(width % 2 for width in across)):
         chains = cascade(majority(neuron, count=np.array(across)[:, None]), count=down)
-        columns = (getattr(chains, name).ravel().tolist() for name in _FIELDS)
+        columns = (getattr(chains, name).ravel().tolist() for name in QUALITY)
         cells = [(*cell, "exact") for cell in zip(*columns, strict=True)]
     else:
         if (layers := len(across) * sum(down)) > _MOST_LAYERS:
@@ -90,7 +90,7 @@ def capacity_map(
             cells += column
             if progress:
                 progress(len(cells) / (len(across) * len(down)))
-    keys = ("width", "depth", *_FIELDS, "certainty")
+    keys = ("width", "depth", *QUALITY, "certainty")
     return [
         dict(zip(keys, place + cell, strict=True))
         for place, cell in zip(product(across, down), cells, strict=True)
@@ -131,5 +131,5 @@ def _column(
     """The cells of one width."""
     graphs = (layered([width] * d, wire_crossover=wire_crossover, **noise) for d in depths)
     return [
-        tuple(getattr(r, name) for name in (*_FIELDS, "certainty")) for r in map(reduce, graphs)
+        tuple(getattr(r, name) for name in (*QUALITY, "certainty")) for r in map(reduce, graphs)
     ]

@@ -1,8 +1,8 @@
-"""Checks on the single numbers that state what is wanted: budgets, costs and targets."""
+"""Checks on the single numbers that state what is wanted: costs, crossovers and targets."""
 
 from numpy.typing import ArrayLike
 
-from channels.checks import Floats, finite, require
+from channels.checks import Floats, finite, probabilities, require
 
 
 def single(checked: Floats, name: str) -> float:
@@ -16,6 +16,11 @@ def amount(value: ArrayLike, name: str) -> float:
     """Return a cost or a budget: a finite number that is not negative."""
     array = finite(value, name)
     return single(require(array, array >= 0, name, "not be negative"), name)
+
+
+def probability(value: ArrayLike, name: str) -> float:
+    """Return a crossover: a number from 0 to 1."""
+    return single(probabilities(value, name), name)
 
 
 def fraction(value: ArrayLike, name: str) -> float:

@@ -19,7 +19,16 @@ from networks.engines.factors import tables
 from networks.engines.factors.decisions import Rule, rule_of, tabulate
 from networks.engines.factors.sweep import MOST_HELD, sweep
 from networks.engines.factors.tables import Table
-from networks.model.parts import PLAIN_NEURON, Copy, Neuron, Noise, Wire, hard, is_binary
+from networks.model.parts import (
+    PLAIN_NEURON,
+    PLAIN_WIRE,
+    Copy,
+    Neuron,
+    Noise,
+    Wire,
+    hard,
+    is_binary,
+)
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 
@@ -185,7 +194,7 @@ class _Builder:
         )
 
     def _noiseless_world(self) -> _World:
-        wires = [[Wire()] * len(row) for row in self.model.wires]
+        wires = [[PLAIN_WIRE] * len(row) for row in self.model.wires]
         return _World([PLAIN_NEURON] * len(self.model), wires, noiseless=True)
 
     def _add(self, parents: Sequence[int], table: Table, node: int, noiseless: bool = False) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from channels.checks import Floats
 from channels.logarithms import LN2, quiet
 from networks.engines.factors.counters import Indices
-from networks.model.parts import Noise, hard
+from networks.model.parts import Noise, hard_logs
 
 _KEPT = 1024  # Tables of each kind that are remembered, since a network repeats a few.
 
@@ -29,7 +29,7 @@ class Table:
     size: int
     targets: Indices | None = None
     exposed: Floats | None = None
-    ties: NDArray[np.bool] | None = None
+    ties: NDArray[np.bool_] | None = None
 
     @cached_property
     def least(self) -> float:
@@ -63,10 +63,11 @@ def _log_rest(probability: float) -> float:
 
 
 def _channel(noise: Noise) -> Floats:
+    """`hard_logs`, without making a channel object for a plain crossover."""
     if noise is None or isinstance(noise, float):
         kept, flipped = _log_rest(noise or 0.0), _log(noise or 0.0)
         return np.array([[kept, flipped], [flipped, kept]])
-    return hard(noise).logs[:4].reshape(2, 2)
+    return hard_logs(noise)
 
 
 def _product(first: Floats, second: Floats) -> Floats:

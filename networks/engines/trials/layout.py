@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from channels.gaussian import GaussianChannel
 from networks.engines.trials.draws import Detail
-from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire, is_binary
+from networks.model.parts import PLAIN_WIRE, Neuron, Wire, is_binary
+from networks.model.reference import gate_inputs
 from networks.model.rules import GATES, SOFT_RULES
 from networks.model.structure import Model
 
@@ -38,11 +39,10 @@ def with_answers(model: Model) -> Model:
             return node
         if neuron.rule in SOFT_RULES:
             return twins[model.dominators[node]]
-        seen, counts = [twins[u] for u in senders], [model.neurons[u].count for u in senders]
+        seen = [twins[u] for u in (gate_inputs(model, node) if neuron.rule in GATES else senders)]
         if neuron.rule != "majority":
-            if neuron.rule in GATES:  # Two copies of a bit fold like any even number of them.
-                seen += [u for u, count in zip(seen, counts, strict=True) if count % 2 == 0]
             return add(node, neuron.as_decider(), seen)
+        counts = [model.neurons[u].count for u in senders]
         weights = [wire.weight * n for wire, n in zip(model.wires[node], counts, strict=True)]
         if len(set(seen)) == 1 and min(weights) > 0 and not neuron.threshold:
             return seen[0]
@@ -60,7 +60,7 @@ def with_answers(model: Model) -> Model:
         for node in range(len(model)):
             twins.append(twin(node))
         references = [twins[node] for node in model.outputs]
-    gate = PLAIN_NEURON._replace(rule="and")  # It reads a coin where its input is silent.
+    gate = Neuron(rule="and")  # It reads a coin where its input is silent.
     read = [add(v, gate, [v]) if neurons[v].failure else v for v in model.outputs]
     return Model(names, neurons, inputs, wires, (*references, *read))
 
@@ -81,7 +81,7 @@ def with_small_layers_spelled(model: Model) -> Model:
             for sender in counted:
                 neighbours[sender].append(node)
                 neighbours[node].append(sender)
-            noisy = any(wire.noise is not None or wire.failure for wire in model.wires[node])
+            noisy = any(wire.noisy for wire in model.wires[node])
             work = neuron.count * (1 + model.fan_in(node) * (1 if noisy else 0.15))
             if neuron.correlation or work > _SPELLED_WORK or size > _SPELLED_WIRES:
                 tallied.add(node)

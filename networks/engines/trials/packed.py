@@ -57,11 +57,11 @@ class Link(NamedTuple):
         if self.p10 is not None:
             up, down = words.mask(rng, self.p01, bits.shape), words.mask(rng, self.p10, bits.shape)
             return bits & ~down | up & ~bits
-        return bits ^ words.mask(rng, self.p01, bits.shape) if _ever(self.p01) else bits
+        return bits ^ words.mask(rng, self.p01, bits.shape) if ever(self.p01) else bits
 
     def speak(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Words | None:
         """Return where nothing fails, or None for everywhere."""
-        return ~words.mask(rng, self.failure, shape) if _ever(self.failure) else None
+        return ~words.mask(rng, self.failure, shape) if ever(self.failure) else None
 
 
 def gathered(values: Sequence[float], shape: tuple[int, ...]) -> Real:
@@ -69,7 +69,8 @@ def gathered(values: Sequence[float], shape: tuple[int, ...]) -> Real:
     return float(values[0]) if values.count(values[0]) == len(values) else np.reshape(values, shape)
 
 
-def _ever(chance: Real) -> bool:
+def ever(chance: Real) -> bool:
+    """Say whether a link's probability needs a mask drawn for it."""
     return not isinstance(chance, float) or chance > 0
 
 

@@ -99,7 +99,7 @@ class _Planner:
             silent, noisy = not failing.isdisjoint(senders), False
             if wires.count(PLAIN_WIRE) < len(wires):
                 silent = silent or any(wire.failure for wire in wires)
-                noisy = any(wire.noise is not None or wire.failure for wire in wires)
+                noisy = any(wire.noisy for wire in wires)
             kind = packed.kind_of(neuron, wires, silent)
             groups[level, kind, len(senders), silent, noisy, type(name) is Noiseless].append(node)
         ordered = [(_Group(*key), nodes) for key, nodes in groups.items()]  # type: ignore[arg-type]
@@ -246,7 +246,7 @@ def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
     fixed, each = packed.rule_cost(kind, fan_in, batch.silent)
     for link, rows in ((batch.link, 1), (batch.wires, fan_in)):
         for chance in link or ():
-            if chance is not None and (not isinstance(chance, float) or chance):
+            if chance is not None and packed.ever(chance):
                 fixed, each = fixed + 2.5e4, each + rows * mask_cost(chance)
     return fixed + 6e3, size * (each + 0.03 * (1 + fails))
 

@@ -65,7 +65,7 @@ class Tallied(NamedTuple):
     @property
     def rounds(self) -> int:
         """How many times the wires must be drawn."""
-        noisy = any(each.wire.noise is not None or each.wire.failure for each in self.inputs)
+        noisy = any(each.wire.noisy for each in self.inputs)
         return self.neuron.count if noisy and self.table is None else 1
 
     def run(self, state: State) -> None:
