@@ -1,10 +1,11 @@
 """Networks that several tests and benchmarks use."""
 
-import random
 from itertools import pairwise
 
 import networkx as nx
 import pytest
+
+from tests.engines.tangles import random_layers
 
 
 def close(value, tolerance=1e-11):
@@ -50,13 +51,8 @@ def full_layers(width, depth, crossover=0.02, wire=0.2):
     return graph
 
 
-def tangle(width, depth, crossover=0.05, seed=0):
-    """Layers in which each neuron votes on three of the layer before."""
-    chooser, graph = random.Random(seed), nx.DiGraph()
-    for level in range(depth):
-        for i in range(width):
-            graph.add_node((level, i), crossover=crossover)
-            senders = [(level - 1, j) for j in chooser.sample(range(width), 3)] if level else ["in"]
-            graph.add_edges_from((sender, (level, i)) for sender in senders)
-    graph.add_edges_from(((depth - 1, i), "out") for i in range(width))
+def tangle(width, depth, crossover=0.05):
+    """The part of `random_layers` that its last vote depends on, from "in" to "out"."""
+    graph = random_layers(width, depth, crossover)
+    graph = nx.relabel_nodes(graph, {"source": "in", "vote": "out"})
     return graph.subgraph(nx.ancestors(graph, "out") | {"out"}).copy()

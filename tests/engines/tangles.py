@@ -16,13 +16,13 @@ from networks.reduction.judging import judged
 from tests import oracle
 
 
-def random_layers(width, depth=10, crossover=0.05, fan_in=3, seed=0):
-    """Each neuron votes on a few of the layer before it, and a perfect vote reads the last."""
-    rng, graph = random.Random(seed), nx.DiGraph()
+def random_layers(width, depth=10, crossover=0.05):
+    """Each neuron votes on three of the layer before it, and a perfect vote reads the last."""
+    rng, graph = random.Random(0), nx.DiGraph()
     for layer in range(depth):
         for i in range(width):
             graph.add_node((layer, i), crossover=crossover)
-            senders = [(layer - 1, j) for j in rng.sample(range(width), fan_in)]
+            senders = [(layer - 1, j) for j in rng.sample(range(width), 3)]
             graph.add_edges_from((u, (layer, i)) for u in (senders if layer else ["source"]))
     graph.add_edges_from(((depth - 1, i), "vote") for i in range(width))
     return graph
