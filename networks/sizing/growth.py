@@ -28,7 +28,7 @@ Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unres
 _REASONS = {
     "target": "the target is met",
     "budget": "the budget is spent",
-    "saturated": "every layer is saturated or at its cap",
+    "saturated": "every layer is saturated or at a limit",
     "no gain": "no neuron adds a measurable gain",
     "unreachable": "the target is unreachable",
     "unresolved": "any further gain is smaller than the answer's uncertainty",
@@ -107,6 +107,8 @@ def grow(
     """
     allowance = math.inf if budget is None else amount(budget, "budget")
     options = Options(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
+    if fan_in is None and (voter_crossover, voter_cost) != (0, 1):
+        raise ValueError("voter_crossover and voter_cost describe new voters, which need fan_in")
     if probabilities(voter_crossover, "voter_crossover"):
         options.voter["crossover"] = float(voter_crossover)
     if positive(voter_cost, "voter_cost") != 1:
@@ -121,7 +123,8 @@ def grow(
     floor = bottleneck = None
     if stopped not in ("target", "budget", "unresolved"):
         ranking = rank(chain, target is not None)
-        if limit := _limit(chain, ranking) if (ranking.change > 0).any() else reduction:
+        stuck = fan_in is None and not (ranking.change > 0).any()
+        if limit := reduction if stuck else _limit(chain, ranking):
             floor = min(reduction.crossover, limit.crossover)
         bottleneck = next(iter(sensitivity(chain.graph, chain.output, budget=work).shares), None)
     return Growth(

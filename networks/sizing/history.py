@@ -7,7 +7,7 @@ from html import escape
 from typing import Any
 
 from channels.binary import BinaryChannel
-from channels.checks import numbers, require
+from channels.checks import numbers, require, single
 from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
 from networks.model.building import Graph, build_model, model_for
@@ -15,7 +15,6 @@ from networks.model.reference import with_references
 from networks.results import Reduction
 from networks.sizing.chain import Chain
 from networks.sizing.moves import Options
-from networks.sizing.wishes import single
 from networks.text import excerpt, probability_text
 
 
@@ -125,6 +124,8 @@ def prepare(
     ready = with_references(model_for(graph, output))
     model = build_model(graph, [ready.names[ready.outputs[0]]])
     cone = model.cone(model.outputs)
+    if isinstance(nodes, str):
+        raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
     free = list(graph if nodes is None else nodes)
     if unknown := [node for node in free if node not in graph]:
         raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")

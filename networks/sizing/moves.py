@@ -185,7 +185,8 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
         for node in {colours[node]: node for node in readers}.values():
             neuron = model.neurons[node]
             free = cap(neuron) == MAX_COUNT and not neuron.correlation
-            if free and neuron.noise and not fits((node, 2)):
+            own = neuron.noise or neuron.failure or any(wire.noisy for wire in model.wires[node])
+            if free and own and not fits((node, 2)):
                 yield Move(((model.names[node], 2),), tuple(options.voter.items()))
 
 

@@ -15,6 +15,7 @@ from networks.sizing.chain import Chain
 from networks.sizing.segments import Offer, Segment
 
 _ROUNDING = 1e-12
+_NEAR_HALF = 1e-6
 
 
 class Ranking(NamedTuple):
@@ -36,8 +37,8 @@ class Ranking(NamedTuple):
 def rank(chain: Chain, for_target: bool = False) -> Ranking:
     """Put each offer in place of its segment.
 
-    A network that inverts its bit gains capacity by erring more, so `for_target` ranks its offers
-    by the crossover.
+    A network that inverts its bit or favours one can gain capacity by erring more, so `for_target`
+    ranks its offers by the crossover, unless that is too near 1/2 to tell them apart.
     """
     groups = [segment.offers() for segment in chain.segments]
     places = [place for place, group in enumerate(groups) for _ in group]
@@ -47,8 +48,12 @@ def rank(chain: Chain, for_target: bool = False) -> Ranking:
     totals = _replaced(stages, np.array([0, *places]), changed)
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)
-    if for_target and totals[0, 5] < 0:
-        measure, direction = chain.log_error(BinaryChannel.from_logs(totals)), -1
+    if for_target:
+        channels = BinaryChannel.from_logs(totals)
+        errors = chain.log_error(channels)
+        lopsided = not isinstance(channels, BSC) and abs(errors[0] + LN2) > _NEAR_HALF
+        if lopsided or totals[0, 5] < 0:
+            measure, direction = errors, -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])
     change[abs(change) < _ROUNDING * np.minimum(abs(measure[0]), abs(measure[1:]))] = 0

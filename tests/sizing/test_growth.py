@@ -240,3 +240,25 @@ def test_a_crowded_segment_gains_nearly_as_much_as_strict_greed(monkeypatch):
     strict = grow(graph, 2)
     gains = [each.reduction.capacity - each.start.capacity for each in (quick, strict)]
     assert gains[0] > 0.9 * gains[1]
+
+
+@pytest.mark.parametrize(
+    ("p01", "p10", "prior", "target", "stopped"),
+    [(0.05, 0.8, 0.02, 0.03, "target"), (0.3, 0.6, 0.9, 0.4, "unreachable")],
+)
+def test_growth_towards_a_target_never_errs_more(p01, p10, prior, target, stopped):
+    graph = layered([1], p01=p01, p10=p10)
+    graph.nodes["source"]["prior"] = prior
+    growth = grow(graph, target=target)
+    errors = [record["crossover"] for record in growth.records]
+    assert (growth.stopped, errors) == (stopped, sorted(errors, reverse=True))
+
+
+@pytest.mark.parametrize("noise", [{"failure": 0.4}, {"wire_crossover": 0.2}])
+def test_silent_or_badly_wired_neurons_get_new_voters_too(noise):
+    assert grow(layered([1], **noise), target=0.02, fan_in=3).stopped == "target"
+
+
+def test_a_full_vote_of_capped_neurons_claims_no_floor():
+    growth = grow(layered([1], 0.2, max_count=1000), target=1e-3, fan_in=3)
+    assert (growth.stopped, growth.floor) == ("saturated", None)
