@@ -54,6 +54,13 @@ def whole(value: ArrayLike, name: str, low: int = 1, high: int = 10**15) -> Floa
     return require(array, valid, name, f"be a whole number from {low:,} to {high:,}")
 
 
+def single(checked: Floats, name: str) -> float:
+    """Return the one number in an array that has been checked."""
+    if checked.ndim:
+        raise TypeError(f"{name} must be one number, got an array of shape {checked.shape}")
+    return float(checked)
+
+
 def count_or_copies(count: object, copies: object) -> None:
     """Refuse a vote that is given both."""
     if count is not None and copies is not None:

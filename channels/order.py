@@ -11,7 +11,7 @@ from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 from channels import normal
 from channels.binomial import log_binomial_pmf, log_binomial_tails
-from channels.checks import Floats, Real, finite, numbers, positive, require, whole
+from channels.checks import Floats, Real, finite, numbers, positive, require, single, whole
 from channels.logarithms import LN2, plain, quiet
 
 __all__ = ["OrderStatistic"]
@@ -92,10 +92,12 @@ class OrderStatistic:
     signed: bool = False
 
     def __post_init__(self) -> None:
-        count = int(_one(whole(self.count, "count", 1, MAX_COUNT), "count"))
-        rank = count if self.rank is None else int(_one(whole(self.rank, "rank", 1, count), "rank"))
-        location = _one(finite(self.location, "location"), "location")
-        scale = _one(positive(self.scale, "scale"), "scale")
+        count = int(single(whole(self.count, "count", 1, MAX_COUNT), "count"))
+        rank = (
+            count if self.rank is None else int(single(whole(self.rank, "rank", 1, count), "rank"))
+        )
+        location = single(finite(self.location, "location"), "location")
+        scale = single(positive(self.scale, "scale"), "scale")
         vars(self).update(count=count, rank=rank, location=location, scale=scale)
 
     @property
@@ -191,7 +193,7 @@ class OrderStatistic:
     def moment(self, power: int) -> float:
         """The expected value raised to `power`, from 0 to 10."""
         nodes, weights = self._average
-        exponent = int(_one(whole(power, "power", 0, 10), "power"))
+        exponent = int(single(whole(power, "power", 0, 10), "power"))
         return float(weights @ (self._standard[0] + self.scale * nodes) ** exponent)
 
     @quiet
@@ -229,12 +231,6 @@ class OrderStatistic:
             if (abs(step) <= 1e-7 * level + 1e-25).all():
                 break
         return level
-
-
-def _one(value: Floats, name: str) -> float:
-    if value.ndim:
-        raise TypeError(f"{name} must be one number, got shape {value.shape}")
-    return float(value)
 
 
 def _points(x: ArrayLike) -> Floats:

@@ -40,7 +40,7 @@ class Overlap(NamedTuple):
         """The lower and upper z at which `log_ratio` is `level`; NaN if it never is."""
         r, d, shift = self.ratio, self.distance, self.spread + 2 * level
         with np.errstate(all="ignore"):
-            root = np.where(self.gap == 0, d, np.sqrt(d * d + self.gap * shift))
+            root = np.where((self.gap == 0) | (d > 1e150), d, np.sqrt(d * d + self.gap * shift))
             total = r * d + root
             return -total / self.gap, d * (d / total) + shift / total
 

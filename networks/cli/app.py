@@ -80,7 +80,11 @@ class _Commands(click.Group):
             ctx.exit(130)
 
 
-@click.group(cls=_Commands, commands=[_subcommand(*each) for each in COMMANDS.items()])
+@click.group(
+    cls=_Commands,
+    commands=[_subcommand(*each) for each in COMMANDS.items()],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="channel-calculus", message="%(prog)s %(version)s")
 def app() -> None:
     """Error, capacity and growth of networks of unreliable deciders."""

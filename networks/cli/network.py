@@ -57,7 +57,10 @@ def load(
             print("note: without --crossover, every gate is perfect", file=sys.stderr)
         return graph
     if file is not None:
-        raise ValueError("--layers and --wire-crossover describe a network in place of a file")
+        raise ValueError(
+            "--layers and --wire-crossover describe a network in place of a file, "
+            f"got {str(file)!r} too; widths go with commas, as in --layers 5,3"
+        )
     if layers is None or (noise is None and wires is None):
         raise ValueError("give a network file, or --layers with --crossover")
     widths: Any = [int(n) if n.is_integer() else n for n in _numbers("--layers", layers)]

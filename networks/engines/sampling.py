@@ -4,9 +4,8 @@ Trials are cut into runs whose length depends on the model alone, and each run h
 So the counts do not depend on who does the runs, or in what order.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +24,7 @@ from networks.engines.trials.words import Words
 from networks.model.parts import hard
 from networks.model.reference import tie_error
 from networks.model.structure import Model
+from networks.parallel import in_order
 
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -102,7 +102,9 @@ def count(
     tasks = (runs[first : first + size] for first in runs[::size])
     total = _no_counts(plan)
     with _naming_ties(model):
-        for counts in _results(partial(_count_runs, plan, _seed(rng), trials), tasks, executor):
+        for counts in in_order(
+            partial(_count_runs, plan, _seed(rng), trials), tasks, executor, _TASKS_AHEAD
+        ):
             total += counts
             if progress:
                 progress(total.trials / trials)
@@ -175,26 +177,6 @@ def _seed(rng: Any) -> int:
 
 def _no_counts(plan: Plan) -> Counts:
     return Counts(0, np.zeros((len(plan.answers) // 2, 2, 2), np.int64), 0)
-
-
-def _results(
-    work: Callable[[range], Counts], tasks: Iterable[range], executor: Executor | None
-) -> Iterator[Counts]:
-    """Like `executor.map`, which would submit every task at once."""
-    if executor is None:
-        yield from map(work, tasks)
-        return
-    pending: deque[Future[Counts]] = deque()
-    try:
-        for task in tasks:
-            pending.append(executor.submit(work, task))
-            if len(pending) == _TASKS_AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
 
 
 def _count_runs(plan: Plan, seed: int, trials: int, runs: range) -> Counts:

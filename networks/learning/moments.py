@@ -1,9 +1,9 @@
 """Class moments that accumulate over chunks and merge across workers."""
 
-from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from networks.learning.samples import (
     column_names,
     has_no_rows,
 )
+from networks.parallel import in_order
 
 IN_FLIGHT = 32  # Chunks handed to an executor and not yet merged.
 MAX_NUMBERS = 2**27
@@ -162,29 +163,12 @@ def accumulate(
     >>> accumulate(([[i, 1.0], [0.0, i]], [0, 1]) for i in range(50))
     <Moments: 100 rows, 2 columns, 2 classes>
     """
-    parts = filter(None, _parts(chunks, load, executor))
+    # A result comes after the next chunks are read, so a reader must not reuse its buffer.
+    parts = filter(None, in_order(partial(_chunk_moments, load=load), chunks, executor, IN_FLIGHT))
     first = next(parts, None)
     if first is None:
         raise ValueError("chunks must hold some rows, got none")
     return sum(parts, first)
-
-
-def _parts(chunks: Iterable[Any], load: Any, executor: Executor | None) -> Iterable[Moments | None]:
-    waiting: deque[Future[Moments | None]] = deque()
-    try:
-        for chunk in chunks:
-            if executor is None:
-                yield _chunk_moments(chunk, load)
-                continue
-            # The result comes after the next chunk is read, so a reader must not reuse its buffer.
-            waiting.append(executor.submit(_chunk_moments, chunk, load))
-            if len(waiting) >= IN_FLIGHT:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        for future in waiting:
-            future.cancel()
 
 
 def _chunk_moments(chunk: Any, load: Callable[[Any], tuple[Any, Any]] | None) -> Moments | None:

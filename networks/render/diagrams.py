@@ -122,7 +122,7 @@ def _settings(gap: float) -> list[str]:
 
 def _title(thing: Any, model: Model) -> list[str]:
     neurons = sum(neuron.count for neuron in model.neurons) - len(model.sources)
-    if hasattr(thing, "widths"):
+    if hasattr(thing, "neurons"):
         widths = " → ".join(excerpt([f"{width:,}" for width in thing.widths], 8))
         notes = ["each neuron in the first column stands for a subtree"] * (neurons < thing.neurons)
         return [f"Design of {several(thing.neurons, 'neuron')}", f"widths {widths}", *notes]

@@ -135,7 +135,7 @@ class Picture:
         reader = self.boxes[end].nodes
         if len(reader) == 1 and len(self.model.neurons[reader[0]].table) > 2:
             lines.insert(0, "in " + ", ".join(str(wire.position) for wire in wires))
-        noisy = any(wire.noise is not None or wire.failure for wire in wires)
+        noisy = any(wire.noisy for wire in wires)
         line: dict[str, object] = {
             "style": "dashed" if noisy else None,
             "penwidth": 1.6 if count > 1 else None,
@@ -158,7 +158,7 @@ class Picture:
     def legend(self, meaning: str) -> Html | None:
         """Return the colour scale, and a note for each mark that the picture uses."""
         wires = [wire for bundle in self.bundles.values() for wire in bundle]
-        noisy = [wire for wire in wires if wire.noise is not None or wire.failure]
+        noisy = [wire for wire in wires if wire.noisy]
         notes = []
         if self.scale and any(len(box.nodes) > 1 for box in self.boxes):
             notes.append(f"a bank is shaded by its {'mean' if self.by_error else 'largest'}")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import positive, whole
+from channels.checks import positive, single, whole
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
@@ -21,7 +21,7 @@ from networks.results import QUALITY, Reduction
 from networks.sizing.fronts import ROUNDING, spread
 from networks.sizing.search import Parts, Search
 from networks.sizing.trees import Tree
-from networks.sizing.wishes import amount, fraction, probability, single
+from networks.sizing.wishes import amount, fraction, probability
 from networks.text import capacity_text, probability_text
 
 MAX_NEURONS = 10**15

@@ -2,14 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from channels.checks import Floats, finite, probabilities, require
-
-
-def single(checked: Floats, name: str) -> float:
-    """Return the one number in an array that has been checked."""
-    if checked.ndim:
-        raise TypeError(f"{name} must be one number, got an array of shape {checked.shape}")
-    return float(checked)
+from channels.checks import finite, probabilities, require, single
 
 
 def amount(value: ArrayLike, name: str) -> float:

@@ -204,3 +204,8 @@ def test_an_array_of_channels_is_indexed_like_a_binary_one():
     np.testing.assert_allclose(neurons[0].hard().logs, neurons.hard()[0].logs, rtol=1e-14)
     with pytest.raises(TypeError, match="only an array"):
         neurons[0, 0][0]
+
+
+def test_classes_too_far_apart_to_square_are_told_apart():
+    hard = GaussianChannel(0, 1e155, 1, 2).hard()
+    assert (hard.p01, hard.p10) == (0, 0)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from channels import DiscreteChannel
 from networks import (
+    best_widths,
     design,
     draw,
     grow,
@@ -268,3 +269,7 @@ def test_a_box_does_not_repeat_its_name():
     assert (
         shown(draw(nx.relabel_nodes(panel_of("abc"), {"out": "majority"}))).count("majority") == 1
     )
+
+
+def test_best_widths_are_drawn_as_their_network():
+    assert "Network of 6 neurons" in draw(best_widths(layered([1], 0.1), 4)).source

@@ -1,0 +1,29 @@
+"""Work on an executor, with only a few tasks in flight."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def in_order(
+    work: Callable[[Task], Result], tasks: Iterable[Task], executor: Executor | None, ahead: int
+) -> Iterator[Result]:
+    """Like `executor.map`, which would submit every task at once, and not `ahead` at a time."""
+    if executor is None:
+        yield from map(work, tasks)
+        return
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(work, task))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
