@@ -99,7 +99,9 @@ class AssociativeMemory:
         rng: int | np.random.Generator | None = 0,
     ) -> Integers:
         """Return the states in which the probes end. `settle` also says how they ended."""
-        return self.settle(probes, update=update, max_steps=max_steps, rng=rng).states
+        given = self._probes(probes)
+        self._update(np.atleast_2d(given), update, max_steps, rng)
+        return given.astype(np.int64)
 
     def settle(
         self,
@@ -127,17 +129,8 @@ class AssociativeMemory:
         <Recall: 1 at stored patterns, 1 at other fixed points, 1 in cycles, 0 unsettled>
         """
         given = self._probes(probes)
-        limit = int(whole(max_steps, "max_steps", 0))
         states = np.atleast_2d(given)
-        if update == "synchronous":
-            steps, period = _run(self._weights.together, states, limit)
-        elif update == "asynchronous":
-            order = np.random.default_rng(rng).permutation(states.shape[1])
-            shuffled = states.take(order, axis=1)
-            steps, period = _run(self._weights.in_order(order).in_turn, shuffled, limit)
-            states[:, order] = shuffled
-        else:
-            raise ValueError(f"update must be 'synchronous' or 'asynchronous', got {update!r}")
+        steps, period = self._update(states, update, max_steps, rng)
         overlaps = states @ self._weights.patterns.T
         pattern = np.where(overlaps.max(axis=1) == states.shape[1], overlaps.argmax(axis=1), -1)
         each = (column.reshape(given.shape[:-1]) for column in (steps, period, pattern))
@@ -147,6 +140,22 @@ class AssociativeMemory:
         """Return the index of the pattern nearest to each probe, the first if several are."""
         index: Integers = (self._probes(probes) @ self._weights.patterns.T).argmax(axis=-1)
         return index
+
+    def _update(
+        self, states: Matrix, update: Update, max_steps: int, rng: int | np.random.Generator | None
+    ) -> tuple[Integers, Integers]:
+        """Settle `states` in place, and return each row's steps and period."""
+        limit = int(whole(max_steps, "max_steps", 0))
+        if update == "synchronous":
+            steps, period = _run(self._weights.together, states, limit)
+        elif update == "asynchronous":
+            order = np.random.default_rng(rng).permutation(states.shape[1])
+            shuffled = states.take(order, axis=1)
+            steps, period = _run(self._weights.in_order(order).in_turn, shuffled, limit)
+            states[:, order] = shuffled
+        else:
+            raise ValueError(f"update must be 'synchronous' or 'asynchronous', got {update!r}")
+        return steps, period
 
     def _probes(self, probes: ArrayLike) -> Matrix:
         given, size = _spins(probes, "probes"), self._patterns.shape[1]
