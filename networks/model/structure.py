@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import networkx as nx
 
@@ -108,6 +109,16 @@ class Model:
             tuple(number[v] for v in outputs),
             tuple(known[v] for v in outputs) if start < 0 and known.keys() >= {*outputs} else None,
         )
+
+    def without(self, nodes: Set[int]) -> Model:
+        """Return what the outputs depend on once no vote reads these nodes."""
+        inputs, wires = list(self.inputs), list(self.wires)
+        for reader, senders in enumerate(self.inputs):
+            if not nodes.isdisjoint(senders):
+                kept = [sender not in nodes for sender in senders]
+                inputs[reader] = list(compress(senders, kept))
+                wires[reader] = list(compress(wires[reader], kept))
+        return replace(self, inputs=inputs, wires=wires).cone(self.outputs)
 
     def spelled_out(self, copies: Mapping[int, Sequence[Neuron]] | None = None) -> Model:
         """Return the model with each counted node, or each one in `copies`, as separate neurons.

@@ -34,15 +34,19 @@ class Move(NamedTuple):
         return sum(change * _cost(graph, node) for node, change in self.changes)
 
     def recount(self, graph: Graph, model: Model) -> Model | None:
-        """Return the changed model if only counts change, which spares reading the whole graph."""
-        neurons = list(model.neurons)
+        """Return the changed model if no other node comes or goes, without reading the graph."""
+        if self.voter is not None:
+            return None
+        neurons, gone = list(model.neurons), set()
         for name, change in self.changes:
             node = model.names.index(name)
-            count = neurons[node].count + change
-            if self.voter is not None or not count:
-                return None
-            neurons[node] = read_neuron(graph.nodes[name] | {"count": count}, source=False)
-        return replace(model, neurons=neurons)
+            if count := neurons[node].count + change:
+                neurons[node] = read_neuron(graph.nodes[name] | {"count": count}, source=False)
+            else:
+                gone.add(node)
+        changed = replace(model, neurons=neurons)
+        changed = changed.without(gone) if gone else changed
+        return changed if len(changed) == len(model) - len(gone) else None
 
     def apply(self, graph: Graph) -> tuple[dict[Hashable, int], float]:
         """Change `graph`. Return the neurons added at each node, and what they cost."""

@@ -27,7 +27,7 @@ _EVERY_MOVE = 64  # Up to this many moves in a segment, all are tried again afte
 # Past it, a look tries moves × edges up to these amounts, and no fewer than _FEWEST moves.
 _FIRST_LOOK = 2e5  # Before the first step: about a second.
 _EACH_LOOK = 1e4  # After each step, of the best so far, and as much again of new moves.
-_LAST_LOOK = 1e6  # Before growth stops.
+_LAST_LOOK = 4e5  # Before growth stops.
 _FEWEST = 8
 _PROMISING = 16  # The most of either kind after a step.
 _LEAP_WORK = Budget(operations=2e7)  # Leaps are many, so only cheap, exact answers count.
