@@ -83,7 +83,8 @@ def test_agrees_with_mpmath(rule, inputs, copies):
     check(VOTES[rule](inputs, copies=copies), mp.log(truth.p01), mp.log(truth.p10), reference=1e-12)
 
 
-chances = st.sampled_from([0, 1e-30, 1e-4, 0.1, 0.2, 0.35, 0.5, 0.9])
+# No two add up to 1 only within rounding: such an input's lone say may be a tie, or not.
+chances = st.sampled_from([0, 1e-30, 1e-4, 0.1, 0.2, 0.35, 0.5, 0.85])
 discrete = st.one_of(
     st.builds(BSC, chances),
     st.builds(BinaryChannel, chances, chances),
