@@ -27,10 +27,12 @@ def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     """
     logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")
     common_shape(crossover=logs.shape[:-1], correlation=rho.shape)
-    p, q, size = np.exp(logs[..., 1]), np.exp(logs[..., 0]), _size(rho)
+    p, q = np.exp(logs[..., 1]), np.exp(logs[..., 0])
+    spread = (rho > 0) & (p != q)
+    size = np.where(spread, _size(rho), 1)  # SciPy 1.15 takes minutes on two huge, equal shapes.
     floor = np.where(size * p * q > 0, betaincc(p * size, q * size, 0.5), p)
     floor = np.where(rho == 1, p, floor)
-    return plain(np.where((rho > 0) & (p != q), floor, (1 - logs[..., 5]) / 2))
+    return plain(np.where(spread, floor, (1 - logs[..., 5]) / 2))
 
 
 @quiet
