@@ -17,9 +17,7 @@ from channels.logarithms import LN2
 GAP = 1e-12  # The promise, in bits.
 AIM = 2e-13  # In nats, or as a share of the capacity where that is smaller.
 MAX_STEPS = 300
-BOLD_STEPS = (
-    30  # Mehrotra's steps can cycle between rare inputs that nearly tie. Later ones do not.
-)
+BOLD_STEPS = 30  # Plain steps follow, as Mehrotra's can cycle between rare inputs that nearly tie.
 LOOSE = 0.1  # How much coupling between inputs a step may leave out.
 
 

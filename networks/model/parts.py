@@ -95,6 +95,11 @@ def hard(noise: Noise) -> BinaryChannel:
     return as_channel(noise).hard()
 
 
+def crossover_of(noise: Noise) -> float:
+    """Return how often the hard decision after `noise` is wrong, at equal priors."""
+    return noise if type(noise) is float else hard(noise).crossover
+
+
 def hard_logs(noise: Noise) -> Floats:
     """Return ln P(hard decision | bit sent), with a row for each bit sent."""
     return hard(noise).logs[:4].reshape(2, 2)

@@ -122,8 +122,8 @@ def prepare(
         single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
     checked_budget(work, "work")
     ready = with_references(model_for(graph, output))
-    model = build_model(graph, [ready.names[ready.outputs[0]]])
-    cone = model.cone(model.outputs)
+    model = build_model(graph)
+    cone = model.cone([model.names.index(ready.names[ready.outputs[0]])])
     if isinstance(nodes, str):
         raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
     free = list(graph if nodes is None else nodes)
@@ -133,8 +133,5 @@ def prepare(
     # A change must not alter what the rest of the graph computes.
     harmless = options.direction > 0 and model.plain and len(model.sources) == 1
     frozen = {n for n in inside if not (harmless or inside.issuperset(graph.successors(n)))}
-    declared = build_model(graph) if "outputs" in graph.graph else model
-    options.frozen = (
-        frozen | inside.difference(free) | {declared.names[v] for v in declared.outputs}
-    )
+    options.frozen = frozen | inside.difference(free) | {model.names[v] for v in model.outputs}
     return Chain(graph, cone, options, work), None if target is None else math.log(target)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from networks.model.attributes import MAX_COUNT, read_neuron
 from networks.model.building import Graph
-from networks.model.parts import Neuron, hard
+from networks.model.parts import Neuron, crossover_of
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 from networks.spectra import saturation
@@ -169,7 +169,7 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
     for kinds in votes.values():
         members = [node for alike in kinds.values() for node in alike[:2]]
         members.sort(
-            key=lambda node: hard(model.neurons[node].noise).crossover if len(members) > _FEW else 0
+            key=lambda node: crossover_of(model.neurons[node].noise) if len(members) > _FEW else 0
         )
         pairs = combinations(members, 2) if len(members) <= _FEW else pairwise(members)
         tries: list[tuple[tuple[int, int], ...]] = [((u, sign), (v, sign)) for u, v in pairs]

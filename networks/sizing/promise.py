@@ -5,7 +5,7 @@ from itertools import chain
 
 from networks.engines.budget import Budget
 from networks.model.building import Graph
-from networks.model.parts import hard
+from networks.model.parts import crossover_of
 from networks.model.structure import Model
 from networks.sizing.moves import Move
 from networks.sizing.weakness import sensitivity
@@ -23,7 +23,7 @@ def by_promise(moves: list[Move], graph: Graph, model: Model, budget: Budget) ->
     evidence: dict[Hashable, tuple[float, float]] = {}
     averaging: dict[Hashable, float] = {}
     for name, neuron, inputs in zip(model.names, model.neurons, model.inputs, strict=True):
-        noise = neuron.noise if type(neuron.noise) is float else hard(neuron.noise).crossover
+        noise = crossover_of(neuron.noise)
         slope, bias = slopes.get(name, 0.0) / neuron.count, (1 - 2 * noise) / neuron.cost
         evidence[name] = slope * bias, bias  # The bias alone ranks if the slopes underflow.
         if not sources.issuperset(inputs):

@@ -62,14 +62,16 @@ class Reducer:
         for cache in (self._known, self._knots[exact]):
             if len(cache) > _MOST_REMEMBERED:
                 cache.clear()
+        if len(model) >= _EVERY_MOVE:
+            return self._afresh(model, budget, exact)
         key = (*model.neurons, *map(tuple, model.inputs), *map(tuple, model.wires))
-        known = self._known if len(model) < _EVERY_MOVE else {}
-        if key not in known:
-            ready = with_references(answerable(model))
-            known[key] = reduce_model(
-                ready, budget, exact=exact, rng=self._rng, solved=self._knots[exact]
-            )
-        return known[key]
+        if key not in self._known:
+            self._known[key] = self._afresh(model, budget, exact)
+        return self._known[key]
+
+    def _afresh(self, model: Model, budget: Budget, exact: bool) -> Reduction:
+        ready = with_references(answerable(model))
+        return reduce_model(ready, budget, exact=exact, rng=self._rng, solved=self._knots[exact])
 
 
 class Segment:

@@ -7,7 +7,7 @@ from typing import Any
 from networks.engines.budget import Budget, Meter, checked_budget
 from networks.errors import BudgetError
 from networks.model.building import Graph, model_for
-from networks.model.parts import Copy, hard
+from networks.model.parts import Copy, crossover_of
 from networks.model.reference import with_references
 from networks.reduction.differentiation import derivatives
 from networks.reduction.exact import Solver
@@ -86,8 +86,7 @@ def sensitivity(
         if node in result:
             result[node] += value
             intervals[node] = intervals[node][0] + low, intervals[node][1] + high
-            noise = neuron.noise or 0.0
-            if own := noise if type(noise) is float else hard(noise).crossover:
+            if own := crossover_of(neuron.noise or 0.0):
                 shares[node] = shares.get(node, 0.0) + value * own
     result.intervals = intervals
     result.shares = dict(sorted(shares.items(), key=lambda pair: -pair[1]))
