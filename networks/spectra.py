@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from channels.checks import Floats, finite, probabilities, require, whole
+from channels.gaussian import GaussianChannel
 
 Rule: TypeAlias = Literal["auto", "marchenko-pastur", "plateau", "decay"]
 
@@ -105,6 +106,16 @@ def signal_to_noise(eigenvalues: ArrayLike, samples: int | None = None) -> Float
             "signal-to-noise ratio would be infinite; give the layer a channel of its own"
         )
     return np.maximum(_descending(eigenvalues) / floor - 1, 0.0)
+
+
+def spectral_channels(
+    eigenvalues: ArrayLike, samples: int | None, count: int
+) -> list[GaussianChannel | float]:
+    """Return the channels of the first `count` neurons of a layer with this spectrum."""
+    ratios = signal_to_noise(eigenvalues, samples)
+    if count > len(ratios):
+        raise ValueError(f"count = {count}, but only {len(ratios)} eigenvalues")
+    return [GaussianChannel.antipodal(1 / snr) if snr else 0.5 for snr in ratios[:count].tolist()]
 
 
 def _descending(eigenvalues: ArrayLike) -> Floats:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
-import channels
 from networks.errors import NetworkError, listing, suggestion
 from networks.model.allocation import in_bulk
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
@@ -218,17 +217,11 @@ def _find_outputs(model: Model, wanted: Iterable[Hashable]) -> tuple[int, ...]:
 
 
 def _spectral_neurons(name: Hashable, layer: Neuron) -> Sequence[Neuron]:
-    """Neuron k of a layer with a spectrum is antipodal, with the SNR of eigenvalue k."""
-    from networks.spectra import signal_to_noise
+    """Return the Gaussian neurons of a layer that has a spectrum and no channel."""
+    from networks.spectra import spectral_channels
 
     try:
-        ratios = signal_to_noise(layer.spectrum, layer.samples)
-        if layer.count > len(ratios):
-            raise NetworkError(f"count = {layer.count}, but only {len(ratios)} eigenvalues")
+        found = spectral_channels(layer.spectrum, layer.samples, layer.count)
     except ValueError as error:
         raise NetworkError(f"node {name!r}: {error}") from None
-    single = layer._replace(count=1, spectrum=())
-    return [
-        single._replace(noise=channels.GaussianChannel.antipodal(1 / snr) if snr > 0 else 0.5)
-        for snr in map(float, ratios[: layer.count])
-    ]
+    return [layer._replace(count=1, spectrum=(), noise=channel) for channel in found]
