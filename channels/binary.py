@@ -8,19 +8,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels import information
-from channels.checks import Floats, Real, numbers, probabilities, require
-from channels.logarithms import (
+from channels import capacity
+from channels.numerics.checks import Floats, Real, numbers, probabilities, require, symbols
+from channels.numerics.logarithms import (
     LN2,
     bias_of,
     decimal,
     from_flips,
     from_two_floats,
-    is_symmetric,
+    has_equal_flips,
+    ignore_float_errors,
+    log_ratio_of,
     log_sum,
-    plain,
-    quiet,
-    settle,
+    normalise,
+    scalar_or_array,
+    unpack,
 )
 
 # A channel, a crossover, or a sequence or array of either. Anything with `.hard()` is a channel.
@@ -60,10 +62,10 @@ class BinaryChannel:
     def from_logs(logs: ArrayLike) -> "BinaryChannel":
         """The channel with these `logs`, unchecked. It is a `BSC` if they are symmetric."""
         array = _own(logs)
-        return _restore(BSC if is_symmetric(array) else BinaryChannel, None, array)
+        return _restore(BSC if has_equal_flips(array) else BinaryChannel, None, array)
 
     @staticmethod
-    @quiet
+    @ignore_float_errors
     def from_log_matrix(log_matrix: ArrayLike) -> "BinaryChannel":
         """The channel with ``log_matrix[..., sent, received]``, each row scaled to sum to 1.
 
@@ -78,7 +80,7 @@ class BinaryChannel:
         totals = np.asarray(log_sum(matrix))
         require(totals, np.isfinite(totals), "log_matrix", "have a finite log total")
         rows = matrix - totals[..., None]
-        return BinaryChannel.from_logs(settle(*(rows[..., i, j] for i, j in np.ndindex(2, 2))))
+        return BinaryChannel.from_logs(normalise(*(rows[..., i, j] for i, j in np.ndindex(2, 2))))
 
     @property
     def logs(self) -> Floats:
@@ -89,7 +91,7 @@ class BinaryChannel:
         if not self.shape and 0 < p01 < 1 and 0 < p10 < 1 and bias_of(p01, p10):
             logs = _own(from_two_floats(p01, p10))
         else:
-            logs = _lock(quiet(from_flips)(p01, p10))
+            logs = _lock(ignore_float_errors(from_flips)(p01, p10))
         self._fill(self._flips, logs)
         return logs
 
@@ -106,12 +108,12 @@ class BinaryChannel:
     @property
     def p01(self) -> Real:
         """The probability of 1 out, given 0 in."""
-        return plain(self._flips[0] if self._flips else np.exp(self.logs[..., 1]))
+        return scalar_or_array(self._flips[0] if self._flips else np.exp(self.logs[..., 1]))
 
     @property
     def p10(self) -> Real:
         """The probability of 0 out, given 1 in."""
-        return plain(self._flips[1] if self._flips else np.exp(self.logs[..., 2]))
+        return scalar_or_array(self._flips[1] if self._flips else np.exp(self.logs[..., 2]))
 
     @property
     def crossover(self) -> Real:
@@ -123,17 +125,17 @@ class BinaryChannel:
         """The natural logarithm of `crossover`, which does not underflow."""
         logs = self.logs
         if isinstance(self, BSC):
-            return plain(logs[..., 1])
+            return scalar_or_array(logs[..., 1])
         wrong = np.logaddexp(logs[..., 1], logs[..., 2]) - LN2
         right = np.minimum(np.exp(logs[..., 0]) + np.exp(logs[..., 3]), 1) / 2
-        return plain(np.where(logs[..., 5] < 0, np.log1p(-right), wrong))
+        return scalar_or_array(np.where(logs[..., 5] < 0, np.log1p(-right), wrong))
 
     @property
     def bias(self) -> Real:
         """1 - p01 - p10: 1 for a perfect channel, 0 for a useless one, -1 for an inverter."""
         if self._flips:
-            return plain(bias_of(*self._flips))
-        return plain(self.logs[..., 5] * np.exp(self.logs[..., 4]))
+            return scalar_or_array(bias_of(*self._flips))
+        return scalar_or_array(self.logs[..., 5] * np.exp(self.logs[..., 4]))
 
     @property
     def matrix(self) -> Floats:
@@ -146,34 +148,57 @@ class BinaryChannel:
     @property
     def capacity(self) -> Real:
         """The Shannon capacity, in bits."""
-        return plain(np.exp(self.log_capacity))
+        return scalar_or_array(np.exp(self.log_capacity))
 
     @property
-    @quiet
+    @ignore_float_errors
     def log_capacity(self) -> Real:
         """The natural logarithm of `capacity`, which does not underflow."""
-        return plain(information.log_capacity_and_gap(self.logs)[0])
+        return scalar_or_array(capacity.log_capacity_and_gap(self.logs)[0])
 
     @property
-    @quiet
+    @ignore_float_errors
     def log_capacity_gap(self) -> Real:
         """ln(1 - capacity), which tells channels apart when their capacities round to 1."""
-        return plain(information.log_capacity_and_gap(self.logs)[1])
+        return scalar_or_array(capacity.log_capacity_and_gap(self.logs)[1])
 
     @property
-    @quiet
+    @ignore_float_errors
     def best_prior(self) -> Real:
         """The probability of sending 1 at which the mutual information reaches capacity."""
-        return plain(information.best_prior(self.logs))
+        return scalar_or_array(capacity.best_prior(self.logs))
 
-    @quiet
+    @ignore_float_errors
     def mutual_information(self, prior: ArrayLike = 0.5) -> Real:
         """The bits that the output tells about an input that is 1 with probability `prior`."""
-        return plain(np.exp(information.log_information(self.logs, probabilities(prior, "prior"))))
+        return scalar_or_array(
+            np.exp(capacity.log_information(self.logs, probabilities(prior, "prior")))
+        )
 
     def hard(self) -> "BinaryChannel":
         """The channel itself: its output is already a bit."""
         return self
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether both bits are flipped alike, in every channel of an array."""
+        return isinstance(self, BSC) or has_equal_flips(self.logs)
+
+    @property
+    def symbol_ratios(self) -> Floats:
+        """The log-likelihood ratios of the outputs 0 and 1, along a new first axis."""
+        l00, l01, l10, l11, size, sign = unpack(self.logs)
+        return np.stack([log_ratio_of(l00, l10, size, -sign), log_ratio_of(l01, l11, size, sign)])
+
+    def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
+        """Draw an output, 0 or 1, for each of `bits`."""
+        sent = symbols(bits, "bits")
+        flip = np.where(sent, np.asarray(self.p10), np.asarray(self.p01))
+        return np.where(rng.random(flip.shape) < flip, 1.0 - sent, sent)
+
+    def log_likelihood_ratio(self, observed: ArrayLike) -> Real:
+        """Return ln P(observed | 1) - ln P(observed | 0) for output bits."""
+        return np.choose(symbols(observed, "observed"), self.symbol_ratios)
 
     def reshape(self, shape: tuple[int, ...]) -> "BinaryChannel":
         """The same channels in an array of another shape."""
@@ -196,7 +221,7 @@ class BinaryChannel:
         if self._flips:
             return _restore(type(self), (move(self._flips[0], ()), move(self._flips[1], ())), None)
         logs = move(self.logs, (6,))
-        return _restore(BSC if is_symmetric(logs) else BinaryChannel, None, logs)
+        return _restore(BSC if has_equal_flips(logs) else BinaryChannel, None, logs)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, BinaryChannel):

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, factorial, gammaln, xlogy
 
-from channels.checks import Floats, Real
-from channels.logarithms import plain, quiet
+from channels.numerics.checks import Floats, Real
+from channels.numerics.logarithms import ignore_float_errors, scalar_or_array
 
 _TERMS = 128  # Of the tail's series. Where it needs more, the tail is an integral.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(28)
@@ -47,7 +47,7 @@ class Coin(NamedTuple):
         return rough - (((a * c - product) + a * d + b * c) + b * d)
 
 
-@quiet
+@ignore_float_errors
 def log_binomial_pmf(
     k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Real = None
 ) -> Real:
@@ -62,7 +62,7 @@ def log_binomial_pmf(
     if excess is None:
         excess = Coin.from_logs(log_p, log_q).excess(k, n)
     value = log_split(k, n - k, log_p, log_q, excess)
-    return plain(np.where((k >= 0) & (k <= n), value, -np.inf))
+    return scalar_or_array(np.where((k >= 0) & (k <= n), value, -np.inf))
 
 
 def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) -> Real:
@@ -74,7 +74,7 @@ def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) 
     return np.where((heads > 0) & (tails > 0), value, ends)
 
 
-@quiet
+@ignore_float_errors
 def log_binomial_tails(
     k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Real = None
 ) -> tuple[Real, Real]:
@@ -102,7 +102,7 @@ def log_binomial_tails(
         starts = range(0, len(columns[0]), _CHUNK)
         far[hard] = np.concatenate([_far(*(x[i : i + _CHUNK] for x in columns)) for i in starts])
     near = np.log1p(-np.exp(far))
-    return plain(np.where(upper, near, far)), plain(np.where(upper, far, near))
+    return scalar_or_array(np.where(upper, near, far)), scalar_or_array(np.where(upper, far, near))
 
 
 def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Real:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel, Channels
-from channels.checks import whole
+from channels.cascades import cascade
 from channels.evidence import Evidence
-from channels.logarithms import decimal
-from channels.series import cascade
+from channels.majority_vote import majority
+from channels.numerics.checks import whole
+from channels.numerics.logarithms import decimal
 from channels.soft import likelihood_vote, soft_vote
-from channels.voting import majority
 from channels.winner import winner_take_all
 
 

@@ -9,12 +9,12 @@ from scipy.special import betaincc
 
 from channels.binary import Channels, as_binary, common_shape
 from channels.binomial import Coin, log_split
-from channels.checks import Floats, Real, probabilities, require, whole
-from channels.logarithms import complete, plain, quiet
-from channels.summation import log_sum_range
+from channels.numerics.checks import Floats, Real, probabilities, require, whole
+from channels.numerics.logarithms import complement, ignore_float_errors, scalar_or_array
+from channels.numerics.summation import log_sum_range
 
 
-@quiet
+@ignore_float_errors
 def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     """The error of a majority of infinitely many correlated voters, which no width removes.
 
@@ -32,10 +32,10 @@ def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     size = np.where(spread, _size(rho), 1)  # SciPy 1.15 takes minutes on two huge, equal shapes.
     floor = np.where(size * p * q > 0, betaincc(p * size, q * size, 0.5), p)
     floor = np.where(rho == 1, p, floor)
-    return plain(np.where(spread, floor, (1 - logs[..., 5]) / 2))
+    return scalar_or_array(np.where(spread, floor, (1 - logs[..., 5]) / 2))
 
 
-@quiet
+@ignore_float_errors
 def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) -> Floats:
     """ln P(0 flips), ..., ln P(`count` flips) among equal voters, along a new last axis.
 
@@ -72,7 +72,7 @@ def log_correlated_tails(k: Floats, n: Floats, coin: Coin, correlation: Floats) 
         return np.asarray(_log_pmf(j, n[row], coin.take(row), rho[row]))[:, None]
 
     sums = log_sum_range(term, np.append(0 * k, k), np.append(k - 1, n), 1)
-    return complete(*sums.reshape(2, *shape))
+    return complement(*sums.reshape(2, *shape))
 
 
 def _size(correlation: Real) -> Real:
@@ -88,7 +88,7 @@ def _log_pmf(j: Real, n: Real, coin: Coin, correlation: Real) -> Real:
     log_heads, log_tails = np.log(j), np.log(n - j)
     log_x = np.logaddexp(log_heads, log_a) - np.log(n + size)
     log_y = np.logaddexp(log_tails, log_b) - np.log(n + size)
-    log_x, log_y = complete(log_x, log_y)
+    log_x, log_y = complement(log_x, log_y)
     excess = coin.excess(j, n) * (size / (n + size))
     return (
         log_split(j, n - j, log_x, log_y, excess)

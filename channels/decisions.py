@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_ndtr, logit
 
 from channels.binary import BinaryChannel, common_shape
-from channels.checks import Floats, Real, finite, numbers, positive, probabilities, require
 from channels.evidence import rule_score
 from channels.gaussian import GaussianChannel
-from channels.logarithms import LN2, plain, quiet, settle
-from channels.normal import log_between, log_density
-from channels.overlap import Overlap
+from channels.numerics.checks import Floats, Real, finite, numbers, positive, probabilities, require
+from channels.numerics.logarithms import LN2, ignore_float_errors, normalise, scalar_or_array
+from channels.numerics.normal import log_between, log_density
+from channels.numerics.overlap import Overlap
 
 _ERRORS = ((0, 1), (1, 0))
 _DEVIATIONS: dict[str, Callable[[Real, Real], Real]] = {  # From two variances to one.
@@ -28,7 +28,7 @@ _DEVIATIONS: dict[str, Callable[[Real, Real], Real]] = {  # From two variances t
 }
 
 
-@quiet
+@ignore_float_errors
 def boundaries(
     channel: GaussianChannel, *, prior: ArrayLike = 0.5, costs: ArrayLike = _ERRORS
 ) -> tuple[Real, Real]:
@@ -55,10 +55,10 @@ def boundaries(
     towards = np.where(channel.mean1 >= channel.mean0, sign, -sign)
     step = towards * np.sqrt(np.minimum(channel.var0, channel.var1))
     ends = centre + step * low, centre + step * high
-    return plain(np.minimum(*ends)), plain(np.maximum(*ends))
+    return scalar_or_array(np.minimum(*ends)), scalar_or_array(np.maximum(*ends))
 
 
-@quiet
+@ignore_float_errors
 def likelihood_test(
     channel: GaussianChannel, *, prior: ArrayLike = 0.5, costs: ArrayLike = _ERRORS
 ) -> BinaryChannel:
@@ -86,12 +86,12 @@ def likelihood_test(
         ),
         strict=True,
     )
-    logs = settle(says0[0], says1[0], says0[1], says1[1])
+    logs = normalise(says0[0], says1[0], says0[1], says1[1])
     even = np.asarray(_level(prior, costs) == 0)
     return BinaryChannel.from_logs(np.where(even[..., None], channel.hard().logs, logs))
 
 
-@quiet
+@ignore_float_errors
 def best_threshold(
     channel: GaussianChannel, *, prior: ArrayLike = 0.5, costs: ArrayLike = _ERRORS
 ) -> Real:
@@ -104,10 +104,12 @@ def best_threshold(
     _, false_alarm, miss, *_ = np.moveaxis(_step(channel, crossing), -1, 0)
     cost = expit(level) * np.exp(false_alarm) + expit(-level) * np.exp(miss)
     constant = np.where(level > 0, towards, -towards) * np.inf
-    return plain(np.where((cost <= expit(-abs(level))) | (level == 0), crossing, constant))
+    return scalar_or_array(
+        np.where((cost <= expit(-abs(level))) | (level == 0), crossing, constant)
+    )
 
 
-@quiet
+@ignore_float_errors
 def threshold_test(channel: GaussianChannel, threshold: ArrayLike | None = None) -> BinaryChannel:
     """The decision by one threshold (Eq. 3), by default the one of least error.
 
@@ -130,7 +132,7 @@ def _step(channel: GaussianChannel, threshold: Real) -> Floats:
     one = towards * (threshold - channel.mean1) / np.sqrt(channel.var1)
     gap = np.where(zero == one, 0, zero - one)
     bias = log_between(np.minimum(zero, one), np.maximum(zero, one), abs(gap)), np.sign(gap)
-    return settle(log_ndtr(zero), log_ndtr(-zero), log_ndtr(one), log_ndtr(-one), bias)
+    return normalise(log_ndtr(zero), log_ndtr(-zero), log_ndtr(one), log_ndtr(-one), bias)
 
 
 def sigmoid(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5) -> Real:
@@ -143,24 +145,24 @@ def sigmoid(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5) -
     >>> sigmoid(GaussianChannel(0, 0, 1, 9), [-6, 0, 6]).round(3).tolist()
     [1.0, -0.5, 1.0]
     """
-    return plain(rule_score("soft", _log_odds(channel, y, prior)))
+    return scalar_or_array(rule_score("soft", _log_odds(channel, y, prior)))
 
 
 def posterior(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5) -> Real:
     """P(1 | y)."""
-    return plain(expit(_log_odds(channel, y, prior)))
+    return scalar_or_array(expit(_log_odds(channel, y, prior)))
 
 
 def confidence(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5) -> Real:
     """The probability that the likelier bit is the true one, given `y`."""
-    return plain(expit(abs(_log_odds(channel, y, prior))))
+    return scalar_or_array(expit(abs(_log_odds(channel, y, prior))))
 
 
 def _log_odds(channel: GaussianChannel, y: ArrayLike, prior: ArrayLike) -> Real:
     return channel.log_likelihood_ratio(y) + logit(probabilities(prior, "prior"))
 
 
-@quiet
+@ignore_float_errors
 def tanh_form(
     channel: GaussianChannel, *, deviation: str = "geometric", shifted: bool = False
 ) -> tuple[Real, Real]:
@@ -186,10 +188,12 @@ def tanh_form(
         raise ValueError(f"deviation must be one of {', '.join(_DEVIATIONS)}, got {deviation!r}")
     effective = _DEVIATIONS[deviation](channel.var0, channel.var1)
     offset = best_threshold(channel) if shifted else (channel.mean0 + channel.mean1) / 2
-    return plain((channel.mean1 - channel.mean0) / (2 * effective)), plain(offset)
+    return scalar_or_array((channel.mean1 - channel.mean0) / (2 * effective)), scalar_or_array(
+        offset
+    )
 
 
-@quiet
+@ignore_float_errors
 def tanh_density(
     z: ArrayLike, mean: ArrayLike, variance: ArrayLike, gain: ArrayLike, offset: ArrayLike = 0
 ) -> Real:
@@ -205,7 +209,7 @@ def tanh_density(
     deviation = np.sqrt(positive(variance, "variance"))
     score = (np.arctanh(z) / gain + finite(offset, "offset") - finite(mean, "mean")) / deviation
     density = np.exp(log_density(score)) / (abs(gain) * deviation * (1 - z) * (1 + z))
-    return plain(np.where(abs(z) < 1, density, 0.0))
+    return scalar_or_array(np.where(abs(z) < 1, density, 0.0))
 
 
 def cost_threshold(costs: ArrayLike) -> float:
@@ -224,7 +228,7 @@ def risk(decision: BinaryChannel, *, prior: ArrayLike = 0.5, costs: ArrayLike = 
     """The expected cost of a decision. With the default costs it is the probability of error."""
     one = probabilities(prior, "prior")
     given = (decision.hard().matrix * _cost_table(costs).T).sum(-1)
-    return plain((1 - one) * given[..., 0] + one * given[..., 1])
+    return scalar_or_array((1 - one) * given[..., 0] + one * given[..., 1])
 
 
 def _cost_table(costs: ArrayLike) -> Floats:
@@ -286,4 +290,4 @@ def shannon_capacity(snr: ArrayLike) -> Real:
     (2.0, 0.9998)
     """
     ratio = finite(snr, "snr")
-    return plain(np.log1p(require(ratio, ratio >= 0, "snr", "be 0 or more")) / LN2)
+    return scalar_or_array(np.log1p(require(ratio, ratio >= 0, "snr", "be 0 or more")) / LN2)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats, probabilities
-from channels.ties import tolerance
+from channels.numerics.checks import Floats, Real, probabilities, symbols
+from channels.numerics.logarithms import row_ratios
+from channels.numerics.ties import tolerance
 
 if TYPE_CHECKING:
-    from channels.optimum import Optimum
+    from channels.discrete_capacity import Optimum
 
 SUM_TOLERANCE = 1e-9
 
@@ -98,7 +99,7 @@ class DiscreteChannel:
 
     @cached_property
     def _optimum(self) -> "Optimum":
-        from channels.optimum import maximise_information  # It loads SciPy.
+        from channels.discrete_capacity import maximise_information  # It loads SciPy.
 
         return maximise_information(self.matrix)
 
@@ -130,7 +131,7 @@ class DiscreteChannel:
         >>> round(DiscreteChannel.erasure(0.25).mutual_information([0.5, 0.5]), 12)
         0.75
         """
-        from channels.optimum import mutual_information
+        from channels.discrete_capacity import mutual_information
 
         weights = probabilities(prior, "prior")
         if weights.shape != self.matrix.shape[:1]:
@@ -168,6 +169,27 @@ class DiscreteChannel:
     def log_crossover(self) -> float:
         """The natural logarithm of `crossover`."""
         return math.log(self.crossover) if self.crossover else -math.inf
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether exchanging the two inputs only relabels the outputs."""
+        rows = self._two_rows()
+        return sorted(rows.T.tolist()) == sorted(rows[::-1].T.tolist())
+
+    @property
+    def symbol_ratios(self) -> Floats:
+        """The log-likelihood ratio of each output of a channel with two inputs."""
+        return row_ratios(*self._two_rows())
+
+    def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
+        """Draw the number of an output for each of `bits`."""
+        sent = symbols(bits, "bits")
+        zero, one = (rng.choice(len(row), sent.shape, p=row) for row in self._two_rows())
+        return np.where(sent, one, zero).astype(np.float64)
+
+    def log_likelihood_ratio(self, observed: ArrayLike) -> Real:
+        """Return ln P(observed | 1) - ln P(observed | 0) for the numbers of outputs."""
+        return self.symbol_ratios[symbols(observed, "observed", self.matrix.shape[1])]
 
     def _two_rows(self) -> Floats:
         if len(self.matrix) != 2:

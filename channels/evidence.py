@@ -1,18 +1,17 @@
 """One input as a soft reader sees it, and what it adds under each soft rule."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats, Real, probabilities, whole
+from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
-
-if TYPE_CHECKING:
-    from channels.discrete import DiscreteChannel
+from channels.numerics.checks import Real, numbers, probabilities, symbols
+from channels.numerics.logarithms import log_ratio_of
+from channels.protocol import Channel, SoftChannel
 
 
 def rule_score(rule: str, log_ratio: Real) -> Real:
@@ -29,7 +28,7 @@ class Evidence:
     Parameters
     ----------
     channel
-        A binary, Gaussian or two-input discrete channel, whose output the reader observes.
+        Any `Channel`, whose output the reader observes.
     before
         A binary channel that the bit passes first, if any.
     failure
@@ -39,24 +38,21 @@ class Evidence:
     --------
     However sure a Gaussian neuron is, it says no more than the bit that reached it:
 
-    >>> from channels import BSC
+    >>> from channels import BSC, GaussianChannel
     >>> evidence = Evidence(GaussianChannel.antipodal(1), before=BSC(0.1))
     >>> evidence.score("soft", [-50, 0, 1]).round(3).tolist()
     [-0.8, 0.0, 0.609]
     """
 
-    channel: "BinaryChannel | GaussianChannel | DiscreteChannel"
+    channel: Channel
     before: BinaryChannel | None = None
     failure: float = 0.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.channel, BinaryChannel | GaussianChannel):
-            from channels.discrete import DiscreteChannel
-
-            if not isinstance(self.channel, DiscreteChannel):
-                raise TypeError(f"channel must be a channel, got {self.channel!r:.80}")
-            if len(self.channel.matrix) != 2:
-                raise ValueError(f"channel must have two inputs, got {len(self.channel.matrix)}")
+        if not callable(getattr(self.channel, "hard", None)) or isinstance(self.channel, type):
+            raise TypeError(f"channel must be a channel, got {self.channel!r:.80}")
+        if isinstance(self.channel, DiscreteChannel) and len(self.channel.matrix) != 2:
+            raise ValueError(f"channel must have two inputs, got {len(self.channel.matrix)}")
         if not isinstance(self.before, BinaryChannel | None):
             raise TypeError(f"before must be a binary channel or None, got {self.before!r:.80}")
         if not (type(self.failure) is float and 0 <= self.failure <= 1):
@@ -71,29 +67,16 @@ class Evidence:
         It is infinite for a conclusive observation, and 0 for one that cannot occur.
         """
         channel = self.channel
-        if isinstance(channel, GaussianChannel):
-            return seen_through(self.before, channel.log_likelihood_ratio(observed))
-        table = seen_through(self.before, symbol_ratios(channel))
-        symbols = whole(observed, "observed", 0, len(table) - 1).astype(np.intp)
-        return table[symbols] if table.ndim == 1 else np.choose(symbols, table)
+        if isinstance(channel, BinaryChannel | DiscreteChannel):  # Each symbol is judged once.
+            table = seen_through(self.before, channel.symbol_ratios)
+            seen = symbols(observed, "observed", len(table))
+            return table[seen] if table.ndim == 1 else np.choose(seen, table)
+        reader = channel if isinstance(channel, GaussianChannel | SoftChannel) else channel.hard()
+        return seen_through(self.before, reader.log_likelihood_ratio(numbers(observed, "observed")))
 
     def score(self, rule: str, observed: ArrayLike) -> Real:
         """What the input adds to a vote: the posterior difference, or the log-likelihood ratio."""
         return rule_score(rule, self.log_likelihood_ratio(observed))
-
-
-def symbol_ratios(channel: "BinaryChannel | DiscreteChannel") -> Floats:
-    """The log-likelihood ratio of each output symbol, along the first axis."""
-    if isinstance(channel, BinaryChannel):
-        p00, p01, p10, p11, bias, sign = np.moveaxis(channel.logs, -1, 0)
-        return np.stack([_ratio(p00, p10, bias, -sign), _ratio(p01, p11, bias, sign)])
-    return row_ratios(*channel.matrix)
-
-
-def row_ratios(zero: Floats, one: Floats) -> Floats:
-    """ln(one / zero) for two rows of probabilities, with its digits where they nearly agree."""
-    with np.errstate(divide="ignore"):
-        return _ratio(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
 
 
 def seen_through(before: BinaryChannel | None, log_ratio: Real) -> Real:
@@ -105,11 +88,4 @@ def seen_through(before: BinaryChannel | None, log_ratio: Real) -> Real:
     with np.errstate(divide="ignore"):
         difference = bias + np.log(np.tanh(abs(log_ratio) / 2))
     given0, given1 = np.logaddexp(p00 + zero, p01 + one), np.logaddexp(p10 + zero, p11 + one)
-    return _ratio(given0, given1, difference, sign * np.sign(log_ratio))
-
-
-def _ratio(given0: Real, given1: Real, difference: Real, sign: Real) -> Floats:
-    """`given1 - given0` of two log probabilities, from the log and sign of their difference."""
-    with np.errstate(invalid="ignore"):
-        size = np.logaddexp(0, difference - np.minimum(given0, given1))
-        return np.where(difference == -np.inf, 0.0, sign * size)[()]
+    return log_ratio_of(given0, given1, difference, sign * np.sign(log_ratio))

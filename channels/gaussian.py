@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels import overlap
 from channels.binary import BinaryChannel, common_shape
-from channels.checks import Real, finite, positive
-from channels.logarithms import pack
-from channels.overlap import Overlap
+from channels.numerics import overlap
+from channels.numerics.checks import Floats, Real, finite, positive, symbols
+from channels.numerics.logarithms import pack
+from channels.numerics.overlap import Overlap
 
 _FIELDS = ("mean0", "mean1", "var0", "var1")
 
@@ -102,6 +102,17 @@ class GaussianChannel:
         sign = np.where(bias == -np.inf, 0.0, 1.0)
         return BinaryChannel.from_logs(pack(p00, p01, p10, p11, bias, sign))
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether the two variances are equal, in every channel of an array."""
+        return bool(np.all(self.var0 == self.var1))
+
+    def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
+        """Draw an output for each of `bits`."""
+        sent = symbols(bits, "bits")
+        variance = np.where(sent, self.var1, self.var0)
+        return np.asarray(rng.normal(np.where(sent, self.mean1, self.mean0), np.sqrt(variance)))
+
     def log_likelihood_ratio(self, y: ArrayLike) -> Real:
         """ln p(y | 1) - ln p(y | 0), without forming either density.
 
@@ -112,7 +123,7 @@ class GaussianChannel:
         """
         y = finite(y, "y")
         middle, half = self.mean0 / 2 + self.mean1 / 2, self.mean1 / 2 - self.mean0 / 2
-        if np.all(self.var0 == self.var1):
+        if self.symmetric:
             return (y - middle) * (2 * half / self.var0)
         ratio, _, gap, spread = Overlap.of(*self._values())
         sign = np.where(self.var1 >= self.var0, 1.0, -1.0)

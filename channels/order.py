@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_ndtr, ndtri_exp
 
-from channels import normal
 from channels.binomial import log_binomial_pmf, log_binomial_tails
-from channels.checks import Floats, Real, finite, numbers, positive, require, single, whole
-from channels.logarithms import LN2, plain, quiet
+from channels.numerics import normal
+from channels.numerics.checks import Floats, Real, finite, numbers, positive, require, single, whole
+from channels.numerics.logarithms import LN2, ignore_float_errors, scalar_or_array
 
 __all__ = ["OrderStatistic"]
 
@@ -126,20 +126,20 @@ class OrderStatistic:
             others = np.where((below == -np.inf) & (self._lower == 0), 0.0, others)
         return math.log(self.count) + self._log_parent(x) + others
 
-    @quiet
+    @ignore_float_errors
     def log_density(self, x: ArrayLike) -> Real:
         """The natural logarithm of `density`."""
-        return plain(self._log_density(_points(x)))
+        return scalar_or_array(self._log_density(_points(x)))
 
-    @quiet
+    @ignore_float_errors
     def log_cdf(self, x: ArrayLike) -> Real:
         """The natural logarithm of `cdf`, which does not underflow."""
         below, above = self._sides(_points(x))
         if self.rank == self.count:
-            return plain(self.count * below)
+            return scalar_or_array(self.count * below)
         return log_binomial_tails(self._lower + 1, self.count, below, above)[1]
 
-    @quiet
+    @ignore_float_errors
     def log_tail(self, x: ArrayLike) -> Real:
         """The natural logarithm of `tail`, which does not underflow."""
         below, above = self._sides(_points(x))
@@ -147,19 +147,19 @@ class OrderStatistic:
             return log_binomial_tails(self._lower + 1, self.count, below, above)[0]
         none = self.count * below
         some = np.where(none < -LN2, np.log1p(-np.exp(none)), np.log(-np.expm1(none)))
-        return plain(np.where(above < -100, math.log(self.count) + above, some))
+        return scalar_or_array(np.where(above < -100, math.log(self.count) + above, some))
 
     def density(self, x: ArrayLike) -> Real:
         """The probability density at `x`."""
-        return plain(np.exp(self.log_density(x)))
+        return scalar_or_array(np.exp(self.log_density(x)))
 
     def cdf(self, x: ArrayLike) -> Real:
         """The probability of a value of at most `x`."""
-        return plain(np.exp(self.log_cdf(x)))
+        return scalar_or_array(np.exp(self.log_cdf(x)))
 
     def tail(self, x: ArrayLike) -> Real:
         """The probability of a value above `x`, with its digits however small it is."""
-        return plain(np.exp(self.log_tail(x)))
+        return scalar_or_array(np.exp(self.log_tail(x)))
 
     @cached_property
     def _standard(self) -> tuple[float, "OrderStatistic"]:
@@ -171,7 +171,7 @@ class OrderStatistic:
         return 0.0, replace(self, location=shift / self.scale, scale=1)
 
     @cached_property
-    @quiet
+    @ignore_float_errors
     def _average(self) -> tuple[Floats, Floats]:
         """Nodes and weights for the standard statistic."""
         unit = self._standard[1]
@@ -196,7 +196,7 @@ class OrderStatistic:
         exponent = int(single(whole(power, "power", 0, 10), "power"))
         return float(weights @ (self._standard[0] + self.scale * nodes) ** exponent)
 
-    @quiet
+    @ignore_float_errors
     def covariance(self, rank: int) -> float:
         """The covariance with the value at another `rank` of the same sample.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.extras import needs
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.growth import learn

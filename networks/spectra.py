@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from channels.checks import Floats, finite, probabilities, require, whole
 from channels.gaussian import GaussianChannel
+from channels.numerics.checks import Floats, finite, probabilities, require, whole
 
 Rule: TypeAlias = Literal["auto", "marchenko-pastur", "plateau", "decay"]
 

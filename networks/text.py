@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from channels.binary import BinaryChannel
-from channels.logarithms import decimal
+from channels.numerics.logarithms import decimal
 
 
 class _HasCapacity(Protocol):

@@ -11,8 +11,8 @@ from channels.precise.binary import (
 )
 from channels.precise.discrete import discrete_capacity, discrete_information
 from channels.precise.gaussian import gaussian_capacity, gaussian_hard, likelihood_vote, soft_vote
+from channels.precise.majority_vote import majority
 from channels.precise.order import order_density, order_moment, order_tail, winner_take_all
-from channels.precise.voting import majority
 
 __all__ = [
     "Matrix",

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mpmath import mp, mpf
 
-from channels.checks import whole
+from channels.binary import BinaryChannel
+from channels.discrete import DiscreteChannel
 from channels.limits import TooCostlyError
+from channels.numerics.checks import whole
+from channels.protocol import SoftChannel
 
 Number: TypeAlias = Any  # An mpf, or anything that mpmath converts, such as a decimal string.
 
@@ -69,6 +72,15 @@ def matrix(channel: Any, *, digits: int = 50) -> Matrix:
         if abs(bias) < min(p00, p01) / 2:
             return Matrix(p00, p01, p00 - bias, p01 + bias)
         return Matrix(p00, p01, *((p10, 1 - p10) if p10 < p11 else (1 - p11, p11)))
+
+
+def output_matrix(channel: Any, digits: int) -> Matrix:
+    """Return the `matrix` of a channel that a soft rule reads, unless it is a real value."""
+    if isinstance(channel, SoftChannel) and not isinstance(
+        channel, BinaryChannel | DiscreteChannel
+    ):
+        raise TooCostlyError(f"no exact method reads the output of a {type(channel).__name__}")
+    return matrix(channel, digits=digits)
 
 
 def as_probability(value: Number, name: str) -> Number:

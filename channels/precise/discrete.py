@@ -5,8 +5,8 @@ from typing import Any
 
 from mpmath import mp
 
-from channels.checks import whole
 from channels.limits import TooCostlyError
+from channels.numerics.checks import whole
 from channels.precise.binary import Number, as_probability
 
 _MOST_TERMS = 1_000_000

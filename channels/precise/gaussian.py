@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from mpmath import mp, mpc, mpf
 
-from channels.binary import BSC, BinaryChannel
-from channels.checks import whole
+from channels.binary import BSC
+from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
-from channels.precise.binary import Matrix, Number, matrix
-from channels.ties import tolerance
+from channels.numerics.checks import whole
+from channels.numerics.ties import tolerance
+from channels.precise.binary import Matrix, Number, matrix, output_matrix
 
 _MOST_TERMS = 150_000
 
@@ -189,11 +190,11 @@ def _outcomes(score: Any, one: Evidence, sent: int, step: Number = 1, digits: in
             raise TooCostlyError("this Gaussian input needs too many points in mpmath")
         points = mp.arange(min(m0, m1) - margin, max(m0, m1) + margin, width)
         columns = [[mp.npdf(y, *normal) * width for normal in classes] for y in points]
-    elif isinstance(channel, BinaryChannel):
-        m = matrix(channel)
-        columns = [[m.p00, m.p10], [m.p01, m.p11]]
-    else:
+    elif isinstance(channel, DiscreteChannel):
         columns = [list(map(mpf, column)) for column in channel.matrix.T.tolist()]
+    else:
+        m = output_matrix(channel, 50)
+        columns = [[m.p00, m.p10], [m.p01, m.p11]]
     b = matrix(0 if one.before is None else one.before)
     pairs = [(b.p00 * p + b.p01 * q, b.p10 * p + b.p11 * q) for p, q in columns]
     heard = [

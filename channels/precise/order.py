@@ -7,12 +7,12 @@ from typing import Any
 
 from mpmath import mp, mpf
 
-from channels.checks import whole
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
+from channels.numerics.checks import whole
 from channels.order import OrderStatistic
-from channels.precise.binary import Matrix, Number, matrix
+from channels.precise.binary import Matrix, Number, matrix, output_matrix
 
 _MOST_TERMS = 10_000
 
@@ -93,7 +93,7 @@ class _Input:
             pairs = (channel.mean0, channel.var0), (channel.mean1, channel.var1)
             self.curves = [(mpf(mean), mp.sqrt(variance)) for mean, variance in pairs]
         else:
-            entries = matrix(channel, digits=mp.dps)
+            entries = output_matrix(channel, mp.dps)
             self.weights *= mp.matrix([entries[:2], entries[2:]])
 
     def at(self, y: Number, sent: int) -> Number:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from channels.checks import positive
+from channels.numerics.checks import positive
 from networks.errors import BudgetError
 
 

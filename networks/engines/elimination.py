@@ -13,8 +13,8 @@ from functools import partial
 
 import numpy as np
 
-from channels.checks import Floats
-from channels.logarithms import quiet
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.budget import Budget
 from networks.engines.contraction.kernel import (
     BOOLEAN,
@@ -73,7 +73,7 @@ class Plan:
     planning: float
     _work: tuple[Network, Schedule] | None = field(default=None, repr=False)
 
-    @quiet
+    @ignore_float_errors
     def run(self, progress: Callable[[float], None] | None = None) -> Floats:
         """Return ln P(reference, output). With several outputs, `[0, 1]` is that any is wrong."""
         network, schedule = self._checked()

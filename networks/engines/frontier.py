@@ -14,8 +14,8 @@ from functools import partial
 
 import numpy as np
 
-from channels.checks import Floats
-from channels.logarithms import log_sum, quiet
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors, log_sum
 from networks.engines.budget import Budget
 from networks.engines.factors.counters import TooManyStatesError
 from networks.engines.factors.network import (
@@ -118,7 +118,7 @@ def _widths(layout: Layout, operations: float, memory: float) -> list[int]:
     return [width for width in widths if width >= min(_FEWEST, max(widest, 1))]
 
 
-@quiet
+@ignore_float_errors
 def follow(network: Network, width: int, progress: Callable[[float], None] | None = None) -> Bounds:
     """Return the bounds from one sweep that keeps at most `width` states."""
     layout = Layout(network.variables)

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats
-from channels.logarithms import log_difference, log_sum, quiet, settle
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors, log_difference, log_sum, normalise
 from networks.engines.log_matrix import LogMatrix, convolve
 from networks.engines.transitions import Kind, Layer
 from networks.model.structure import Model
@@ -32,7 +32,7 @@ class Chain:
     operations: float
     memory: float
 
-    @quiet
+    @ignore_float_errors
     def run(self, progress: Callable[[float], None] | None = None) -> BinaryChannel:
         """Return the channel from the source to the output."""
         counts = list(np.log(np.eye(2)))  # ln P(count of ones), given each source bit.
@@ -57,9 +57,9 @@ class Chain:
         (l00, l01), (l10, l11), bias = counts[0], counts[1], None
         if len(counts) == 4:
             bias = log_size, 1.0 if counts[3][1] > counts[2][1] else -1.0
-        return BinaryChannel.from_logs(settle(l00, l01, l10, l11, bias))
+        return BinaryChannel.from_logs(normalise(l00, l01, l10, l11, bias))
 
-    @quiet
+    @ignore_float_errors
     def derivatives(self, weights: tuple[float, float]) -> Floats:
         """Differentiate `weights` · (p01, p10) by the p01 and p10 of one neuron of each node.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 
 _MOST_DRIFT = 200.0
 _NEGLIGIBLE = -400.0  # Even after the most drift, such a share is far below rounding.

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainccinv, betaincinv
 
-from channels.checks import Floats, Real
+from channels.numerics.checks import Floats, Real
 from networks.engines.trials.plan import Plan, plan_for
 from networks.engines.trials.state import NoiselessTieError, Probe
 from networks.engines.trials.tallied import Tallied

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
-from channels.logarithms import log_sum
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import log_sum
 from networks.engines.factors.network import Variable
 
 _WORD = 63

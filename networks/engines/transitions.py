@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.binomial import log_binomial_pmf
-from channels.checks import Floats
 from channels.correlated import log_flip_pmf
-from channels.logarithms import LN2, log_sum
-from channels.ties import chance_of_one
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LN2, log_sum
+from channels.numerics.ties import chance_of_one
 from networks.engines.log_matrix import convolve
 from networks.model.parts import Noise, Wire, hard, hard_logs
 

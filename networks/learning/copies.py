@@ -7,7 +7,7 @@ columns repeat by chance too, and will in the rows to come, so those repeats mus
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.samples import Codes, Labelled, Table, blocks
 
 CHANCE = 0.01  # A row that is expected to recur less often than this was copied.

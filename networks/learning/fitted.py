@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.forecast import Forecast
 from networks.learning.inputs import Inputs
 from networks.learning.neurons import Neurons

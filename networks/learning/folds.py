@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.copies import originals
 from networks.learning.moments import Moments, measure
 from networks.learning.samples import Codes, Labelled, Table, blocks

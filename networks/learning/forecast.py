@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats, finite, positive, require
+from channels.numerics.checks import Floats, finite, positive, require
 from networks.learning.samples import Codes, Labelled
 from networks.learning.vote import log_normalised
 from networks.reduction.answers import confidence_interval

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 from numpy.typing import NDArray
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.forecast import Forecast
 from networks.learning.neurons import Neurons
 from networks.learning.samples import positions

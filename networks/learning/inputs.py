@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.folds import FOLDS
 from networks.learning.samples import Table
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats, Real, positive
+from channels.numerics.checks import Floats, Real, positive
 from networks.learning.samples import (
     Codes,
     Table,

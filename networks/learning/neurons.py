@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, eigh
 
-from channels.checks import Floats
 from channels.gaussian import GaussianChannel
+from channels.numerics.checks import Floats
 from networks.learning.moments import Moments
 
 Rule: TypeAlias = Literal["majority", "soft", "likelihood"]

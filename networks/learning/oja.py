@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from channels.checks import Floats, probabilities, whole
+from channels.numerics.checks import Floats, probabilities, whole
 from networks.learning.samples import as_table, has_no_rows
 
 BATCH = 16  # Rows whose updates are averaged.

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats
 from channels.gaussian import GaussianChannel
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats
 from channels.soft import likelihood_vote, soft_vote
-from channels.voting import majority
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.moments import measure
 from networks.learning.neurons import RULES

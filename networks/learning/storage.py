@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from channels.checks import finite
+from channels.numerics.checks import finite
 from networks.files.atomic import save_bytes
 from networks.learning.fitted import LearnedNetwork, Trial
 from networks.learning.forecast import Forecast, Stakes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats, probabilities, whole
+from channels.numerics.checks import Floats, probabilities, whole
 from networks.learning.moments import Moments, measure
 from networks.learning.neurons import Neurons, uncorrelated_neurons
 from networks.learning.samples import Codes, Table, as_table, blocks, require_classes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh
 
-from channels.checks import Floats, finite, require, whole
+from channels.numerics.checks import Floats, finite, require, whole
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
 from networks.learning.forecast import stakes_of

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.samples import Codes
 
 GAIN_PENALTY = 0.2  # Keeps the gain finite when no row is misjudged.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.folds import Folds
 from networks.learning.inputs import Frame
 from networks.learning.judge import Judge, Verdict

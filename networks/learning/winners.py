@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.learning.folds import Folds
 from networks.learning.neurons import by_class
 from networks.learning.samples import Table, blocks

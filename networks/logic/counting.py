@@ -5,7 +5,7 @@ from math import factorial, prod
 
 import numpy as np
 
-from channels.checks import whole
+from channels.numerics.checks import whole
 from networks.logic.separation import corners
 from networks.logic.tables import is_separable
 

@@ -4,7 +4,7 @@ from math import comb
 from typing import NamedTuple
 
 from channels.binary import BinaryChannel
-from channels.checks import whole
+from channels.numerics.checks import whole
 from networks.logic import wiring
 from networks.logic.separation import corners
 from networks.logic.tables import MAX_INPUTS

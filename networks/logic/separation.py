@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from channels.checks import Floats, numbers, require
+from channels.numerics.checks import Floats, numbers, require
 
 
 def as_bits(values: ArrayLike, name: str) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.model.attributes import read_wire
 from networks.model.building import Graph
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from channels.checks import numbers, require, whole
+from channels.numerics.checks import numbers, require, whole
 from networks.memory.weights import Matrix, outer_product, principal
 
 Update: TypeAlias = Literal["synchronous", "asynchronous"]

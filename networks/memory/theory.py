@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.special import erfcinv, ndtri, owens_t
 
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats, Real, finite, require, whole
+from channels.cascades import cascade
 from channels.gaussian import GaussianChannel
-from channels.logarithms import plain
-from channels.series import cascade
+from channels.numerics.checks import Floats, Real, finite, require, whole
+from channels.numerics.logarithms import scalar_or_array
 
 _UPDATES = 150
 _RECALLED = 2.0  # Signal over noise. A recalled pattern has at least 2.1, even at full load.
@@ -158,4 +158,4 @@ def memory_capacity(
         count = size / (2 * np.log(size))
     else:
         raise ValueError(f"form must be 'corrected', 'printed' or 'mceliece', got {form!r}")
-    return plain(count)
+    return scalar_or_array(count)

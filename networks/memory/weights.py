@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
-from channels.ties import tolerance
+from channels.numerics.checks import Floats
+from channels.numerics.ties import tolerance
 
 Matrix: TypeAlias = NDArray[np.floating[Any]]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 
 if TYPE_CHECKING:
     from channels.discrete import DiscreteChannel
@@ -105,7 +105,7 @@ def hard_logs(noise: Noise) -> Floats:
     return hard(noise).logs[:4].reshape(2, 2)
 
 
-def is_binary(noise: Noise) -> bool:
+def is_binary(noise: object) -> bool:
     """Say whether `noise` puts out a bit, and not a real value or a symbol."""
     return noise is None or isinstance(noise, float | BinaryChannel)
 

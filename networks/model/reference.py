@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.ties import chance_of_one, vote_size
+from channels.numerics.ties import chance_of_one, vote_size
 from networks.errors import TieError
 from networks.model.rules import GATES, SOFT_RULES
 from networks.model.structure import Model

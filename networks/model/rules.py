@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire
 
 
@@ -43,7 +43,7 @@ def is_plain(neuron: Neuron, wires: Sequence[Wire]) -> bool:
 def scores(neuron: Neuron, wires: Sequence[Wire]) -> Floats:
     """Return what each input adds to a vote when it shows 0 and 1, with shape (inputs, 2).
 
-    A silent input adds 0. The vote is `channels.ties.chance_of_one` of the sum less the threshold.
+    A silent input adds 0. The vote is `ties.chance_of_one` of the sum less the threshold.
     This covers `majority`, and `soft` and `likelihood` on binary evidence, where a conclusive
     input scores infinity under `likelihood`.
     """

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.checks import Floats, finite, require
+from channels.numerics.checks import Floats, finite, require
 from networks.logic.separation import corners
 from networks.logic.wiring import Layer, wire
 from networks.model.building import Graph

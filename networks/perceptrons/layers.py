@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from channels.checks import Floats, finite, whole
+from channels.numerics.checks import Floats, finite, whole
 from networks.logic.separation import as_bits
 
 Activation: TypeAlias = Literal["tanh", "identity"]

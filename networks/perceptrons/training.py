@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.checks import Floats, positive, whole
+from channels.numerics.checks import Floats, positive, whole
 from networks.logic.separation import separating_plane
 from networks.perceptrons.layers import Perceptron, as_rows, as_targets, backward, forward
 

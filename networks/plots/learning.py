@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from channels.checks import whole
+from channels.numerics.checks import whole
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.moments import measure
 from networks.learning.samples import positions

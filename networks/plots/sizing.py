@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.plots.canvas import PALETTE, Axes, axes
 from networks.sizing.tradeoffs import spectrum_records
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats
-from channels.series import cascade
+from channels.cascades import cascade
+from channels.numerics.checks import Floats
 from networks.model.structure import Model
 from networks.results import Reduction, Step
 

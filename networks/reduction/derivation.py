@@ -9,10 +9,10 @@ import numpy as np
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats
+from channels.cascades import cascade
 from channels.limits import TooCostlyError
-from channels.series import cascade
-from channels.voting import majority
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats
 from networks.errors import BudgetError
 from networks.model.parts import PLAIN_NEURON, Noise, Wire, as_channel, hard
 from networks.model.structure import Model

@@ -12,8 +12,8 @@ import numpy as np
 
 import channels
 from channels.binary import BinaryChannel
-from channels.checks import Floats
-from channels.series import cascade
+from channels.cascades import cascade
+from channels.numerics.checks import Floats
 from networks.engines import layers
 from networks.errors import BudgetError
 from networks.model.parts import Neuron, Noise, Wire, as_channel, hard, is_binary

@@ -6,7 +6,7 @@ from typing import Any
 
 import channels
 from channels.binary import BinaryChannel
-from channels.series import cascade
+from channels.cascades import cascade
 from networks.model.parts import PERFECT, Neuron, Wire, as_channel, hard, is_binary, silence
 from networks.model.structure import Model
 

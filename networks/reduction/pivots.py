@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats
-from channels.logarithms import log_difference, quiet
-from channels.voting import majority
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors, log_difference
 from networks.reduction.terms import Vote
 
 _WIDE = 24  # From this many plain voters on, one inversion serves them all.
@@ -16,7 +16,7 @@ _AT_ONCE = 200_000  # Voters in one call.
 _STUCK = BinaryChannel([1, 0], [0, 1]).logs  # A voter that always says 1, and one that says 0.
 
 
-@quiet
+@ignore_float_errors
 def pivots(logs: Floats, votes: list[Vote | None]) -> Floats:
     """Return d(p01) / d(voter's p01) and the same for p10, by row, voter and bit sent.
 

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import accumulate
 
 from channels.binary import BSC
-from channels.ties import tolerance, vote_size
+from channels.numerics.ties import tolerance, vote_size
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire, hard
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from channels.checks import positive, whole
+from channels.numerics.checks import positive, whole
 from networks.engines import sampling
 from networks.engines.budget import Budget
 from networks.errors import BudgetError

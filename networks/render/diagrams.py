@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from channels.checks import whole
+from channels.numerics.checks import whole
 from networks.errors import suggestion
 from networks.extras import MissingExtraError
 from networks.files.atomic import save_bytes

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from channels.binary import BinaryChannel
-from channels.checks import Floats, Real
-from channels.logarithms import quiet
+from channels.numerics.checks import Floats, Real
+from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.budget import Budget
 from networks.model.attributes import DECISION_ATTRIBUTES
 from networks.model.building import Graph, build_model
@@ -82,7 +82,7 @@ class Chain:
         """Look for gains that need many copies at once. Say whether any were found."""
         return sum(segment.leap(allowance) for segment in self.segments) > 0
 
-    @quiet
+    @ignore_float_errors
     def log_error(self, channel: BinaryChannel) -> Real:
         """Return the logarithm of the network's crossover, if this were its channel."""
         prior = self.segments[0].result.prior

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import positive, single, whole
+from channels.numerics.checks import positive, single, whole
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph

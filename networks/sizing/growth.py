@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from channels.checks import positive, probabilities, whole
+from channels.numerics.checks import positive, probabilities, whole
 from networks.engines.budget import Budget
 from networks.errors import NetworkError, listing
 from networks.model.attributes import MAX_COUNT

@@ -7,7 +7,7 @@ from html import escape
 from typing import Any
 
 from channels.binary import BinaryChannel
-from channels.checks import numbers, require, single
+from channels.numerics.checks import numbers, require, single
 from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
 from networks.model.building import Graph, build_model, model_for

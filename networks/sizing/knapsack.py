@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats
-from channels.logarithms import log_difference, log_sum, quiet
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors, log_difference, log_sum
 from networks.sizing.fronts import ROUNDING, Indices, front
 
 _MOST_PAIRS = 2 * 10**7  # Of a partial choice and an option, held at once.
@@ -20,7 +20,7 @@ class Menu(NamedTuple):
     log_loss: Floats
 
 
-@quiet
+@ignore_float_errors
 def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int]:
     """The cheapest choice whose loss is allowed, or, with none allowed, the best within `budget`.
 

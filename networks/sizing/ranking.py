@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats
-from channels.information import log_capacity_and_gap
-from channels.logarithms import LN2, log_difference, pack, quiet
-from channels.series import cascade
+from channels.capacity import log_capacity_and_gap
+from channels.cascades import cascade
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LN2, ignore_float_errors, log_difference, pack
 from networks.model.parts import PERFECT
 from networks.sizing.chain import Chain
 from networks.sizing.segments import Offer, Segment
@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
     log_rate: Floats
 
 
-@quiet
+@ignore_float_errors
 def rank(chain: Chain, for_target: bool = False) -> Ranking:
     """Put each offer in place of its segment.
 

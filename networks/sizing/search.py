@@ -15,10 +15,10 @@ import numpy as np
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats
-from channels.logarithms import is_symmetric, quiet, unpack
-from channels.series import cascade
-from channels.voting import best_threshold, majority
+from channels.cascades import cascade
+from channels.majority_vote import best_threshold, majority
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import has_equal_flips, ignore_float_errors, unpack
 from networks.model.parts import Channel, is_binary
 from networks.sizing.fronts import ROUNDING, Indices, front, front_of_three, spread
 from networks.sizing.trees import Tree
@@ -45,7 +45,7 @@ class Parts:
     @cached_property
     def symmetric(self) -> bool:
         """Whether both bits fare alike, so that only plain votes of an odd number are of use."""
-        return is_symmetric(self.neuron.hard().logs) and is_symmetric(self.voter.logs)
+        return has_equal_flips(self.neuron.hard().logs) and has_equal_flips(self.voter.logs)
 
 
 class _Votes(NamedTuple):
@@ -239,7 +239,7 @@ class Search:
         self.alive = np.append(self.alive[kept[kept < old]], fresh)
         return fresh
 
-    @quiet
+    @ignore_float_errors
     def _efficiency(self, kinds: Indices) -> Floats:
         """Bhattacharyya distance per cost: how fast the error falls in a wide vote on copies."""
         l00, l01, l10, l11, *_ = unpack(self.votes.logs[kinds])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
 from networks.model.building import Graph, answerable, build_model

@@ -12,9 +12,9 @@ import numpy as np
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats
-from channels.logarithms import LN2, is_symmetric, log_sum, quiet
-from channels.voting import majority
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LN2, has_equal_flips, ignore_float_errors, log_sum
 from networks.engines.budget import Budget
 from networks.model.building import answerable
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, hard, is_binary
@@ -64,7 +64,7 @@ def separates(model: Model) -> bool:
         for noise in (neuron.noise, wire.noise):
             logs = hard(noise).logs
             unlike = not is_binary(noise) and getattr(noise, "var0", 0) != getattr(noise, "var1", 1)
-            if unlike or not is_symmetric(logs) or logs[5] < 0:
+            if unlike or not has_equal_flips(logs) or logs[5] < 0:
                 return False
     return model.plain
 
@@ -73,7 +73,7 @@ def _is_binary(neuron: Neuron) -> bool:
     return is_binary(neuron.noise) and not (neuron.spectrum and neuron.noise is None)
 
 
-@quiet
+@ignore_float_errors
 def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tuple[int, ...]:
     """Solve the knapsack. For a target, lengthen the menus until they hold the cheapest answer."""
     end = model.neurons[-1]
@@ -183,7 +183,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
     return _log_loss(majority(hard(neuron.noise), count=counts, **shared))
 
 
-@quiet
+@ignore_float_errors
 def _log_loss(stage: BinaryChannel) -> Floats:
     """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
     log_flip, log_bias = stage.logs[..., 1], stage.logs[..., 4]

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import as_binary
-from channels.checks import whole
-from channels.logarithms import is_symmetric
-from channels.series import cascade
-from channels.voting import majority
+from channels.cascades import cascade
+from channels.majority_vote import majority
+from channels.numerics.checks import whole
+from channels.numerics.logarithms import has_equal_flips
 from networks.builders import layered
 from networks.model.attributes import MAX_COUNT, channel_attributes
 from networks.model.parts import Channel
@@ -74,7 +74,7 @@ def capacity_map(
     layered([1], wire_crossover=wire_crossover, **noise)  # Checks both.
     neuron = as_binary(crossover)
     # A tie leaves each reader to its own coin, which only symmetric neurons keep fair.
-    if not wire_crossover and (is_symmetric(neuron.logs) or all(width % 2 for width in across)):
+    if not wire_crossover and (has_equal_flips(neuron.logs) or all(width % 2 for width in across)):
         chains = cascade(majority(neuron, count=np.array(across)[:, None]), count=down)
         columns = (getattr(chains, name).ravel().tolist() for name in QUALITY)
         cells = [(*cell, "exact") for cell in zip(*columns, strict=True)]

@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from channels.checks import finite, probabilities, require, single
+from channels.numerics.checks import finite, probabilities, require, single
 
 
 def amount(value: ArrayLike, name: str) -> float:

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import betainc, betaln
 
 from channels.binary import BSC
-from channels.checks import Floats
 from channels.correlated import error_floor
-from channels.voting import majority
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats
 
 # Cells are even in the arcsine, where a binomial's spread is the same everywhere.
 _EDGES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2

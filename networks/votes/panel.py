@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from channels.binary import BSC, BinaryChannel
-from channels.checks import Floats, Real, probabilities, whole
-from channels.logarithms import plain
-from channels.voting import majority
+from channels.majority_vote import majority
+from channels.numerics.checks import Floats, Real, probabilities, whole
+from channels.numerics.logarithms import scalar_or_array
 from networks.votes.ballots import Ballots, read_ballots
 from networks.votes.difficulty import Beta, FreeForm, Tallies, best_fit
 
@@ -113,14 +113,14 @@ class Panel:
     def majority_error(self, size: ArrayLike) -> Real:
         """The error of a majority of `size` voters, who may outnumber the votes on an item."""
         sizes = _sizes(size)
-        return plain(self._fit.errors(sizes.ravel()).reshape(sizes.shape))
+        return scalar_or_array(self._fit.errors(sizes.ravel()).reshape(sizes.shape))
 
     def interval(self, size: ArrayLike) -> tuple[Real, Real]:
         """The 99% interval of `majority_error`, from a bootstrap over the items."""
         sizes = _sizes(size)
         flat = sizes.ravel()
         low, high = self._interval(self._fit.errors(flat)[0], self._refits.errors(flat))
-        return plain(low.reshape(sizes.shape)), plain(high.reshape(sizes.shape))
+        return scalar_or_array(low.reshape(sizes.shape)), scalar_or_array(high.reshape(sizes.shape))
 
     def _interval(self, estimate: Floats, resampled: Floats) -> tuple[Floats, Floats]:
         low, high = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
@@ -139,7 +139,7 @@ class Panel:
 
         It averages the items that have so many votes, and is NaN unless most items do.
         """
-        return plain(np.vectorize(self._observed, otypes=[float])(_sizes(size)))
+        return scalar_or_array(np.vectorize(self._observed, otypes=[float])(_sizes(size)))
 
     def _observed(self, size: float) -> float:
         if size > self.votes_per_item:

@@ -7,7 +7,7 @@ from mpmath import mp, mpf
 from channels import majority, precise
 from channels.binomial import log_binomial_pmf, log_binomial_tails
 from channels.correlated import error_floor, log_flip_pmf
-from channels.summation import log_sum_range
+from channels.numerics.summation import log_sum_range
 from tests.channels.digits import assert_log_close
 
 

@@ -26,7 +26,7 @@ from channels import (
 )
 from channels.limits import TooCostlyError
 from channels.precise import gaussian as precise
-from channels.sums import inversion
+from channels.soft import inversion
 from tests.channels.soft_references import lattice_bounds, log_error_of_three
 
 antipodal = GaussianChannel.antipodal

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
-from channels.logarithms import log_sum
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import log_sum
 
 TILE = 2**16  # Entries that are handled at once, so that they stay in the cache.
 _RUN = 16  # Neighbouring entries that a tile takes together, for the sake of cache lines.

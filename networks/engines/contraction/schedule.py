@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from channels.checks import Floats
+from channels.numerics.checks import Floats
 from networks.engines.contraction.kernel import LINEAR, TILE, Arithmetic, Operand, Tensor, contract
 
 # Tensors are numbered: the given ones first, then the product of each pair in turn.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
-from channels.logarithms import quiet
-from channels.ties import chance_of_one, tolerance
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors
+from channels.numerics.ties import chance_of_one, tolerance
 from networks.model.rules import GATES
 
 Indices = NDArray[np.intp]
@@ -63,7 +63,7 @@ def winner(chances: list[tuple[float, ...]]) -> Counter:
     return Counter(moves, np.where(speakers, total / np.maximum(speakers, 1), 0.5))
 
 
-@quiet
+@ignore_float_errors
 def vote(scores: list[tuple[float, ...]], threshold: float) -> Counter:
     """Return the counter of a vote in which input `i` adds `scores[i][arrival]`.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.ties import chance_of_one
+from channels.numerics.ties import chance_of_one
 from networks.engines.factors import counters, tables
 from networks.engines.factors.counters import Counter
 from networks.engines.factors.tables import Table

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats
-from channels.logarithms import is_symmetric
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import has_equal_flips
 from networks.engines.factors import tables
 from networks.engines.factors.decisions import Rule, rule_of, tabulate
 from networks.engines.factors.sweep import MOST_HELD, sweep
@@ -116,7 +116,7 @@ def _ancestry(variables: list[Variable]) -> list[Variable]:
 
 
 def _is_symmetric(noises: Iterable[Noise]) -> bool:
-    return all(n is None or isinstance(n, float) or is_symmetric(hard(n).logs) for n in noises)
+    return all(n is None or isinstance(n, float) or has_equal_flips(hard(n).logs) for n in noises)
 
 
 @dataclass

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats
-from channels.logarithms import LN2, quiet
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LN2, ignore_float_errors
 from networks.engines.factors.counters import Indices
 from networks.model.parts import Noise, hard_logs
 
@@ -102,7 +102,7 @@ def counted(move: Indices, arriving: Table) -> Table:
     return Table(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
 
 
-@quiet
+@ignore_float_errors
 def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
     """The bit that is 1 with probability `chance[*arrivals]`, given the senders.
 
@@ -129,7 +129,7 @@ def flipped(decided: Table, failure: float) -> Table:
     return Table(_failing(logs, failure), 3) if failure else Table(logs, 2)
 
 
-@quiet
+@ignore_float_errors
 def urn(noise: Noise, correlation: float, draws: int) -> Table:
     """Whether a correlated copy flips, given how many of the `draws` before it did.
 

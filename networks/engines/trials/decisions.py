@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from channels.checks import Floats, Real
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
-from channels.ties import chance_of_one, vote_size
+from channels.numerics.checks import Floats, Real
+from channels.numerics.ties import chance_of_one, vote_size
 from networks.engines.trials.state import Tally
 from networks.model.parts import Neuron, Wire
 from networks.model.rules import GATES

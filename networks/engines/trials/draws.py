@@ -5,10 +5,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from channels.checks import Floats, Real
-from channels.evidence import symbol_ratios
 from channels.gaussian import GaussianChannel
-from channels.ties import chance_of_one
+from channels.numerics.checks import Floats, Real
+from channels.numerics.ties import chance_of_one
 from networks.engines.trials.packed import flips
 from networks.engines.trials.state import Tally
 from networks.model.parts import Noise
@@ -66,7 +65,7 @@ def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, c
             rng.multinomial(zeros, noise.matrix[0]) + rng.multinomial(ones, noise.matrix[1])
         ).T
         values = np.arange(len(repeats))[:, None]
-        chance = chance_of_one(symbol_ratios(noise), 1.0)
+        chance = chance_of_one(noise.symbol_ratios, 1.0)
         says_one = repeats[chance == 1].sum(axis=0)
         says_one += rng.binomial(repeats[chance == 0.5].sum(axis=0), 0.5)
     return Tally(zeros + ones - says_one, says_one, values, repeats)

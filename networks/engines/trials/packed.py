@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats, Real
-from channels.ties import chance_of_one, tolerance
+from channels.numerics.checks import Floats, Real
+from channels.numerics.ties import chance_of_one, tolerance
 from networks.engines.trials import words
 from networks.engines.trials.state import NoiselessTieError, State
 from networks.engines.trials.words import FULL, Words

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Floats, Real
+from channels.numerics.checks import Floats, Real
 from networks.engines.trials.words import Words
 
 

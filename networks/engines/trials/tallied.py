@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.checks import Floats, Real
 from channels.gaussian import GaussianChannel
+from channels.numerics.checks import Floats, Real
 from networks.engines.trials import decisions, draws, words
 from networks.engines.trials.draws import Detail
 from networks.engines.trials.packed import flips

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.checks import Real
+from channels.numerics.checks import Real
 
 Words: TypeAlias = NDArray[np.uint64]
 

@@ -1,1 +1,0 @@
-"""The methods behind `majority`. Each returns `logs`; `choice` picks one for a list of voters."""

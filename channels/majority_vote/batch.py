@@ -1,0 +1,53 @@
+"""The description of a batch of votes that the methods for unequal voters share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from channels.binary import BSC, BinaryChannel
+from channels.numerics.checks import Floats, Real
+
+
+class VoteBatch(NamedTuple):
+    """Votes in rows and voters in columns. Weights are not negative, and `threshold` is 1-D."""
+
+    voters: BinaryChannel
+    copies: Floats
+    weights: Floats
+    failure: Floats
+    threshold: Floats
+
+    def rows(self, index: Real) -> "VoteBatch":
+        """The votes at `index`, a slice, mask or list."""
+        return VoteBatch(self.voters[index], *(field[index] for field in self[1:]))
+
+    def columns(self, index: Real) -> "VoteBatch":
+        """The same votes with only the voters at `index`, which may repeat."""
+        copies, weights, failure = (field[:, index] for field in self[1:4])
+        return VoteBatch(self.voters[:, index], copies, weights, failure, self.threshold)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether every vote treats the two bits alike, so that one of them tells all."""
+        return isinstance(self.voters, BSC) and not self.threshold.any()
+
+    def log_chances(self) -> Floats:
+        """ln of each voter's chances, as ``[sent, says 0 or 1 or nothing, row, voter]``."""
+        spoken = np.moveaxis(self.voters.logs[..., :4], -1, 0) + np.log1p(-self.failure)
+        if not self.failure.any():
+            return spoken.reshape(2, 2, *self.failure.shape)
+        silent = np.log(self.failure)
+        return np.array([[*spoken[:2], silent], [*spoken[2:], silent]])
+
+    def log_biases(self) -> tuple[Floats, Floats]:
+        """ln of how much likelier each voter is to say 1 when 1 is sent, and the sign."""
+        logs = self.voters.logs
+        return logs[..., 4] + np.log1p(-self.failure), logs[..., 5]
+
+
+def chances(voters: BinaryChannel, sent: int) -> tuple[Floats, Floats]:
+    """Each voter's chance of saying 0, and of saying 1, if it speaks."""
+    if given := voters.given:
+        return (given[1], 1 - given[1]) if sent else (1 - given[0], given[0])
+    logs = voters.logs
+    return np.exp(logs[..., 2 * sent]), np.exp(logs[..., 2 * sent + 1])

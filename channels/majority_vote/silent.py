@@ -1,0 +1,88 @@
+"""One plain vote of very many unequal voters who may be silent, in a few passes over them.
+
+With a large variance only tiny angles matter. Over those, ln φ is a short polynomial, so it is
+computed at a few and interpolated to the rest.
+"""
+
+import math
+
+import numpy as np
+
+from channels.binary import BinaryChannel
+from channels.majority_vote.batch import chances
+from channels.majority_vote.fourier import NEGLIGIBLE, blocks, find_tilt, tail_weights, window
+from channels.majority_vote.scalar import logs_from_tails
+from channels.numerics.checks import Floats, Real
+from channels.numerics.logarithms import ignore_float_errors
+
+LEAST_VARIANCE = 2e4
+_LARGEST_TILT = 100.0
+_SQUARES = np.cos(np.pi * (np.arange(4) + 0.5) / 8) ** 2  # Of Chebyshev's positive nodes.
+
+
+@ignore_float_errors
+def silent_vote(
+    voters: BinaryChannel, failure: Floats, low: int, high: int, mirror: bool
+) -> list[float] | None:
+    """The `logs` of one vote in which a sum of ±1 ties from `low` up and wins from `high` up.
+
+    None if the variance is too small, or the bias too small to subtract.
+    """
+    first = _tail(*chances(voters, 0), failure, low, high)
+    second = first if mirror or first is None else _tail(*chances(voters, 1), failure, low, high)
+    if first is None or second is None:
+        return None
+    logs = logs_from_tails(*first, second[0] ^ mirror, second[1])
+    return None if math.isnan(logs[4]) else logs
+
+
+def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> tuple[int, float] | None:
+    """The rarer output, and ln of its chance."""
+    n = len(p)
+    sure = [(p[part] - q[part]) @ (1 - failure[part]) for part in blocks(n)]
+    bit = int((low + high - 1) / 2 >= math.fsum(sure))
+    if not bit:
+        p, q, low, high = q, p, 1 - high, 1 - low
+    if low >= n:
+        return None
+
+    def tilted(part: slice, tilt: float) -> tuple[Real, Real, Real]:
+        """Each voter's mean, its chance of speaking, and its mean of e^(tilt × vote) - 1."""
+        speaks = 1 - failure[part]
+        up, down = p[part] * speaks, q[part] * speaks
+        growth = up * math.expm1(tilt) + down * math.expm1(-tilt)
+        up, down = up * math.exp(tilt), down * math.exp(-tilt)
+        total = up + down + failure[part]
+        return (up - down) / total, (up + down) / total, growth
+
+    totals = np.zeros(3)
+
+    def moments(tilt: float) -> tuple[float, float]:
+        totals[:] = 0
+        for part in blocks(n):
+            mean, speaks, _ = tilted(part, tilt)
+            totals[:] += mean.sum(), speaks.sum() - mean @ mean, speaks @ (1 - speaks)
+        return n + totals[0], max(totals[1], 0)
+
+    tilt = find_tilt(moments, n + low - 0.5, 2 * n, _LARGEST_TILT)
+    _, variance, unevenness = totals  # With too little silence, angles near π would matter too.
+    if variance < LEAST_VARIANCE or 2 * unevenness < NEGLIGIBLE or tilt > 5:
+        return None
+    terms, period = window(variance, 2, n + low, 2 * n)
+    widest = math.sqrt(2 * NEGLIGIBLE / variance)
+    probes = widest * np.sqrt(_SQUARES)
+    sine, versine = np.sin(probes)[:, None], 2 * np.sin(probes / 2)[:, None] ** 2
+    shape, means, scales = np.zeros((2, len(probes))), [], []
+    for part in blocks(n):
+        mean, speaks, growth = tilted(part, tilt)
+        x, y = -versine * speaks, sine * mean
+        shape[0] += np.log1p(x * (2 + x) + y * y).sum(1) / 2
+        shape[1] += (np.arctan(y / (1 + x)) - probes[:, None] * mean).sum(1)
+        means.append(mean.sum())
+        scales.append(np.log1p(growth).sum())
+    angles = np.arange(math.pi / period, widest, 2 * math.pi / period)
+    fit = np.linalg.solve(np.vander(_SQUARES), (shape / [probes**2, probes**3]).T)
+    even, odd = (np.vander((angles / widest) ** 2, len(probes)) @ fit).T
+    values = np.exp(angles**2 * (even + 1j * angles * odd) + 1j * angles * (math.fsum(means) - low))
+    total = 2 * (values @ tail_weights(1j * angles, tilt, terms, high - low)).real / period
+    return bit, math.fsum(scales) - tilt * low + math.log(total)

@@ -1,0 +1,1 @@
+"""Arithmetic that keeps its digits, checks on arguments, and the meaning of a tie."""

@@ -1,0 +1,219 @@
+"""Winner-take-all: the input of largest magnitude decides (thesis Sec. 14.4, 15 and 20.1)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from channels.binary import BinaryChannel, Channels, common_shape
+from channels.discrete import DiscreteChannel
+from channels.evidence import Evidence
+from channels.limits import TooCostlyError
+from channels.numerics.checks import Floats, Real, finite, require, whole
+from channels.numerics.logarithms import (
+    LN2,
+    PERFECT,
+    has_equal_flips,
+    ignore_float_errors,
+    log_sum,
+    normalise,
+    scalar_or_array,
+)
+from channels.soft import Vote
+from channels.soft.inputs import GAUSSIAN, SoftInputs, read_inputs
+from channels.winner.distribution import WinnerDistribution
+from channels.winner.integration import CHUNK, decided, integrate_test
+from channels.winner.top_k import TopK
+
+MAX_GAUSSIANS = 3_000
+MAX_WINNERS = 10_000
+
+
+@ignore_float_errors
+def winner_take_all(
+    channels: Channels,
+    *,
+    count: ArrayLike | None = None,
+    copies: ArrayLike | None = None,
+    signed: bool = False,
+    winners: int = 1,
+) -> Vote:
+    """The likelihood-ratio test on the input of largest magnitude: which it is, and its value.
+
+    The test is that of the winner's own distribution, so its thresholds move with the width.
+    A binary input has the value ±1. Equal magnitudes win by lot, a silent input never wins,
+    and a fair coin decides if all are silent or the ratio is 1.
+
+    Parameters
+    ----------
+    channels
+        One channel, with `count`; or a sequence or array whose last axis is combined. Entries are
+        crossovers, channels or `Evidence`. A discrete channel gives its hard decision.
+    count
+        The number of copies of one channel. Arrays broadcast.
+    copies
+        The number of copies of each entry of a sequence.
+    signed
+        Whether the largest value wins, in place of the largest magnitude.
+    winners
+        How many of the largest the test sees. More than one needs equal Gaussian channels.
+
+    Examples
+    --------
+    Two textures that differ only in variance (thesis Table 11):
+
+    >>> from channels import GaussianChannel
+    >>> texture = GaussianChannel(0, 0, 1024 / 3, 1024)
+    >>> winner_take_all(texture, count=[11, 51, 101]).crossover.round(6)
+    array([0.149015, 0.049145, 0.026159])
+    """
+    panel = read_inputs(_valued(channels), count, copies)
+    kept = int(whole(winners, "winners", 1, MAX_WINNERS))
+    shape = panel.copies.shape[:-1]
+    logs, errors = np.empty((*shape, 6)), np.empty(shape)
+    for index in np.ndindex(shape):
+        inputs = panel.select(index).merged()
+        logs[index], errors[index] = (
+            _one_winner(inputs, signed) if kept == 1 else _many_winners(inputs, signed, kept)
+        )
+    return Vote(logs, errors)
+
+
+@ignore_float_errors
+def winner_log_likelihood_ratio(
+    evidence: Sequence[Evidence], copies: ArrayLike | None, index: ArrayLike, value: ArrayLike
+) -> Real:
+    """What `winner_take_all` tests: it says 1 above 0, and tosses a coin at 0.
+
+    Parameters
+    ----------
+    evidence, copies
+        The inputs, and how many copies each has.
+    index, value
+        The winner's place in `evidence`, and its signed value, which is -1 or +1 for a binary
+        input. Arrays broadcast.
+
+    Examples
+    --------
+    A magnitude of 2 speaks for the wider class, unless it is the largest of many:
+
+    >>> from channels import GaussianChannel
+    >>> neuron = [Evidence(GaussianChannel(0, 0, 1, 3))]
+    >>> [round(winner_log_likelihood_ratio(neuron, [n], 0, -2.0), 3) for n in (1, 11)]
+    [0.784, -1.603]
+    """
+    panel = read_inputs(_valued(evidence), None, copies)
+    places = whole(index, "index", 0, len(panel.copies) - 1).astype(np.intp)
+    values = finite(value, "value")
+    common_shape(index=places.shape, value=values.shape)
+    places, values = np.broadcast_arrays(places, values)
+    present = panel.copies > 0
+    require(places.astype(np.float64), present[places], "index", "be that of an input with copies")
+    winner = WinnerDistribution(panel.select(present), signed=False)
+    kinds = winner.is_real
+    places = (np.cumsum(present) - 1)[places]
+    real, rows = kinds[places], (np.where(kinds, np.cumsum(kinds), np.cumsum(~kinds)) - 1)[places]
+    require(values, real | (abs(values) == 1), "value", "be -1 or 1 for a binary input")
+
+    ratios = np.empty(values.shape)
+    if not real.all():
+        ratios[~real] = winner.atoms().ratio[rows[~real], (values[~real] > 0).astype(np.intp)]
+    if real.any():
+        rows, values = rows[real], values[real]
+        step = max(CHUNK // int(kinds.sum()), 1)
+        ratios[real] = np.concatenate(
+            [
+                np.take_along_axis(
+                    winner.reals.ratio(values[i : i + step]), rows[None, i : i + step], axis=0
+                )[0]
+                for i in range(0, len(values), step)
+            ]
+        )
+    return scalar_or_array(np.where(np.isnan(ratios), 0.0, ratios))
+
+
+def _valued(channels: Channels) -> Channels:
+    """A discrete channel's symbols have no magnitude, so it competes with its hard decision."""
+    if isinstance(channels, DiscreteChannel):
+        return channels.hard()
+    if isinstance(channels, Evidence) and isinstance(channels.channel, DiscreteChannel):
+        return replace(channels, channel=channels.channel.hard())
+    numeric = isinstance(channels, np.ndarray) and channels.dtype != object
+    if isinstance(channels, Iterable) and not (numeric or isinstance(channels, str)):
+        return [_valued(item) for item in channels]
+    return channels
+
+
+def _one_winner(panel: SoftInputs, signed: bool) -> tuple[Floats, float]:
+    """The `logs` of one winner, and their relative error."""
+    winner = WinnerDistribution(panel, signed)
+    gaussians = int(winner.is_real.sum())
+    if gaussians > MAX_GAUSSIANS:
+        raise TooCostlyError(
+            f"channels may hold {MAX_GAUSSIANS:,} distinct Gaussian channels, got {gaussians:,}"
+        )
+    totals, error = np.array([*[winner.log_silence - LN2] * 4, -np.inf]), 0.0
+    if gaussians < len(panel.copies):
+        totals = np.logaddexp(totals, log_sum(decided(*winner.atoms()).reshape(5, -1)))
+    if gaussians:
+        totals, error = integrate_test(winner.densities, gaussians, _edges(winner), totals)
+    l00, l01, l10, l11, bias = totals
+    logs = normalise(l00, l01, l10, l11, (bias, 1.0))
+    if not signed and _is_mirrored(panel):
+        logs[2:4] = logs[1::-1]  # So that rounding does not make it asymmetric.
+    return logs, error
+
+
+def _edges(winner: WinnerDistribution) -> Floats:
+    """Points between which the winner's densities are smooth, and no bump is too narrow to see."""
+    reals = winner.reals
+    means, deviations = reals.means.reshape(-1, 1), reals.deviations.reshape(-1, 1)
+    # Steps of a power of two let similar inputs share their points.
+    steps = 2 ** np.ceil(np.log2(2 * deviations))
+    points = ((np.round(means / steps) + np.array([-5, -2, -1, 0, 1, 2, 5])) * steps).ravel()
+    jumps = [-1.0, 1.0] if len(winner.bits.copies) else []
+    reach = max([abs(means).max(), *jumps]) + 48 * deviations.max()
+    points = np.concatenate([points, jumps, [-reach, reach]])
+    return np.unique(points if reals.signed else np.concatenate([points, [0], -points]))
+
+
+def _many_winners(panel: SoftInputs, signed: bool, winners: int) -> tuple[Floats, float]:
+    """The `logs` of the test on several winners, and their relative error."""
+    if not (
+        len(panel.copies) == 1
+        and panel.kinds[0] == GAUSSIAN
+        and panel.failures[0] == 0
+        and (panel.befores == PERFECT).all()
+    ):
+        raise ValueError(
+            f"winners={winners} needs copies of one Gaussian channel, with no failure or channel "
+            "before it; other inputs can have one winner"
+        )
+    count = float(panel.copies[0])
+    if winners > count:
+        raise ValueError(f"winners must be at most the {count:,.0f} inputs, got {winners}")
+    mean0, mean1, var0, var1 = panel.channels[0, :4].tolist()
+    if (mean0, var0) == (mean1, var1):
+        return BinaryChannel(0.5, 0.5).logs, 0.0
+    mirrored = not signed and _is_mirrored(panel)
+    if mirrored and winners == 2:  # The test is on their sum, which has the sign of the larger.
+        return _one_winner(panel, signed)
+    l01, error = l10, other = TopK(mean0, mean1, var0, var1, count, winners, signed).log_error()
+    if not mirrored:
+        l10, other = TopK(mean1, mean0, var1, var0, count, winners, signed).log_error()
+    if not max(error, other) < 0.01:
+        raise TooCostlyError(
+            f"the error of {winners} winners among {count:,.0f} such clean inputs cannot be found "
+            "to 1%; it lies between that of one winner and that of likelihood_vote"
+        )
+    l00, l11 = np.log1p(-np.exp([l01, l10]))
+    return normalise(l00, l01, l10, l11), max(error, other)
+
+
+def _is_mirrored(panel: SoftInputs) -> bool:
+    """Whether exchanging the bits only changes the sign of every input."""
+    real = panel.kinds == GAUSSIAN
+    mean0, mean1, var0, var1 = panel.channels[real, :4].T
+    antipodal = np.array_equal(mean0, -mean1) and np.array_equal(var0, var1)
+    return antipodal and has_equal_flips(panel.channels[~real]) and has_equal_flips(panel.befores)
