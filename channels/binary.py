@@ -3,13 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from channels import capacity
-from channels.numerics.checks import Floats, Real, numbers, probabilities, require, symbols
+from channels.numerics.checks import (
+    Floats,
+    Real,
+    common_shape,
+    numbers,
+    probabilities,
+    require,
+    symbols,
+)
 from channels.numerics.logarithms import (
     LN2,
     bias_of,
@@ -24,9 +32,6 @@ from channels.numerics.logarithms import (
     scalar_or_array,
     unpack,
 )
-
-# A channel, a crossover, or a sequence or array of either. Anything with `.hard()` is a channel.
-Channels: TypeAlias = Any
 
 
 class BinaryChannel:
@@ -79,8 +84,8 @@ class BinaryChannel:
             raise ValueError(f"log_matrix must have shape (..., 2, 2), got {matrix.shape}")
         totals = np.asarray(log_sum(matrix))
         require(totals, np.isfinite(totals), "log_matrix", "have a finite log total")
-        rows = matrix - totals[..., None]
-        return BinaryChannel.from_logs(normalise(*(rows[..., i, j] for i, j in np.ndindex(2, 2))))
+        l00, l01, l10, l11 = unpack((matrix - totals[..., None]).reshape(*totals.shape[:-1], 4))
+        return BinaryChannel.from_logs(normalise(l00, l01, l10, l11))
 
     @property
     def logs(self) -> Floats:
@@ -89,7 +94,7 @@ class BinaryChannel:
             return self._logs
         p01, p10 = self.p01, self.p10
         if not self.shape and 0 < p01 < 1 and 0 < p10 < 1 and bias_of(p01, p10):
-            logs = _own(from_two_floats(p01, p10))
+            logs = _own(from_two_floats(float(p01), float(p10)))
         else:
             logs = _lock(ignore_float_errors(from_flips)(p01, p10))
         self._fill(self._flips, logs)
@@ -196,7 +201,7 @@ class BinaryChannel:
         flip = np.where(sent, np.asarray(self.p10), np.asarray(self.p01))
         return np.where(rng.random(flip.shape) < flip, 1.0 - sent, sent)
 
-    def log_likelihood_ratio(self, observed: ArrayLike) -> Real:
+    def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
         """Return ln P(observed | 1) - ln P(observed | 0) for output bits."""
         return np.choose(symbols(observed, "observed"), self.symbol_ratios)
 
@@ -249,7 +254,7 @@ class BinaryChannel:
     def _show(self, sent: int) -> str:
         """The probability that `sent` is flipped, with the digits that a float would lose."""
         value = self.p10 if sent else self.p01
-        if self.shape:
+        if isinstance(value, np.ndarray):
             return np.array2string(value, 200, separator=", ", threshold=12)
         if self._flips:
             return repr(value)
@@ -279,53 +284,6 @@ class BSC(BinaryChannel):
             sign = "-" if self.logs[5] > 0 else "+"
             return f"BSC(crossover=0.5 {sign} {decimal(self.logs[4] - LN2)})"
         return f"BSC(crossover={self._show(0)})"
-
-
-def as_binary(channels: Channels) -> BinaryChannel:
-    """One array-valued channel from channels, crossovers, or a sequence that mixes them.
-
-    A sequence of channels lies along the last axis. Other kinds give their hard decision.
-    """
-    if type(channels) is float or (type(channels) is np.ndarray and channels.dtype != object):
-        return BSC(channels)
-    if hasattr(channels, "hard"):
-        hard: BinaryChannel = channels.hard()
-        return hard
-    if not hasattr(channels, "__len__") and hasattr(channels, "__iter__"):
-        channels = list(channels)
-    if isinstance(channels, np.ndarray) and channels.dtype == object:
-        channels = channels.tolist()
-    if not isinstance(channels, list | tuple) or not _holds_channels(channels):
-        return BSC(channels)
-    parts = [as_binary(item) for item in channels]
-    nested = isinstance(channels[0], list | tuple)  # Rows of channels, as in a nested array.
-    if not nested and len({part.shape for part in parts}) > 1:
-        shape = common_shape(**{f"channels[{i}]": part.shape for i, part in enumerate(parts)})
-        logs = np.stack([np.broadcast_to(part.logs, (*shape, 6)) for part in parts], -2)
-        return BinaryChannel.from_logs(logs)
-    stacked = np.array([part.logs for part in parts])
-    return BinaryChannel.from_logs(
-        stacked if nested or stacked.ndim == 2 else np.moveaxis(stacked, 0, -2)
-    )
-
-
-def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
-    """The shape that these broadcast to, or an error that names them."""
-    distinct = set(shapes.values()) - {()}
-    try:
-        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
-    except ValueError:
-        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
-        raise ValueError(f"shapes must broadcast together, got {listed}") from None
-
-
-def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
-    kinds = set(map(type, items))
-    if any(hasattr(kind, "hard") for kind in kinds):
-        return True
-    return bool(kinds & {list, tuple}) and any(
-        _holds_channels(item) for item in items if isinstance(item, list | tuple)
-    )
 
 
 def _checked(value: ArrayLike, name: str) -> Floats:

@@ -4,13 +4,14 @@ Everything broadcasts, and nothing is checked. Among 1e12 trials the answer hang
 more digits than ln p holds, so each function also takes that `excess` if the caller knows it.
 """
 
-from typing import NamedTuple
+from types import EllipsisType
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, factorial, gammaln, xlogy
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats, Index, Real
 from channels.numerics.logarithms import ignore_float_errors, scalar_or_array
 
 _TERMS = 128  # Of the tail's series. Where it needs more, the tail is an integral.
@@ -21,23 +22,23 @@ _CHUNK = 2048
 class Coin(NamedTuple):
     """A probability p as ln p, ln(1 - p), and `anchor + offset` with an anchor of 0, 1/2 or 1."""
 
-    log_p: Real
-    log_q: Real
-    anchor: Real
-    offset: Real
+    log_p: Floats
+    log_q: Floats
+    anchor: Floats
+    offset: Floats
 
     @staticmethod
-    def from_logs(log_p: Real, log_q: Real) -> "Coin":
+    def from_logs(log_p: Floats, log_q: Floats) -> "Coin":
         """The coin with these logarithms, anchored at the nearer of 0 and 1."""
         likely = log_p > log_q
         small = np.exp(np.minimum(log_p, log_q))
-        return Coin(log_p, log_q, 1.0 * likely, np.where(likely, -small, small))
+        return Coin(log_p, log_q, likely.astype(np.float64), np.where(likely, -small, small))
 
-    def take(self, index: Real) -> "Coin":
+    def take(self, index: Index | tuple[EllipsisType, Index]) -> "Coin":
         """The coins at `index`."""
         return Coin(*(field[index] for field in self))
 
-    def excess(self, k: Real, n: Real) -> Real:
+    def excess(self, k: Floats, n: Floats) -> Floats:
         """k - np, with the rounding error of the product put back (Dekker)."""
         product = n * self.offset
         rough = (k - n * self.anchor) - product
@@ -49,7 +50,7 @@ class Coin(NamedTuple):
 
 @ignore_float_errors
 def log_binomial_pmf(
-    k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Real = None
+    k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Floats | None = None
 ) -> Real:
     """ln P(X = k) for `n` trials, given ln p and ln(1 - p), by Loader's saddle-point form.
 
@@ -65,7 +66,7 @@ def log_binomial_pmf(
     return scalar_or_array(np.where((k >= 0) & (k <= n), value, -np.inf))
 
 
-def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) -> Real:
+def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) -> Floats:
     """ln of the binomial probability of so many heads and tails, which need not be whole."""
     n = heads + tails
     value = _stirling(n) - _stirling(heads) - _stirling(tails)
@@ -76,7 +77,7 @@ def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) 
 
 @ignore_float_errors
 def log_binomial_tails(
-    k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Real = None
+    k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Floats | None = None
 ) -> tuple[Real, Real]:
     """ln P(X < k) and ln P(X ≥ k) for `n` trials, given ln p and ln(1 - p).
 
@@ -105,7 +106,7 @@ def log_binomial_tails(
     return scalar_or_array(np.where(upper, near, far)), scalar_or_array(np.where(upper, far, near))
 
 
-def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Real:
+def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Floats:
     """ln P(X ≥ k) above the mean, as P(X = k) times a ratio."""
     odds = np.exp(log_p - log_q)
     # The ratios of successive terms fall, so the middle one bounds their geometric mean.
@@ -119,13 +120,13 @@ def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> 
     return log_split(k, n - k, log_p, log_q, excess) + np.log(ratio)
 
 
-def _series(k: Floats, n: Floats, odds: Floats) -> Real:
+def _series(k: Floats, n: Floats, odds: Floats) -> Floats:
     step = np.arange(_TERMS)
     ratios = np.maximum((n - k)[:, None] - step, 0) / (k[:, None] + 1 + step) * odds[:, None]
-    return 1 + ratios.cumprod(-1).sum(-1)
+    return cast(Floats, 1 + ratios.cumprod(-1).sum(-1))
 
 
-def _integral(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Real:
+def _integral(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Floats:
     """The incomplete beta integral over the fall u in log-odds, by Gauss-Legendre.
 
     The integrand is exp(-(k - (n+1)p) u) / (q e^(pu) + p e^(-qu))^(n+1).
@@ -141,13 +142,13 @@ def _integral(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats
 _REMAINDER = 1 / factorial(np.arange(17, 1, -1))
 
 
-def _exp_remainder(x: Floats) -> Real:
+def _exp_remainder(x: Floats) -> Floats:
     """e^x - 1 - x for |x| < 1."""
     terms = 6 if np.abs(x).max() < 0.01 else len(_REMAINDER)
     return x * x * np.polyval(_REMAINDER[-terms:], x)
 
 
-def _stirling(n: Real) -> Real:
+def _stirling(n: Real) -> Floats:
     """ln n! - n ln n + n."""
     r = 1 / (n * n)
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / n
@@ -155,17 +156,18 @@ def _stirling(n: Real) -> Real:
     return large if np.all(n > 15) else np.where(n > 15, large, gammaln(n + 1) - xlogy(n, n) + n)
 
 
-def _deviance(k: Real, n: Real, log_p: Real, excess: Real) -> Real:
+def _deviance(k: Real, n: Real, log_p: Real, excess: Real) -> Floats:
     """k ln(k / np) - (k - np)."""
     v = excess / (2 * k - excess)
-    square, series = v * v, 1 / 17
+    square = v * v
+    series: Real = 1 / 17
     for odd in range(15, 1, -2):
         series = series * square + 1 / odd
     log_ratio = np.where(square < 0.25, 2 * np.arctanh(v), np.log(k) - np.log(n) - log_p)
     return np.where(square < 0.01, v * (excess + 2 * k * square * series), k * log_ratio - excess)
 
 
-def _halves(x: Real) -> tuple[Real, Real]:
+def _halves(x: Floats) -> tuple[Floats, Floats]:
     """Two floats of 26 bits each that sum to `x`, so that their products are exact."""
     scaled = x * 134217729.0
     high = scaled - (scaled - x)

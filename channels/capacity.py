@@ -5,6 +5,7 @@ properties of `BinaryChannel`.
 """
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,7 +56,7 @@ def inverse_binary_entropy(entropy: ArrayLike) -> Real:
     return scalar_or_array(np.where(bits < 0.6, low, high))
 
 
-def log_information(logs: Floats, prior: Real) -> Real:
+def log_information(logs: Floats, prior: Real) -> Floats:
     """ln of the mutual information in bits, when the input is 1 with probability `prior`."""
     zero, one = np.log1p(-prior), np.log(prior)
     from_zero, from_one = _log_divergences(logs, zero, one)
@@ -63,7 +64,7 @@ def log_information(logs: Floats, prior: Real) -> Real:
     return np.where((logs[..., 5] != 0) & (prior > 0) & (prior < 1), np.minimum(total, 0), -np.inf)
 
 
-def best_prior(logs: Floats) -> Real:
+def best_prior(logs: Floats) -> Floats:
     """The probability of sending 1 that reaches capacity.
 
     The output is then equally far, in divergence, from both rows of the matrix. The difference
@@ -80,16 +81,16 @@ def best_prior(logs: Floats) -> Real:
     return np.where(np.isfinite(prior), np.clip(prior, 1 / math.e, 1 - 1 / math.e), 0.5)
 
 
-def log_capacity_and_gap(logs: Floats) -> tuple[Real, Real]:
+def log_capacity_and_gap(logs: Floats) -> tuple[Floats, Floats]:
     """ln(capacity) and ln(1 - capacity), with the capacity in bits."""
     symmetric = has_equal_flips(logs)
     if symmetric and logs.ndim == 1:  # One channel needs only one of the two forms.
         l00, l01, _, _, size, _ = logs.tolist()
         if size < -0.25:
             capacity = 2 * size + math.log(_symmetric_shape(math.exp(size))) - _LN_LN2
-            return capacity, math.log1p(-math.exp(capacity)) + 0.0
+            return np.asarray(capacity), np.asarray(math.log1p(-math.exp(capacity)) + 0.0)
         gap = _log_entropy(l00, l01) - _LN_LN2
-        return math.log1p(-math.exp(gap)) + 0.0, gap
+        return np.asarray(math.log1p(-math.exp(gap)) + 0.0), gap
     l00, l01, l10, l11, size, sign = unpack(logs)
     if symmetric:
         capacity = 2 * size + np.log(_symmetric_shape(np.exp(size))) - _LN_LN2
@@ -111,21 +112,21 @@ def log_capacity_and_gap(logs: Floats) -> tuple[Real, Real]:
     )
 
 
-def _symmetric_shape(bias: Real) -> Real:
+def _symmetric_shape(bias: Real) -> Floats:
     """A symmetric channel's capacity in nats, over its squared bias. NaN at a bias of 1."""
     bias = np.maximum(bias, 1e-10)
     square = bias * bias
     return np.arctanh(bias) / bias + np.log1p(-square) / (2 * square)
 
 
-def _log_entropy(first: Real, second: Real) -> Real:
+def _log_entropy(first: Real, second: Real) -> Floats:
     """ln of the entropy in nats, from ln p and ln(1 - p)."""
     small = np.minimum(first, second)
     p = np.maximum(np.exp(small), 1e-300)
-    return small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p)
+    return cast(Floats, small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p))
 
 
-def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Real, ...]:
+def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Floats, ...]:
     """ln of each row's divergence from the output, given ln of the two input probabilities."""
     rows, priors = logs[..., :4].reshape(*logs.shape[:-1], 2, 2), pack(zero, one)[..., None]
     output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
@@ -134,7 +135,7 @@ def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Real, ...]:
     return unpack(np.logaddexp(terms[..., 0], terms[..., 1]))
 
 
-def _log_excess(x: Real, y: Real, distance: Real, sign: Real) -> Real:
+def _log_excess(x: Real, y: Real, distance: Real, sign: Real) -> Floats:
     """ln(X ln(X/Y) - X + Y), which is never negative, from ln X, ln Y and ln|X - Y|."""
     t = sign * np.exp(distance - y)
     series = 1 / 2 - t * (

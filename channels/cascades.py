@@ -5,14 +5,15 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, Channels, as_binary, common_shape
+from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel, compose, repeated
-from channels.numerics.checks import Floats, whole
+from channels.numerics.checks import Floats, common_shape, whole
 from channels.numerics.logarithms import PERFECT, ignore_float_errors, normalise, unpack
+from channels.protocol import Channels, as_binary
 
 
 @overload
-def cascade(channels: DiscreteChannel, *, count: int | None = None) -> DiscreteChannel: ...
+def cascade(channels: DiscreteChannel, *, count: int | None = None) -> DiscreteChannel: ...  # type: ignore[overload-overlap]
 @overload
 def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChannel: ...
 @ignore_float_errors

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, Channels
+from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.evidence import Evidence
 from channels.majority_vote import majority
 from channels.numerics.checks import whole
 from channels.numerics.logarithms import decimal
+from channels.protocol import Channels
 from channels.soft import likelihood_vote, soft_vote
+from channels.soft.inputs import Inputs
 from channels.winner import winner_take_all
 
 
@@ -53,7 +55,7 @@ class Comparison:
         return "\n".join("  ".join(map(str.rjust, row, sizes)) for row in rows)
 
 
-def _hard_vote(channel: Channels, *, count: ArrayLike) -> BinaryChannel:
+def _hard_vote(channel: Channels | Evidence, *, count: ArrayLike) -> BinaryChannel:
     if not isinstance(channel, Evidence):
         return majority(channel, count=count)
     stages = [stage.hard() for stage in (channel.before, channel.channel) if stage is not None]
@@ -69,7 +71,7 @@ _RULES: dict[str, Any] = {
 
 
 def compare_rules(
-    channel: Channels, widths: ArrayLike, *, rules: Sequence[str] = tuple(_RULES)
+    channel: Inputs, widths: ArrayLike, *, rules: Sequence[str] = tuple(_RULES)
 ) -> Comparison:
     """The error and capacity of each rule's decision on so many independent copies of `channel`.
 
@@ -87,7 +89,7 @@ def compare_rules(
     counts = np.atleast_1d(whole(widths, "widths"))
     if counts.ndim != 1 or not len(counts):
         raise ValueError(f"widths must be a flat sequence of one or more, got {widths!r:.80}")
-    inner: Channels = channel.channel if isinstance(channel, Evidence) else channel
+    inner: Any = channel.channel if isinstance(channel, Evidence) else channel
     if shape := np.shape(inner):
         raise ValueError(f"channel must be one channel, got an array of shape {shape}")
     rules = (rules,) if isinstance(rules, str) else tuple(rules)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincc
 
-from channels.binary import Channels, as_binary, common_shape
 from channels.binomial import Coin, log_split
-from channels.numerics.checks import Floats, Real, probabilities, require, whole
+from channels.numerics.checks import Floats, Real, common_shape, probabilities, require, whole
 from channels.numerics.logarithms import complement, ignore_float_errors, scalar_or_array
 from channels.numerics.summation import log_sum_range
+from channels.protocol import Channels, as_binary
 
 
 @ignore_float_errors
@@ -44,11 +44,11 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
     >>> np.exp(log_flip_pmf(0.5, 3, 1 / 3)).round(6)
     array([0.25, 0.25, 0.25, 0.25])
     """
-    n = float(whole(count, "count", low=0, high=10**7))
+    n = whole(count, "count", low=0, high=10**7)
     logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")[..., None]
-    coin, flips = Coin.from_logs(logs[..., 1:2], logs[..., :1]), np.arange(n + 1)
+    coin, flips = Coin.from_logs(logs[..., 1:2], logs[..., :1]), np.arange(float(n) + 1)
     independent = log_split(flips, n - flips, coin.log_p, coin.log_q, coin.excess(flips, n))
-    shared = _log_pmf(flips, np.float64(n), coin, rho)
+    shared = _log_pmf(flips, n, coin, rho)
     shared = np.where((rho == 1) & (flips > 0) & (flips < n), -np.inf, shared)
     return np.where(rho > 0, shared, independent)
 
@@ -61,7 +61,9 @@ def symmetric_logs(channel: Channels) -> Floats:
     return logs
 
 
-def log_correlated_tails(k: Floats, n: Floats, coin: Coin, correlation: Floats) -> tuple[Real, ...]:
+def log_correlated_tails(
+    k: Floats, n: Floats, coin: Coin, correlation: Floats
+) -> tuple[Floats, Floats]:
     """ln P(X < k) and ln P(X ≥ k) for beta-binomial counts. The arguments share one shape."""
     shape, rows = k.shape, k.size
     k, n, rho, coin = k.ravel(), n.ravel(), correlation.ravel(), Coin(*(x.ravel() for x in coin))
@@ -75,12 +77,12 @@ def log_correlated_tails(k: Floats, n: Floats, coin: Coin, correlation: Floats) 
     return complement(*sums.reshape(2, *shape))
 
 
-def _size(correlation: Real) -> Real:
+def _size(correlation: Floats) -> Floats:
     """The sum of the beta's shapes, kept where floats can tell it from 0 and from infinity."""
     return np.clip((1 - correlation) / correlation, 1e-25, 1e100)
 
 
-def _log_pmf(j: Real, n: Real, coin: Coin, correlation: Real) -> Real:
+def _log_pmf(j: Floats, n: Floats, coin: Coin, correlation: Floats) -> Floats:
     """By Bayes' rule, likelihood × prior / posterior at any point: here the posterior mean."""
     size = _size(correlation)
     log_a, log_b = coin.log_p + np.log(size), coin.log_q + np.log(size)

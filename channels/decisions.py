@@ -6,15 +6,25 @@ error and 0 otherwise. Channels and observations may be arrays, which broadcast.
 """
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_ndtr, logit
 
-from channels.binary import BinaryChannel, common_shape
+from channels.binary import BinaryChannel
 from channels.evidence import rule_score
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, Real, finite, numbers, positive, probabilities, require
+from channels.numerics.checks import (
+    Floats,
+    Real,
+    common_shape,
+    finite,
+    numbers,
+    positive,
+    probabilities,
+    require,
+)
 from channels.numerics.logarithms import LN2, ignore_float_errors, normalise, scalar_or_array
 from channels.numerics.normal import log_between, log_density
 from channels.numerics.overlap import Overlap
@@ -105,7 +115,7 @@ def best_threshold(
     cost = expit(level) * np.exp(false_alarm) + expit(-level) * np.exp(miss)
     constant = np.where(level > 0, towards, -towards) * np.inf
     return scalar_or_array(
-        np.where((cost <= expit(-abs(level))) | (level == 0), crossing, constant)
+        np.where((cost <= expit(-np.abs(level))) | (level == 0), crossing, constant)
     )
 
 
@@ -130,7 +140,7 @@ def _step(channel: GaussianChannel, threshold: Real) -> Floats:
     towards = np.where(channel.mean1 >= channel.mean0, 1, -1)
     zero = towards * (threshold - channel.mean0) / np.sqrt(channel.var0)
     one = towards * (threshold - channel.mean1) / np.sqrt(channel.var1)
-    gap = np.where(zero == one, 0, zero - one)
+    gap: Floats = np.where(zero == one, 0.0, zero - one)
     bias = log_between(np.minimum(zero, one), np.maximum(zero, one), abs(gap)), np.sign(gap)
     return normalise(log_ndtr(zero), log_ndtr(-zero), log_ndtr(one), log_ndtr(-one), bias)
 
@@ -158,7 +168,7 @@ def confidence(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5
     return scalar_or_array(expit(abs(_log_odds(channel, y, prior))))
 
 
-def _log_odds(channel: GaussianChannel, y: ArrayLike, prior: ArrayLike) -> Real:
+def _log_odds(channel: GaussianChannel, y: ArrayLike, prior: ArrayLike) -> Floats:
     return channel.log_likelihood_ratio(y) + logit(probabilities(prior, "prior"))
 
 
@@ -246,10 +256,10 @@ def _regrets(costs: ArrayLike) -> tuple[float, float]:
     return false_alarm - right0, miss - right1
 
 
-def _level(prior: ArrayLike, costs: ArrayLike) -> Real:
+def _level(prior: ArrayLike, costs: ArrayLike) -> Floats:
     """The log-likelihood ratio above which 1 is the cheaper guess."""
     false_alarm, miss = _regrets(costs)
-    return np.log(false_alarm / miss) - logit(probabilities(prior, "prior"))
+    return cast(Floats, np.log(false_alarm / miss) - logit(probabilities(prior, "prior")))
 
 
 def matched_filter(

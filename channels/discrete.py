@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
-from channels.numerics.checks import Floats, Real, probabilities, symbols
+from channels.numerics.checks import Floats, probabilities, symbols
 from channels.numerics.logarithms import row_ratios
 from channels.numerics.ties import tolerance
 
@@ -187,7 +187,7 @@ class DiscreteChannel:
         zero, one = (rng.choice(len(row), sent.shape, p=row) for row in self._two_rows())
         return np.where(sent, one, zero).astype(np.float64)
 
-    def log_likelihood_ratio(self, observed: ArrayLike) -> Real:
+    def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
         """Return ln P(observed | 1) - ln P(observed | 0) for the numbers of outputs."""
         return self.symbol_ratios[symbols(observed, "observed", self.matrix.shape[1])]
 

@@ -9,12 +9,12 @@ from scipy.special import log_expit
 from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Real, numbers, probabilities, symbols
+from channels.numerics.checks import Floats, numbers, probabilities, symbols
 from channels.numerics.logarithms import log_ratio_of
 from channels.protocol import Channel, SoftChannel
 
 
-def rule_score(rule: str, log_ratio: Real) -> Real:
+def rule_score(rule: str, log_ratio: Floats) -> Floats:
     """What a log-likelihood ratio adds to the sum of a `"soft"` or `"likelihood"` vote."""
     if rule not in ("soft", "likelihood"):
         raise ValueError(f"rule must be 'soft' or 'likelihood', got {rule!r}")
@@ -61,7 +61,7 @@ class Evidence:
                 raise TypeError(f"failure must be one number, got {self.failure!r:.80}")
             object.__setattr__(self, "failure", float(failure))
 
-    def log_likelihood_ratio(self, observed: ArrayLike) -> Real:
+    def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
         """ln P(observed | 1) - ln P(observed | 0) for bits, symbol numbers or real values.
 
         It is infinite for a conclusive observation, and 0 for one that cannot occur.
@@ -74,12 +74,12 @@ class Evidence:
         reader = channel if isinstance(channel, GaussianChannel | SoftChannel) else channel.hard()
         return seen_through(self.before, reader.log_likelihood_ratio(numbers(observed, "observed")))
 
-    def score(self, rule: str, observed: ArrayLike) -> Real:
+    def score(self, rule: str, observed: ArrayLike) -> Floats:
         """What the input adds to a vote: the posterior difference, or the log-likelihood ratio."""
         return rule_score(rule, self.log_likelihood_ratio(observed))
 
 
-def seen_through(before: BinaryChannel | None, log_ratio: Real) -> Real:
+def seen_through(before: BinaryChannel | None, log_ratio: Floats) -> Floats:
     """Turn a log-likelihood ratio about the output of `before` into one about its input."""
     if before is None:
         return log_ratio

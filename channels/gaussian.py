@@ -2,21 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, common_shape
+from channels.binary import BinaryChannel
 from channels.numerics import overlap
-from channels.numerics.checks import Floats, Real, finite, positive, symbols
+from channels.numerics.checks import Floats, Real, common_shape, finite, positive, symbols
 from channels.numerics.logarithms import pack
 from channels.numerics.overlap import Overlap
 
 _FIELDS = ("mean0", "mean1", "var0", "var1")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, init=False)
 class GaussianChannel:
     """A channel whose output is N(mean0, var0) given a 0, and N(mean1, var1) given a 1.
 
@@ -35,18 +35,20 @@ class GaussianChannel:
     var1: Real
     relative_error: ClassVar[float] = 0.0  # As the result of a vote, it is a closed form.
 
-    def __post_init__(self) -> None:
-        values = self._values()
-        if all(type(value) is float for value in values) and (
-            math.isfinite(sum(values)) and self.var0 > 0 and self.var1 > 0
-        ):
-            return
-        checks = (finite, finite, positive, positive)
-        arrays = [check(*pair) for check, *pair in zip(checks, values, _FIELDS, strict=True)]
-        shape = common_shape(**{name: x.shape for name, x in zip(_FIELDS, arrays, strict=True)})
-        for name, array in zip(_FIELDS, arrays, strict=True):
-            frozen = np.broadcast_to(array.copy(), shape) if shape else float(array)
-            object.__setattr__(self, name, frozen)
+    def __init__(
+        self, mean0: ArrayLike, mean1: ArrayLike, var0: ArrayLike, var1: ArrayLike
+    ) -> None:
+        values: Any = mean0, mean1, var0, var1
+        floats = type(mean0) is type(mean1) is type(var0) is type(var1) is float
+        if not (floats and math.isfinite(sum(values)) and min(values[2:]) > 0):
+            checks = zip((finite, finite, positive, positive), values, _FIELDS, strict=True)
+            arrays = {name: check(value, name) for check, value, name in checks}
+            shape = common_shape(**{name: x.shape for name, x in arrays.items()})
+            values = [
+                np.broadcast_to(x.copy(), shape) if shape else float(x) for x in arrays.values()
+            ]
+        for name, value in zip(_FIELDS, values, strict=True):
+            object.__setattr__(self, name, value)
 
     @staticmethod
     def antipodal(variance: ArrayLike) -> "GaussianChannel":
@@ -75,8 +77,8 @@ class GaussianChannel:
     def log_capacity(self) -> Real:
         """The natural logarithm of `capacity`."""
         if self.shape:
-            return np.vectorize(_log_capacity, otypes=[float])(*self._values())
-        return _log_capacity(*self._values())
+            return cast(Real, np.vectorize(_log_capacity, otypes=[float])(*self._values()))
+        return _log_capacity(*map(float, self._values()))
 
     @property
     def crossover(self) -> Real:
@@ -113,7 +115,7 @@ class GaussianChannel:
         variance = np.where(sent, self.var1, self.var0)
         return np.asarray(rng.normal(np.where(sent, self.mean1, self.mean0), np.sqrt(variance)))
 
-    def log_likelihood_ratio(self, y: ArrayLike) -> Real:
+    def log_likelihood_ratio(self, y: ArrayLike) -> Floats:
         """ln p(y | 1) - ln p(y | 0), without forming either density.
 
         Examples
@@ -131,7 +133,7 @@ class GaussianChannel:
         # Half the difference of the two squared standard scores, as a product of two factors.
         bend = (y - np.where(sign > 0, self.mean0, self.mean1)) * gap / ((1 + ratio) * ratio)
         product = (bend + 2 * sign * half) / wide * ((bend + 2 * (y - middle)) / wide)
-        return sign * (product - spread) / 2
+        return cast(Floats, sign * (product - spread) / 2)
 
     def _values(self) -> tuple[Real, Real, Real, Real]:
         return self.mean0, self.mean1, self.var0, self.var1
@@ -139,14 +141,14 @@ class GaussianChannel:
     def __getitem__(self, index: Any) -> "GaussianChannel":
         if not self.shape:
             raise TypeError(f"only an array of channels can be indexed, got {self!r}")
-        return GaussianChannel(*(field[index] for field in self._values()))
+        return GaussianChannel(*(np.asarray(field)[index] for field in self._values()))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GaussianChannel):
             return NotImplemented
         if not (self.shape or other.shape):
             return self._values() == other._values()
-        return np.array_equal(self._values(), other._values())
+        return np.array_equal(np.array(self._values()), np.array(other._values()))
 
     def __hash__(self) -> int:
         values = self._values()

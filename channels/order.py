@@ -26,10 +26,10 @@ def log_sides(level: Real, mean: Real, deviation: Real, signed: bool) -> tuple[F
     """ln P(below `level`) and ln P(above it) for a normal value, or for its magnitude."""
     if signed:
         z = (level - mean) / deviation
-        far = log_ndtr(-abs(z))
+        far = log_ndtr(-np.abs(z))
         near = np.log1p(-np.exp(far))
         return np.where(z < 0, far, near), np.where(z < 0, near, far)
-    level, centre = np.maximum(level, 0), abs(mean)
+    level, centre = np.maximum(level, 0), np.abs(mean)
     low, high = (-level - centre) / deviation, (level - centre) / deviation
     above = np.asarray(np.logaddexp(log_ndtr(low), log_ndtr(-high)))
     below = np.asarray(np.log1p(-np.exp(above)))
@@ -108,7 +108,7 @@ class OrderStatistic:
     def _sides(self, x: Floats) -> tuple[Floats, Floats]:
         return log_sides(x, self.location, self.scale, self.signed)
 
-    def _log_parent(self, x: Floats) -> Real:
+    def _log_parent(self, x: Floats) -> Floats:
         """The log density of one value, or of its magnitude."""
         log = normal.log_density((x - self.location) / self.scale)
         if not self.signed:
@@ -116,7 +116,7 @@ class OrderStatistic:
             log = np.where(x >= 0, np.logaddexp(log, mirror), -np.inf)
         return log - math.log(self.scale)
 
-    def _log_density(self, x: Floats) -> Real:
+    def _log_density(self, x: Floats) -> Floats:
         below, above = self._sides(x)
         if self.rank == self.count:
             others = self._lower * below if self._lower else 0.0

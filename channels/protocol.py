@@ -1,12 +1,13 @@
 """What the rest of the library asks of a channel that carries one bit."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from channels.binary import BinaryChannel
-from channels.numerics.checks import Floats, Real
+from channels.binary import BSC, BinaryChannel
+from channels.numerics.checks import Floats, common_shape
 
 
 @runtime_checkable
@@ -61,8 +62,12 @@ class SoftChannel(Channel, Protocol):
     def sample(self, bits: NDArray[np.integer], rng: np.random.Generator, /) -> Floats:
         """Draw one independent output for each entry of an array of zeros and ones."""
 
-    def log_likelihood_ratio(self, y: Floats, /) -> Real:
+    def log_likelihood_ratio(self, y: Floats, /) -> Floats:
         """Return ln p(y | 1) - ln p(y | 0) for each entry of an array of outputs."""
+
+
+# A channel or a crossover, or an array or a sequence of either.
+Channels: TypeAlias = Channel | ArrayLike | Iterable["Channels"]
 
 
 def is_symmetric(channel: Channel) -> bool:
@@ -74,3 +79,40 @@ def is_symmetric(channel: Channel) -> bool:
     if (stated := getattr(channel, "symmetric", None)) is not None:
         return bool(stated)
     return not isinstance(channel, SoftChannel) and channel.hard().symmetric
+
+
+def as_binary(channels: Any) -> BinaryChannel:
+    """One array-valued channel from channels, crossovers, or a sequence that mixes them.
+
+    A sequence of channels lies along the last axis. Other kinds give their hard decision.
+    """
+    if type(channels) is float or (type(channels) is np.ndarray and channels.dtype != object):
+        return BSC(channels)
+    if hasattr(channels, "hard"):
+        hard: BinaryChannel = channels.hard()
+        return hard
+    if not hasattr(channels, "__len__") and hasattr(channels, "__iter__"):
+        channels = list(channels)
+    if isinstance(channels, np.ndarray) and channels.dtype == object:
+        channels = channels.tolist()
+    if not isinstance(channels, list | tuple) or not _holds_channels(channels):
+        return BSC(channels)
+    parts = [as_binary(item) for item in channels]
+    nested = isinstance(channels[0], list | tuple)  # Rows of channels, as in a nested array.
+    if not nested and len({part.shape for part in parts}) > 1:
+        shape = common_shape(**{f"channels[{i}]": part.shape for i, part in enumerate(parts)})
+        logs = np.stack([np.broadcast_to(part.logs, (*shape, 6)) for part in parts], -2)
+        return BinaryChannel.from_logs(logs)
+    stacked = np.array([part.logs for part in parts])
+    return BinaryChannel.from_logs(
+        stacked if nested or stacked.ndim == 2 else np.moveaxis(stacked, 0, -2)
+    )
+
+
+def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
+    kinds = set(map(type, items))
+    if any(hasattr(kind, "hard") for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and any(
+        _holds_channels(item) for item in items if isinstance(item, list | tuple)
+    )

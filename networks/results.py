@@ -136,7 +136,7 @@ class Reduction:
 
     def __str__(self) -> str:
         lines = [f"crossover  {self.answer}"]
-        flips = self.channel.p01, self.channel.p10
+        flips = float(self.channel.p01), float(self.channel.p10)
         if flips[0] != flips[1] and self.certainty == "exact":
             lines.append(f"channel    {channel_text(self.channel)}")
         elif abs(flips[0] - flips[1]) > min(doubts := flip_doubts(self)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BSC, BinaryChannel, Channels, as_binary, common_shape
+from channels.binary import BSC, BinaryChannel
 from channels.correlated import symmetric_logs
 from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.choice import batch_vote, quick_equal_vote, quick_vote
@@ -14,15 +14,19 @@ from channels.majority_vote.equal import equal_vote
 from channels.majority_vote.symmetric import symmetric_vote
 from channels.numerics.checks import (
     Floats,
+    Indices,
+    Mask,
     Real,
+    common_shape,
     count_or_copies,
     finite,
     probabilities,
     require,
     whole,
 )
-from channels.numerics.logarithms import LINEAR, ignore_float_errors
+from channels.numerics.logarithms import LINEAR, ignore_float_errors, scalar_or_array
 from channels.numerics.ties import whole_cuts
+from channels.protocol import Channels, as_binary
 
 _SCALARS = (int, float, np.integer)
 _MOST_SUMMED = 10**13  # Silent or correlated voters, whose number is summed over.
@@ -199,7 +203,7 @@ def _spread(values: Floats, shape: tuple[int, ...]) -> Floats:
     return np.full(shape, values) if math.prod(shape) < 4096 else np.broadcast_to(values, shape)
 
 
-def _negate(voters: BinaryChannel, where: Real) -> BinaryChannel:
+def _negate(voters: BinaryChannel, where: Mask) -> BinaryChannel:
     """These voters with their answers inverted, which is what a negative weight does."""
     if not where.any():
         return voters
@@ -228,9 +232,9 @@ class BestThreshold:
     inverted; `weight` is then -1, and `k` counts those who say 0.
     """
 
-    k: Real
-    threshold: Real
-    weight: Real
+    k: int | Indices
+    threshold: int | Indices
+    weight: int | Indices
     channel: BinaryChannel
     error: Real
 
@@ -265,5 +269,5 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     threshold, weight = 2 * k - n.astype(np.int64) - 1, np.where(inverted, -1, np.ones_like(k))
     vote = majority(voter, count=n, threshold=threshold, weights=weight if inverted.any() else None)
     error = (1 - one) * vote.p01 + one * vote.p10
-    k, threshold, weight, error = (x if x.ndim else x.item() for x in (k, threshold, weight, error))
-    return BestThreshold(k, threshold, weight, vote, error)
+    k, threshold, weight = (x if x.ndim else x.item() for x in (k, threshold, weight))
+    return BestThreshold(k, threshold, weight, vote, scalar_or_array(error))

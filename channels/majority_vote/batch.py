@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channels.binary import BSC, BinaryChannel
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats, Index
 
 
 class VoteBatch(NamedTuple):
@@ -17,11 +17,11 @@ class VoteBatch(NamedTuple):
     failure: Floats
     threshold: Floats
 
-    def rows(self, index: Real) -> "VoteBatch":
+    def rows(self, index: Index) -> "VoteBatch":
         """The votes at `index`, a slice, mask or list."""
         return VoteBatch(self.voters[index], *(field[index] for field in self[1:]))
 
-    def columns(self, index: Real) -> "VoteBatch":
+    def columns(self, index: Index) -> "VoteBatch":
         """The same votes with only the voters at `index`, which may repeat."""
         copies, weights, failure = (field[:, index] for field in self[1:4])
         return VoteBatch(self.voters[:, index], copies, weights, failure, self.threshold)

@@ -129,7 +129,7 @@ def _expand_copies(batch: VoteBatch) -> VoteBatch:
 def _recursive(batch: VoteBatch) -> Floats:
     logs = recursive_vote(_expand_copies(batch) if (batch.copies[0] > 1).any() else batch)
     for row in np.flatnonzero(np.isnan(logs[:, 4])):
-        one = batch.rows([row])
+        one = batch.rows([int(row)])
         careful = contour_vote(one) if meet_in_the_middle_cost(one) > 1e5 else None
         logs[row] = (meet_in_the_middle_vote(one) if careful is None else careful)[0]
     return logs

@@ -4,7 +4,7 @@ The cost follows the number of groups, not their sizes.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from channels.majority_vote.fourier import (
     window,
 )
 from channels.majority_vote.scalar import logs_from_tails
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Complexes, Floats, Indices
 from channels.numerics.logarithms import LINEAR
 from channels.numerics.ties import whole_cuts
 
@@ -49,8 +49,8 @@ class _Tail(NamedTuple):
     tilt: float = 0.0
     variance: float = 0.0
     period: int = 0
-    nodes: Real = None  # The angles, in units of π / period.
-    shares: Real = None  # Of the tail, at each angle. Their real parts sum to 1.
+    nodes: Indices = np.empty(0, np.intp)  # The angles, in units of π / period.
+    shares: Complexes = np.empty(0)  # Of the tail, at each angle. Their real parts sum to 1.
 
 
 def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
@@ -73,7 +73,7 @@ def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
     tails = first.bit, first.log, second.bit ^ mirror, second.log
     logs = logs_from_tails(*tails, near)
     if math.isnan(logs[4]):
-        pulls = batch.voters.bias[0] * (1 - batch.failure[0]) * weights * copies
+        pulls = np.ravel(batch.voters.bias) * (1 - batch.failure[0]) * weights * copies
         if opposed(pulls, first.variance):
             return np.array([logs_from_tails(*tails, near=0)])
         logs[4:] = _bias(batch, ones if first.bit else ones.mirrored(), chances[0], first)
@@ -116,7 +116,7 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
     return _Tail(bit, log, tilt, variance, period, nodes, shares / total)
 
 
-def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real, Real]:
+def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Floats, Floats, Floats]:
     """The tilted chances, each group's likeliest value m, and ln of its mean of e^(tilt (x - m)).
 
     Measuring from m keeps small the logarithms that are multiplied by huge counts.
@@ -131,7 +131,7 @@ def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Real, Real, R
     return tilted, mode, chances[likeliest] + np.log1p(others.sum(0))
 
 
-def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Real:
+def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Indices | None:
     """The odd multiples of π / period at which the characteristic function may matter.
 
     Pairs of values a step d apart, with chances a and b, hold it below exp(-Σ ab (1 - cos dθ)).
@@ -155,29 +155,28 @@ def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Real:
     return nodes if len(nodes) <= most else None
 
 
-def _angles(nodes: Real, steps: Floats, period: int) -> Real:
+def _angles(nodes: Indices, steps: Floats, period: int) -> Floats:
     """Each angle times each step, brought into [-π, π) without rounding."""
     turns = (nodes[:, None] * steps.astype(np.int64) + period) % (2 * period) - period
-    return turns * (math.pi / period)
+    return np.asarray(turns * (math.pi / period), np.float64)
 
 
-def _mean_turn(nodes: Real, values: Floats, chances: Floats, period: int) -> Real:
+def _mean_turn(nodes: Indices, values: Floats, chances: Floats, period: int) -> Complexes:
     """Σ chance × (e^(iθ value) - 1), for each angle and group."""
     steps, which = np.unique(values, return_inverse=True)
     turns = np.expm1(1j * _angles(nodes, steps, period))
-    return sum(
-        turns[:, at] * row for at, row in zip(which.reshape(values.shape), chances, strict=True)
-    )
+    parts = zip(which.reshape(values.shape), chances, strict=True)
+    return np.asarray(sum(turns[:, at] * row for at, row in parts))
 
 
-def _log_product(moves: Real, copies: Floats) -> Real:
+def _log_product(moves: Complexes, copies: Floats) -> Complexes:
     """Σ copies × ln(1 + move) over the groups. NumPy's complex `log1p` loses small moves."""
     x, y = np.ascontiguousarray(moves.real), np.ascontiguousarray(moves.imag)
     change = x * (2 + x) + y * y
     size = np.log1p(change)
     small = change < -0.9
     size[small] = 2 * np.log(np.abs(1 + moves[small]))
-    return size @ copies / 2 + 1j * (np.arctan2(y, 1 + x) @ copies)
+    return cast(Complexes, size @ copies / 2 + 1j * (np.arctan2(y, 1 + x) @ copies))
 
 
 def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float, float]:
@@ -192,7 +191,7 @@ def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: _Tail) -> tuple[f
     direction = 1 if tail.bit else -1
     width = np.abs(side.values[1] - side.values[0])
     net = direction * signs * np.exp(moves.max(0) + boost) * -np.expm1(-tail.tilt * width)
-    log_ratio: Real = 0j
+    log_ratio: Complexes = np.zeros(len(tail.nodes))
     for part in blocks(len(signs), 1 + _CELLS // len(tail.nodes)):
         values = side.values[:, part]
         before = 1 + _mean_turn(tail.nodes, values, tilted[:, part], tail.period)

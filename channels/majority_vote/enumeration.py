@@ -3,7 +3,7 @@
 import numpy as np
 
 from channels.majority_vote.batch import VoteBatch
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import cancels, log_sum, normalise, signed_log_sum
 from channels.numerics.ties import chance_of_one
 
@@ -40,7 +40,7 @@ def _chunk(batch: VoteBatch) -> Floats:
     return logs
 
 
-def _outer_sum(values: Floats) -> Real:
+def _outer_sum(values: Floats) -> Floats:
     """From ``[answer, row, voter]``, the total for each ``[outcome, row]``."""
     total = np.zeros((1, values.shape[1]))
     for voter in range(values.shape[2]):

@@ -1,6 +1,6 @@
 """Votes of equal voters, who may be silent or correlated. Arrays hold one vote to a row."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from channels.binary import BinaryChannel
 from channels.binomial import Coin, log_binomial_pmf, log_binomial_tails
 from channels.correlated import log_correlated_tails
 from channels.majority_vote.symmetric import symmetric_vote
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats, Index
 from channels.numerics.logarithms import LN2, cancels, log_difference, log_sum, normalise, pack
 from channels.numerics.summation import log_sum_range
 
@@ -28,7 +28,7 @@ class _Votes(NamedTuple):
     high: Floats
     correlation: Floats
 
-    def take(self, rows: Real) -> "_Votes":
+    def take(self, rows: Index) -> "_Votes":
         return _Votes(self.ones.take((..., rows)), *(field[rows] for field in self[1:]))
 
     def needed(self) -> list[Floats]:
@@ -100,10 +100,10 @@ def _all_speak(votes: _Votes) -> Floats:
     return result
 
 
-def _outputs(votes: _Votes) -> Real:
+def _outputs(votes: _Votes) -> Floats:
     """ln P(0 out) and ln P(1 out), for each coin."""
     n, coin = votes.voters, votes.ones
-    tails = []
+    tails: list[Any] = []
     for k in votes.needed():
         if votes.correlation.any():
             k, wide, rho, *fields = np.broadcast_arrays(k, n, votes.correlation, *coin)
@@ -111,10 +111,10 @@ def _outputs(votes: _Votes) -> Real:
         else:
             excess = coin.excess(k, n)
             tails.append(log_binomial_tails(k, n, coin.log_p, coin.log_q, excess=excess))
-    return tails[0] if len(tails) == 1 else np.logaddexp(tails[0], tails[1]) - LN2
+    return np.asarray(tails[0]) if len(tails) == 1 else np.logaddexp(tails[0], tails[1]) - LN2
 
 
-def _bias_by_integral(votes: _Votes) -> Real:
+def _bias_by_integral(votes: _Votes) -> Floats:
     """ln|bias|, as the integral of the tail's slope between the two coins."""
     share = (_NODES[:, None] + 1) / 2
     log_p, log_q, anchor, offset = votes.ones
@@ -133,7 +133,7 @@ def _bias_by_integral(votes: _Votes) -> Real:
     return votes.size + np.log(votes.voters) + log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
 
 
-def _bias_by_scaling(votes: _Votes) -> Real:
+def _bias_by_scaling(votes: _Votes) -> Floats:
     """ln|bias| for correlated voters, or NaN where a subtraction does as well.
 
     The vote's bias over the voter's is a smooth function of the square of the latter. It is
@@ -166,7 +166,7 @@ def _some_silent(votes: _Votes, failure: Floats) -> Floats:
         excess = coin.excess(silent, some.voters)
         chance = log_binomial_pmf(silent, some.voters, *coin[:2], excess=excess)
         spoken = _all_speak(some._replace(voters=some.voters - silent))
-        return np.asarray(spoken[:, :5] + chance[:, None])
+        return np.asarray(spoken[:, :5] + np.expand_dims(chance, 1))
 
     last = np.append(votes.voters // 2, (votes.voters - 1) // 2)
     sums = log_sum_range(term, 0 * last, last, 5)

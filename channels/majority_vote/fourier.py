@@ -6,10 +6,11 @@ errors are then small beside the tail itself, however far out it lies.
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
-from channels.numerics.checks import Real
+from channels.numerics.checks import Complexes, Floats
 
 NEGLIGIBLE = 38.0  # Angles at which the characteristic function is below e^-38 are left out.
 BLOCK = 2**14
@@ -52,7 +53,7 @@ def window(variance: float, jump: float, first: float, span: float) -> tuple[int
     return terms, 2 * int(min(reach, span // 2 + 1))
 
 
-def tail_weights(turns: Real, tilt: float, terms: int, tied: float) -> Real:
+def tail_weights(turns: Complexes, tilt: float, terms: int, tied: float) -> Complexes:
     """Weights w such that 2 Re(w · φ) / period is the tilted tail.
 
     `turns` are i times the angles (2j + 1)π / period below π, and φ is centred on the first sum
@@ -62,10 +63,10 @@ def tail_weights(turns: Real, tilt: float, terms: int, tied: float) -> Real:
     both = np.expm1(terms * step)
     if tied:
         both -= np.expm1(min(tied, terms) * step) / 2
-    return both / np.expm1(step)
+    return cast(Complexes, both / np.expm1(step))
 
 
-def opposed(pulls: Real, variance: float) -> bool:
+def opposed(pulls: Floats, variance: float) -> bool:
     """Whether voters pull the sum both ways by more than its spread, when 1 replaces 0.
 
     Adding up their effects would then cancel more digits than subtracting the two tails does.

@@ -13,7 +13,7 @@ from channels.binomial import log_binomial_pmf
 from channels.limits import TooCostlyError
 from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.equal import equal_vote
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, cancels, log_difference, log_sum, normalise
 from channels.numerics.ties import tolerance, vote_size
 
@@ -141,10 +141,10 @@ def _whole_group(group: VoteBatch, with_difference: bool) -> _Tally:
         gain, loss = _binomial_sides(group, cuts, cuts)[1, 2:]
         moved = np.logaddexp([gain[:-1], loss[:-1]], [loss[1:], gain[1:]])
         masses = np.concatenate([masses, moved])
-    return _Tally(sums, masses)
+    return _Tally(sums, np.asarray(masses))
 
 
-def _multiply(first: Floats, second: Floats) -> Real:
+def _multiply(first: Floats, second: Floats) -> Floats:
     """The masses of two independent parts together: A1 B1 - A0 B0 = (A1 - A0) B1 + A0 (B1 - B0)."""
     chances = first[:2] + second[:2]
     if len(first) == 2:

@@ -5,7 +5,7 @@ whose coefficients are a dozen sums over the voters; a small variance takes the 
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from channels.majority_vote.fourier import (
     window,
 )
 from channels.majority_vote.scalar import logs_from_tails
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Complexes, Floats
 from channels.numerics.logarithms import LINEAR, ignore_float_errors
 
 _SERIES_VARIANCE = 75.0
@@ -40,8 +40,8 @@ class _Tail(NamedTuple):
     log: float
     tilt: float = 0.0
     variance: float = 0.0
-    angles: Real = None
-    terms: Real = None  # φ and its weight at each angle, and the real part of their dot product.
+    angles: Floats = np.empty(0)
+    shares: Complexes = np.empty(0)  # Of the tail, at each angle. Their real parts sum to 1.
 
 
 @ignore_float_errors
@@ -60,7 +60,7 @@ def poisson_binomial_vote(
     tails = first.bit, first.log, second.bit ^ mirror, second.log
     logs = logs_from_tails(*tails)
     if math.isnan(logs[4]):
-        if opposed(voters.bias, first.variance):
+        if opposed(np.asarray(voters.bias), first.variance):
             return logs_from_tails(*tails, near=0)
         if first.variance < _SERIES_VARIANCE:
             return None
@@ -109,7 +109,7 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
     log = math.log(2 * total / period)
     if tilt:
         log += _log_scale(pairs, tilt, low, even=8 * spread > n)
-    return _Tail(bit, log, tilt, variance, angles, (values, weights, total))
+    return _Tail(bit, log, tilt, variance, angles, values * weights / total)
 
 
 def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: bool) -> float:
@@ -129,7 +129,7 @@ def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: 
     return math.fsum(parts) + tilt * (taken - low)
 
 
-def _product(tilted: list[tuple[Floats, Floats]], turns: Real, low: int) -> Real:
+def _product(tilted: list[tuple[Floats, Floats]], turns: Complexes, low: int) -> Complexes:
     """φ as a product. Among many voters most are then nearly sure, and enter by a series."""
     moves, unsure = np.expm1(turns), tilted[0][0]
     if len(unsure) <= 1024:
@@ -151,7 +151,7 @@ def _product(tilted: list[tuple[Floats, Floats]], turns: Real, low: int) -> Real
         )
     factors = np.multiply.outer(unsure.astype(np.complex128), moves)
     factors += 1
-    return np.multiply.reduce(factors) * np.exp(rest)
+    return cast(Complexes, np.multiply.reduce(factors) * np.exp(rest))
 
 
 def _order(variance: float) -> int:
@@ -164,7 +164,7 @@ def _order(variance: float) -> int:
 
 def _series(
     tilted: list[tuple[Floats, Floats]], angles: Floats, variance: float
-) -> tuple[float, Real]:
+) -> tuple[float, Complexes]:
     """Σ y, and the rest of ln φ = Σ ln(cos(θ/2) + iy sin(θ/2)) beyond iθ Σ y / 2.
 
     Here y is a voter's mean. In powers of tan(θ/2) the coefficients are running totals of
@@ -173,7 +173,7 @@ def _series(
     order, width = _order(variance), len(tilted[0][0])
     powers, lean = np.empty((4 + order // 4, width)), 0.0
     powers[0] = 1
-    sums: Real = 0.0
+    sums = np.zeros((order // 4, 4))
     for ones, zeros in tilted:
         block = powers[:, : len(ones)]
         mean = np.subtract(ones, zeros, block[1])
@@ -209,7 +209,5 @@ def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
             power = power * mean0
             difference = difference * mean1 + power
     powers = np.vander(-1j * np.tan(tail.angles / 2), order + 1, increasing=True)[:, 1:]
-    values, weights, total = tail.terms
-    moved = values * np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))
-    change = (moved @ weights).real / total
+    change = (tail.shares @ np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))).real
     return tail.log + float(np.log(abs(change))) - boost, direction * float(np.sign(change))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from channels.majority_vote.batch import VoteBatch, chances
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import cancels, log_sum, normalise
 from channels.numerics.ties import whole_cuts
 
@@ -26,7 +26,7 @@ def recursive_vote(batch: VoteBatch) -> Floats:
     return np.concatenate([_chunk(batch.rows(slice(i, i + step)), weights, sums) for i in starts])
 
 
-def _chunk(batch: VoteBatch, weights: Real, sums: Floats) -> Floats:
+def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
     threshold = batch.threshold if batch.threshold.any() else batch.threshold[:1]
     low, high = whole_cuts(threshold, sums[-1])
     one = 0.5 * (sums >= low) + 0.5 * (sums >= high)
@@ -58,7 +58,7 @@ def _chunk(batch: VoteBatch, weights: Real, sums: Floats) -> Floats:
     return logs
 
 
-def _dot(chance: Floats, mass: Floats) -> Real:
+def _dot(chance: Floats, mass: Floats) -> Floats:
     return chance[:, 0] @ mass if chance.shape[1] == 1 else np.einsum("ij,ij->j", chance, mass)
 
 
@@ -71,7 +71,7 @@ def _kernel(batch: VoteBatch, sent: int, silent: bool = False) -> Floats:
     return np.array([(zero * speaks).T, batch.failure.T, (one * speaks).T])
 
 
-def _convolve(kernel: Floats, weights: Real, add: np.ufunc, multiply: np.ufunc) -> Floats:
+def _convolve(kernel: Floats, weights: Indices, add: np.ufunc, multiply: np.ufunc) -> Floats:
     """The distribution of the sum, in plain numbers or in logarithms as the ufuncs say."""
     answers, _, rows = kernel.shape
     mass = np.full(((answers - 1) * weights.sum() + 1, rows), add.identity, dtype=np.float64)
@@ -93,7 +93,7 @@ def _step(
         add(target, part, out=target)
 
 
-def _bias(batch: VoteBatch, weights: Real, side: Floats, silent: bool) -> Floats:
+def _bias(batch: VoteBatch, weights: Indices, side: Floats, silent: bool) -> Floats:
     """ln|bias| and its sign, by carrying the difference of the two distributions itself."""
     given0, given1 = _kernel(batch, 0, silent), _kernel(batch, 1, silent)
     sizes, signs = batch.log_biases()

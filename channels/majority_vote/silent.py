@@ -12,7 +12,7 @@ from channels.binary import BinaryChannel
 from channels.majority_vote.batch import chances
 from channels.majority_vote.fourier import NEGLIGIBLE, blocks, find_tilt, tail_weights, window
 from channels.majority_vote.scalar import logs_from_tails
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 
 LEAST_VARIANCE = 2e4
@@ -46,7 +46,7 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> tuple[i
     if low >= n:
         return None
 
-    def tilted(part: slice, tilt: float) -> tuple[Real, Real, Real]:
+    def tilted(part: slice, tilt: float) -> tuple[Floats, Floats, Floats]:
         """Each voter's mean, its chance of speaking, and its mean of e^(tilt × vote) - 1."""
         speaks = 1 - failure[part]
         up, down = p[part] * speaks, q[part] * speaks

@@ -6,7 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Real: TypeAlias = Any  # A float for scalar arguments, an array of floats for array arguments.
+Real: TypeAlias = float | Floats  # One number, or an array of them.
+Complexes: TypeAlias = NDArray[np.inexact[Any]]  # Real numbers are among them.
+Array: TypeAlias = NDArray[Any]  # Of bits, counts or floats, whichever is cheapest.
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Index: TypeAlias = int | slice | list[int] | Indices | Mask  # Along one axis.
 
 
 def numbers(value: ArrayLike, name: str) -> Floats:
@@ -19,7 +24,7 @@ def numbers(value: ArrayLike, name: str) -> Floats:
     raise TypeError(f"{name} must be a number or an array of numbers, got {value!r:.80}")
 
 
-def require(values: Floats, valid: NDArray[np.bool_], name: str, allowed: str) -> Floats:
+def require(values: Floats, valid: Mask, name: str, allowed: str) -> Floats:
     """Return `values` if all are `valid`; otherwise name the first that is not."""
     if valid.all():
         return values
@@ -54,7 +59,7 @@ def whole(value: ArrayLike, name: str, low: int = 1, high: int = 10**15) -> Floa
     return require(array, valid, name, f"be a whole number from {low:,} to {high:,}")
 
 
-def symbols(value: ArrayLike, name: str, count: int = 2) -> NDArray[np.intp]:
+def symbols(value: ArrayLike, name: str, count: int = 2) -> Indices:
     """Return `value` as an array of indices below `count`: by default, of bits."""
     return whole(value, name, 0, count - 1).astype(np.intp)
 
@@ -73,3 +78,13 @@ def count_or_copies(count: object, copies: object) -> None:
             "give count for one channel or copies for a sequence, not both; "
             f"got {count!r:.40} and {copies!r:.40}"
         )
+
+
+def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape that these broadcast to, or an error that names them."""
+    distinct = set(shapes.values()) - {()}
+    try:
+        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
+    except ValueError:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
+        raise ValueError(f"shapes must broadcast together, got {listed}") from None

@@ -8,10 +8,11 @@ functions that call these are decorated with `ignore_float_errors`.
 """
 
 import math
+from typing import cast
 
 import numpy as np
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Floats, Mask, Real
 
 LOG_P00, LOG_P01, LOG_P10, LOG_P11, LOG_BIAS, BIAS_SIGN = range(6)  # The columns of `logs`.
 LOG_MATRIX, LOG_FLIPS, SIGNED_BIAS = slice(0, 4), slice(1, 3), slice(4, 6)
@@ -42,25 +43,25 @@ def decimal(log: float, digits: int = 12) -> str:
     return f"{float(mantissa):.{digits}g}e{exponent + int(carry):.0f}"
 
 
-def log_add(first: Real, second: Real) -> Real:
+def log_add(first: Array, second: Array) -> Array:
     """`logaddexp`, for complex numbers too."""
     top = np.maximum(first.real, second.real)
-    return top + np.log(np.exp(first - top) + np.exp(second - top))
+    return cast(Array, top + np.log(np.exp(first - top) + np.exp(second - top)))
 
 
-def log_sum(terms: Floats, axis: int = -1) -> Real:
+def log_sum(terms: Floats, axis: int = -1) -> Floats:
     """ln Σ exp(terms). SciPy's `logsumexp` costs ten times as much on small arrays."""
     top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
-    return np.log(np.exp(terms - top).sum(axis)) + top.squeeze(axis)
+    return cast(Floats, np.log(np.exp(terms - top).sum(axis)) + top.squeeze(axis))
 
 
-def log_difference(first: Real, second: Real) -> tuple[Real, Real]:
+def log_difference(first: Real, second: Real) -> tuple[Floats, Floats]:
     """ln|exp(first) - exp(second)|, and the sign of that difference."""
     gap = np.where(first == second, 0.0, first - second)
     return np.maximum(first, second) + np.log(-np.expm1(-np.abs(gap))), np.sign(gap)
 
 
-def signed_log_sum(terms: Floats, signs: Floats, axis: int = -1) -> tuple[Real, Real]:
+def signed_log_sum(terms: Floats, signs: Floats, axis: int = -1) -> tuple[Floats, Floats]:
     """ln|Σ signs × exp(terms)|, and the sign of that sum."""
     top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
     total = (signs * np.exp(terms - top)).sum(axis)
@@ -83,7 +84,7 @@ def row_ratios(zero: Floats, one: Floats) -> Floats:
         return log_ratio_of(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
 
 
-def complement(first: Real, second: Real) -> tuple[Real, Real]:
+def complement(first: Real, second: Real) -> tuple[Floats, Floats]:
     """Given ln p and ln(1 - p), recompute the larger from the smaller, which has the digits."""
     small = np.minimum(np.minimum(first, second), -LN2)
     large = np.log1p(-np.exp(small))
@@ -130,15 +131,15 @@ def normalise(
     return pack(l00, l01, l10, l11, size, np.where(size > -np.inf, sign, 0.0))
 
 
-def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Real:
+def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Mask:
     """Where the rows are so alike that subtracting them would cost the bias its digits.
 
     That is where the logarithms of the rarer output differ by less than `gap`. Large
     logarithms are coarser, and need more.
     """
     ones = l01 + l11 < l00 + l10
-    first: Real = np.where(ones, l01, l00)
-    second: Real = np.where(ones, l11, l10)
+    first: Floats = np.where(ones, l01, l00)
+    second: Floats = np.where(ones, l11, l10)
     return np.abs(first - second) < gap * np.minimum(1 - first, 20)
 
 
@@ -152,7 +153,7 @@ def from_flips(p01: Real, p10: Real) -> Floats:
 
 def from_two_floats(p01: float, p10: float) -> list[float]:
     """The same for one channel with no zeros, in a tenth of the time."""
-    bias = bias_of(p01, p10)
+    bias = float(bias_of(p01, p10))
     lost = p01 + p10 if bias > 0 else (1 - p01) + (1 - p10)
     size = math.log1p(-lost) if lost < 0.5 else math.log(abs(bias))
     sign = math.copysign(1, bias)

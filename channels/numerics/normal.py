@@ -5,18 +5,18 @@ import math
 import numpy as np
 from scipy.special import log_ndtr
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Floats, Real
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
-def log_density(z: Real) -> Real:
+def log_density(z: Array) -> Array:
     """The logarithm of the standard normal density."""
     return -0.5 * z * z - LOG_ROOT_TAU
 
 
-def log_between(low: Real, high: Real, width: Real) -> Real:
+def log_between(low: Real, high: Real, width: Real) -> Floats:
     """ln P(low < Z < high). The caller knows `width` to more digits than `high - low` has."""
     with np.errstate(all="ignore"):
         near, far = np.minimum(high, -low), np.minimum(low, -high)  # Mirrored to the left.

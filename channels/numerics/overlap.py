@@ -17,10 +17,10 @@ class Overlap(NamedTuple):
     The narrow class is z ~ N(0, 1). The wide one is `ratio * z - distance` ~ N(0, 1).
     """
 
-    ratio: Real  # Of the standard deviations, at most 1.
-    distance: Real  # Between the means, in deviations of the wide class.
-    gap: Real  # 1 - ratio², without cancellation.
-    spread: Real  # -ln ratio², likewise.
+    ratio: Floats  # Of the standard deviations, at most 1.
+    distance: Floats  # Between the means, in deviations of the wide class.
+    gap: Floats  # 1 - ratio², without cancellation.
+    spread: Floats  # -ln ratio², likewise.
 
     @classmethod
     def of(cls, mean0: Real, mean1: Real, var0: Real, var1: Real) -> "Overlap":
@@ -31,12 +31,12 @@ class Overlap(NamedTuple):
         deviation = np.sqrt(high)
         return cls(np.sqrt(low) / deviation, abs(mean1 - mean0) / deviation, gap, spread)
 
-    def log_ratio(self, z: Real) -> Real:
+    def log_ratio(self, z: Floats) -> Floats:
         """ln(wide density / narrow density) at `z`."""
         r, d = self.ratio, self.distance
         return (self.gap / (1 + r) * z + d) * ((1 + r) * z - d) / 2 - self.spread / 2
 
-    def crossings(self, level: Real = 0.0) -> tuple[Real, Real]:
+    def crossings(self, level: Real = 0.0) -> tuple[Floats, Floats]:
         """The lower and upper z at which `log_ratio` is `level`; NaN if it never is."""
         r, d, shift = self.ratio, self.distance, self.spread + 2 * level
         with np.errstate(all="ignore"):
@@ -48,7 +48,7 @@ class Overlap(NamedTuple):
         """For the likelihood-ratio test: ln P(error | narrow), ln P(error | wide) and ln bias."""
         r, d, gap, spread = self
         if not gap.any():
-            error = log_ndtr(-d / 2)
+            error = np.asarray(log_ndtr(-d / 2))
             with np.errstate(divide="ignore"):
                 return error, error, np.log(erf(d / math.sqrt(8)))
         low, high = self.crossings()
@@ -75,7 +75,7 @@ class Overlap(NamedTuple):
 # Gaussian, which the trapezoid rule gives to rounding. A weak channel takes its nodes in standard
 # scores and sums what is known; a strong one takes them in log-likelihood ratios and sums what is
 # lost.
-_SCORES = 0.4 * np.arange(1, 26)
+_SCORES = 0.4 * np.arange(1, 26, dtype=np.float64)
 _SCORE_WEIGHTS = 0.8 * np.exp(log_density(_SCORES)) / LN2
 _LEVELS = 0.5 * (np.arange(170) + 0.5)
 _LEVEL_EXPONENTS = -(_LEVELS**2) / 8

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 
 Term: TypeAlias = Callable[[NDArray[np.intp], Floats], Floats]
@@ -67,7 +67,9 @@ def _add_short(
     np.logaddexp.at(total, row, top + np.log(sums))
 
 
-def _estimate(term: Term, row: NDArray[np.intp], start: Floats, length: Floats) -> tuple[Real, ...]:
+def _estimate(
+    term: Term, row: NDArray[np.intp], start: Floats, length: Floats
+) -> tuple[Floats, ...]:
     """ln of each block's sum, error and largest term, and whether it is flat to rounding."""
     lengths, which = np.unique(length, return_inverse=True)
     places = np.rint((lengths[:, None] - 1) * _PLACES)
@@ -81,7 +83,7 @@ def _estimate(term: Term, row: NDArray[np.intp], start: Floats, length: Floats) 
     return value, error, top, terms.min(1) >= top * (1 + 4e-14)
 
 
-def _rules(lengths: Floats, places: Floats) -> Real:
+def _rules(lengths: Floats, places: Floats) -> Floats:
     """Weights for the mean of a block, and for its last two coefficients in Gram's polynomials.
 
     Those are orthonormal on the block's whole numbers, so all but the first sum to 0.

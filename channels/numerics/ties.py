@@ -1,19 +1,21 @@
 """What counts as a tied vote. Every engine asks here, so that they all agree."""
 
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.numerics.checks import Floats, Real
 
+_Real = TypeVar("_Real", float, Floats)
 _SHARE = 1e-12
 _FINEST = 10**7  # The largest whole-number weight worth looking for.
 _MOST_UNITS = 0.25 / _SHARE  # Past this total, a tie would be wider than a quarter of a vote.
 _EXACT_UNITS = 4e15  # Floats count no further one by one.
 
 
-def tolerance(total_weight: Real) -> Real:
+def tolerance(total_weight: _Real) -> _Real:
     """The largest margin that is a tie, given the sum of |weight| over all inputs.
 
     It is 1e-12 of that sum, so that 0.1 + 0.2 ties with 0.3.
@@ -40,7 +42,7 @@ def vote_size(weights: ArrayLike, copies: ArrayLike) -> float:
     return min(total, _MOST_UNITS / factor) if factor and factor * total <= _EXACT_UNITS else total
 
 
-def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Real:
+def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Floats:
     """The chance that a vote gives 1: 0, 1, or 1/2 for a tie, elementwise.
 
     `margin` is the weighted sum of the ±1 votes, less the threshold.
@@ -54,7 +56,7 @@ def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Real:
     return 0.5 * (margin > slack) + 0.5 * (margin >= -slack)
 
 
-def whole_cuts(threshold: Real, total_weight: Real) -> tuple[Real, Real]:
+def whole_cuts(threshold: Real, total_weight: Real) -> tuple[Floats, Floats]:
     """The least whole-number sums that tie or win, and that win, for whole-number weights."""
     slack = tolerance(np.minimum(total_weight, _MOST_UNITS))  # As in `vote_size`, with a unit of 1.
     threshold = np.minimum(np.maximum(threshold, -1.0 - total_weight), total_weight + 1.0)

@@ -15,7 +15,7 @@ from channels.limits import TooCostlyError
 from channels.numerics.checks import whole
 from channels.protocol import SoftChannel
 
-Number: TypeAlias = Any  # An mpf, or anything that mpmath converts, such as a decimal string.
+Number: TypeAlias = mpf | float | str  # A decimal string keeps all of its digits.
 
 _GUARD = 25
 _MOST_DIGITS = 20_000
@@ -24,18 +24,18 @@ _MOST_DIGITS = 20_000
 class Matrix(NamedTuple):
     """A binary channel's transition probabilities, each to full relative precision."""
 
-    p00: Number
-    p01: Number
-    p10: Number
-    p11: Number
+    p00: mpf
+    p01: mpf
+    p10: mpf
+    p11: mpf
 
     @property
-    def crossover(self) -> Number:
+    def crossover(self) -> mpf:
         """The probability of error, at equal priors."""
         return mp.ldexp(mp.fadd(self.p01, self.p10, prec=_bits(self)), -1)
 
     @property
-    def bias(self) -> Number:
+    def bias(self) -> mpf:
         """1 - p01 - p10."""
         return mp.fsub(*_products(self), prec=_bits(self))
 
@@ -44,7 +44,7 @@ def _bits(channel: Matrix) -> int:
     return int(max(mp.prec, *(entry.bc for entry in channel)))
 
 
-def _products(channel: Matrix) -> tuple[Number, Number]:
+def _products(channel: Matrix) -> tuple[mpf, mpf]:
     p00, p01, p10, p11 = channel
     return mp.fmul(p00, p11, exact=True), mp.fmul(p01, p10, exact=True)
 
@@ -83,7 +83,7 @@ def output_matrix(channel: Any, digits: int) -> Matrix:
     return matrix(channel, digits=digits)
 
 
-def as_probability(value: Number, name: str) -> Number:
+def as_probability(value: Number, name: str) -> mpf:
     """`value` as an mpf from 0 to 1."""
     number = mp.mpmathify(value)
     if not 0 <= number <= 1:
@@ -91,12 +91,12 @@ def as_probability(value: Number, name: str) -> Number:
     return number
 
 
-def _from_flips(p01: Number, p10: Number) -> Matrix:
+def _from_flips(p01: mpf, p10: mpf) -> Matrix:
     with mp.workprec(max(mp.prec, 1200)):  # Enough to subtract any float exactly.
         return Matrix(1 - p01, p01, p10, 1 - p10)
 
 
-def _cancelled(channel: Matrix, bias: Number) -> int:
+def _cancelled(channel: Matrix, bias: mpf) -> int:
     """How many digits are lost when one row is subtracted from the other."""
     if not bias:
         return 0
@@ -114,14 +114,14 @@ def enough_digits(channels: Iterable[Matrix], digits: int, extra: int = 0) -> An
     return mp.workdps(digits + _GUARD + lost + extra)
 
 
-def binary_entropy(probability: Number, *, digits: int = 50) -> Number:
+def binary_entropy(probability: Number, *, digits: int = 50) -> mpf:
     """The entropy in bits of a bit that is 1 with this probability."""
     with mp.workdps(digits + _GUARD):
         p = as_probability(probability, "probability")
         return mpf(0) if p in (0, 1) else -(p * mp.log(p) + (1 - p) * mp.log1p(-p)) / mp.ln2
 
 
-def mutual_information(channel: Any, prior: Number = 0.5, *, digits: int = 50) -> Number:
+def mutual_information(channel: Any, prior: Number = 0.5, *, digits: int = 50) -> mpf:
     """H(output) - H(output | input) in bits, when 1 is sent with probability `prior`."""
     m = matrix(channel, digits=digits)
     with enough_digits([m], digits, _cancelled(m, m.bias)):
@@ -134,12 +134,12 @@ def mutual_information(channel: Any, prior: Number = 0.5, *, digits: int = 50) -
             return (output - zero * _entropy(m.p00, m.p01) - one * _entropy(m.p10, m.p11)) / mp.ln2
 
 
-def _entropy(p: Number, q: Number) -> Number:
+def _entropy(p: mpf, q: mpf) -> mpf:
     small = +min(p, q)  # Rounded: mpmath misreads the logarithm of 1/4 plus surplus digits.
     return -small * mp.log(small) - (1 - small) * mp.log1p(-small) if small else mpf(0)
 
 
-def capacity(channel: Any, *, digits: int = 50) -> Number:
+def capacity(channel: Any, *, digits: int = 50) -> mpf:
     """The Shannon capacity in bits, by Muroga's formula.
 
     Examples
@@ -184,7 +184,7 @@ def cascade(channels: Any, *, count: int | None = None, digits: int = 50) -> Mat
         return total
 
 
-def cascade_bias(channels: Any, *, count: int | None = None, digits: int = 50) -> Number:
+def cascade_bias(channels: Any, *, count: int | None = None, digits: int = 50) -> mpf:
     """The bias of stages in series, however small: the product of their biases."""
     stages = matrices(channels, count, digits)
     with mp.workdps(digits + _GUARD):

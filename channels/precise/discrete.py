@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mpmath import mp
+from mpmath import mp, mpf
 
 from channels.limits import TooCostlyError
 from channels.numerics.checks import whole
@@ -12,19 +12,19 @@ from channels.precise.binary import Number, as_probability
 _MOST_TERMS = 1_000_000
 
 
-def _distribution(values: Sequence[Number], name: str) -> list[Number]:
+def _distribution(values: Sequence[Number], name: str) -> list[mpf]:
     numbers = [as_probability(value, name) for value in values]
     if abs((total := mp.fsum(numbers)) - 1) > 1e-9:
         raise ValueError(f"{name} must sum to 1, got {mp.nstr(total, 12)}")
     return [number / total for number in numbers]
 
 
-def _rows(channel: Any) -> list[list[Number]]:
+def _rows(channel: Any) -> list[list[mpf]]:
     rows = getattr(channel, "matrix", channel)
     return [_distribution(row, f"row {i} of matrix") for i, row in enumerate(rows)]
 
 
-def _divergences(rows: list[list[Number]], prior: list[Number]) -> list[Number]:
+def _divergences(rows: list[list[mpf]], prior: list[mpf]) -> list[mpf]:
     output = [mp.fdot(prior, column) for column in zip(*rows, strict=True)]
     return [
         mp.fsum(w * mp.log(w / q) for w, q in zip(row, output, strict=True) if w and q)
@@ -32,7 +32,7 @@ def _divergences(rows: list[list[Number]], prior: list[Number]) -> list[Number]:
     ]
 
 
-def discrete_information(channel: Any, prior: Sequence[Number], *, digits: int = 50) -> Number:
+def discrete_information(channel: Any, prior: Sequence[Number], *, digits: int = 50) -> mpf:
     """The mutual information in bits of a channel or a matrix, whose rows are inputs."""
     with mp.workdps(2 * int(whole(digits, "digits", high=10_000)) + 25):
         rows, weights = _rows(channel), _distribution(prior, "prior")
@@ -41,7 +41,7 @@ def discrete_information(channel: Any, prior: Sequence[Number], *, digits: int =
         return mp.fdot(weights, _divergences(rows, weights)) / mp.ln2
 
 
-def discrete_capacity(channel: Any, *, digits: int = 30) -> Number:
+def discrete_capacity(channel: Any, *, digits: int = 30) -> mpf:
     """The capacity in bits, iterated until its upper and lower bounds share `digits` digits.
 
     Raises `TooCostlyError` if they have not after a million terms.

@@ -16,15 +16,15 @@ from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
 from channels.numerics.checks import whole
 from channels.numerics.ties import tolerance
-from channels.precise.binary import Matrix, Number, matrix, output_matrix
+from channels.precise.binary import Matrix, matrix, output_matrix
 
 _MOST_TERMS = 150_000
 
-Outcomes: TypeAlias = list[tuple[Number, Number]]  # Scores and their probabilities.
+Outcomes: TypeAlias = list[tuple[mpf, mpf]]  # Scores and their probabilities.
 Kinds: TypeAlias = list[tuple[Outcomes, int]]  # With the number of copies of each.
 
 
-def _classes(channel: GaussianChannel) -> list[tuple[Number, Number]]:
+def _classes(channel: GaussianChannel) -> list[tuple[mpf, mpf]]:
     """The mean and standard deviation under each bit."""
     if channel.shape:
         raise ValueError(f"channel must be one channel, got an array of shape {channel.shape}")
@@ -41,7 +41,7 @@ def _precision(channel: GaussianChannel, digits: int) -> Any:
     return mp.workdps(int(whole(digits, "digits")) + 10 + 2 * int(abs(mp.log10(apart or 1))))
 
 
-def _crossings(channel: GaussianChannel) -> list[Number]:
+def _crossings(channel: GaussianChannel) -> list[mpf]:
     """The two points at which the densities are equal. The narrower is the higher between them."""
     (m0, s0), (m1, s1) = _classes(channel)
     if s0 == s1:
@@ -71,7 +71,7 @@ def gaussian_hard(channel: GaussianChannel, *, digits: int = 50) -> Matrix:
         return Matrix(*rows)
 
 
-def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> Number:
+def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> mpf:
     """The capacity in bits of a Gaussian channel's real output.
 
     At the best prior, each class's divergence from the output equals the capacity.
@@ -89,11 +89,11 @@ def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> Number:
         marks += [y for y in _crossings(channel) if min(marks) < y < max(marks)]
 
         @cache  # Every prior asks at the same nodes.
-        def densities(y: Number) -> list[Number]:
+        def densities(y: mpf) -> list[mpf]:
             return [mp.npdf(y, *one) for one in classes]
 
-        def divergence(sent: int, prior: Number) -> Number:
-            def term(y: Number) -> Number:
+        def divergence(sent: int, prior: mpf) -> mpf:
+            def term(y: mpf) -> mpf:
                 p = densities(y)
                 return p[sent] * mp.log(p[sent] / ((1 - prior) * p[0] + prior * p[1]), 2)
 
@@ -163,7 +163,7 @@ def _inputs(channels: Any, count: int | None, copies: Any) -> Counter[Any]:
     return +inputs
 
 
-def _vote(score: Callable[[Number, Number], Number], inputs: Counter[Any], digits: int) -> Matrix:
+def _vote(score: Callable[[mpf, mpf], mpf], inputs: Counter[Any], digits: int) -> Matrix:
     """`score` takes an observation's likelihood under the true bit, then under the other."""
     with mp.workdps(int(whole(digits, "digits")) + 10 + len(str(inputs.total()))):
         smooth = any(isinstance(one.channel, GaussianChannel) for one in inputs)
@@ -179,7 +179,7 @@ def _is_symmetric(one: Evidence) -> bool:
     return isinstance(one.channel, BSC) and isinstance(one.before, BSC | None)
 
 
-def _outcomes(score: Any, one: Evidence, sent: int, step: Number = 1, digits: int = 0) -> Outcomes:
+def _outcomes(score: Any, one: Evidence, sent: int, step: mpf = 1, digits: int = 0) -> Outcomes:
     """An input's finite scores towards an error. A real output is cut into steps of deviation."""
     channel = one.channel
     if isinstance(channel, GaussianChannel):
@@ -203,7 +203,7 @@ def _outcomes(score: Any, one: Evidence, sent: int, step: Number = 1, digits: in
     return [(x, p) for x, p in [*heard, (mpf(0), mpf(one.failure))] if p and mp.isfinite(x)]
 
 
-def _enumerate(score: Any, inputs: Counter[Any], sent: int, digits: int) -> Number:
+def _enumerate(score: Any, inputs: Counter[Any], sent: int, digits: int) -> mpf:
     """Add discrete inputs one at a time. Scores are held as whole multiples of 2⁻¹²⁰."""
     sums, size, work = {0: mpf(1)}, 0, 0
     for one, copies in inputs.items():
@@ -221,7 +221,7 @@ def _enumerate(score: Any, inputs: Counter[Any], sent: int, digits: int) -> Numb
     return mp.fsum(p if x > slack else p / 2 for x, p in sums.items() if x >= -slack)
 
 
-def _invert(score: Any, inputs: Counter[Any], sent: int, digits: int) -> Number:
+def _invert(score: Any, inputs: Counter[Any], sent: int, digits: int) -> mpf:
     """Refine a Fourier series until two versions agree."""
     values, step, budget = [None], mpf(1) / 2, _MOST_TERMS
 
@@ -244,13 +244,13 @@ def _invert(score: Any, inputs: Counter[Any], sent: int, digits: int) -> Number:
 
 
 def _series(
-    smooth: Kinds, rough: Kinds, length: Number, digits: int, spend: Callable[[int], None]
-) -> Number:
+    smooth: Kinds, rough: Kinds, length: mpf, digits: int, spend: Callable[[int], None]
+) -> mpf:
     """∫ E exp(s × sum) / s ds / 2πi up a line; None if the outputs are cut too coarsely for it."""
     kinds = smooth + rough
     cost = sum(len(each) for each, _ in kinds)
 
-    def transform(s: Number, among: Kinds) -> Number:
+    def transform(s: mpf, among: Kinds) -> mpf:
         return mp.fprod(mp.fsum(p * mp.exp(s * x) for x, p in each) ** n for each, n in among)
 
     if not transform(0, kinds):

@@ -48,7 +48,7 @@ def majority(
         rho = as_probability(correlation, "correlation")
         if rho and (count is None or voters[0].p01 != voters[0].p10):
             raise ValueError(f"correlation needs one symmetric channel and a count, got {rho}")
-        rows: list[list[Number]] = []
+        rows: list[list[mpf]] = []
         for sent in (0, 2):
             if sent and not cut and all(voter.p01 == voter.p10 for voter in voters):
                 rows.append(rows[0][::-1])
@@ -68,11 +68,11 @@ def _slack(weights: list[float], counts: list[int]) -> Fraction:
     return Fraction(min(tolerance(total), sizes.pop() / 4 if len(sizes) == 1 else np.inf))
 
 
-def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: Number) -> list[Number]:
+def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: mpf) -> list[mpf]:
     """P(0 out) and P(1 out). The last group is summed by its tails, and the others one by one."""
     *others, (count, weight, silent, (zero, one)) = groups
     unit = max(group[1].denominator for group in groups)  # Floats are whole over a power of 2.
-    sums: dict[int, Number] = {0: mpf(1)}
+    sums: dict[int, mpf] = {0: mpf(1)}
     steps = 0
     _afford(sum(group[0] for group in others) ** 2)
     for copies, size, quiet, (no, yes) in others:
@@ -83,7 +83,7 @@ def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: Number) -> 
         for _ in range(copies):
             steps += len(sums) * len(answers)
             _afford(steps)
-            following: dict[int, Number] = defaultdict(mpf)
+            following: dict[int, mpf] = defaultdict(mpf)
             for total, mass in sums.items():
                 for move, chance in answers:
                     following[total + move] += mass * chance
@@ -112,7 +112,7 @@ def _afford(steps: float) -> None:
         raise TooCostlyError(f"this vote needs over {_MOST_STEPS:,} steps in mpmath")
 
 
-def _tails(k: int, n: int, p: Number, q: Number, rho: Number) -> tuple[Number, Number]:
+def _tails(k: int, n: int, p: mpf, q: mpf, rho: mpf) -> tuple[mpf, mpf]:
     """P(X < k) and P(X ≥ k), for X binomial or beta-binomial."""
     if k <= 0 or k > n:
         return mpf(k > n), mpf(k <= 0)

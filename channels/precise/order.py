@@ -21,14 +21,14 @@ def _context(digits: int) -> Any:
     return mp.workdps(int(whole(digits, "digits", high=1000)) + 10)
 
 
-def _below(level: Number, mean: Number, deviation: Number, signed: bool) -> Number:
+def _below(level: mpf, mean: mpf, deviation: mpf, signed: bool) -> mpf:
     if signed:
         return mp.ncdf(level, mean, deviation)
     level, mean = max(level, 0), abs(mean)
     return mp.ncdf(level, mean, deviation) - mp.ncdf(-level, mean, deviation)
 
 
-def _parent(statistic: OrderStatistic, x: Number) -> tuple[Number, Number, Number]:
+def _parent(statistic: OrderStatistic, x: mpf) -> tuple[mpf, mpf, mpf]:
     """The density of one value at `x`, and its chances of lying below and above."""
     mean, deviation = mpf(statistic.location), mpf(statistic.scale)
     below = _below(x, mean, deviation, statistic.signed)
@@ -39,7 +39,7 @@ def _parent(statistic: OrderStatistic, x: Number) -> tuple[Number, Number, Numbe
     return density, below, mp.fsum(mp.ncdf(m, x, deviation) for m in means)
 
 
-def order_density(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> Number:
+def order_density(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> mpf:
     """The density at `x` (thesis Eq. 67)."""
     with _context(digits):
         n, r = statistic.count, statistic.rank or statistic.count
@@ -47,7 +47,7 @@ def order_density(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> 
         return r * mp.binomial(n, r) * density * below ** (r - 1) * above ** (n - r)
 
 
-def order_tail(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> Number:
+def order_tail(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> mpf:
     """The probability of a value above `x`: that fewer than `rank` values lie below it.
 
     Examples
@@ -65,7 +65,7 @@ def order_tail(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> Num
         return mp.fsum(mp.binomial(n, k) * below**k * above ** (n - k) for k in range(r))
 
 
-def order_moment(statistic: OrderStatistic, power: int = 1, *, digits: int = 30) -> Number:
+def order_moment(statistic: OrderStatistic, power: int = 1, *, digits: int = 30) -> mpf:
     """The expected value raised to `power`. The float code only says where to look."""
     with _context(digits):
         centre, spread = statistic.mean, statistic.variance**0.5
@@ -96,13 +96,13 @@ class _Input:
             entries = output_matrix(channel, mp.dps)
             self.weights *= mp.matrix([entries[:2], entries[2:]])
 
-    def at(self, y: Number, sent: int) -> Number:
+    def at(self, y: mpf, sent: int) -> mpf:
         """The density of `y`, or its probability."""
         if not self.curves:
             return self.weights[sent, int(y > 0)]
         return mp.fsum(self.weights[sent, i] * mp.npdf(y, *c) for i, c in enumerate(self.curves))
 
-    def loses(self, y: Number, sent: int, lot: Number) -> Number:
+    def loses(self, y: mpf, sent: int, lot: mpf) -> mpf:
         """The chance of losing to `y`, whose `lot` is its chance of winning a tie."""
         size = (lambda value: value) if self.signed else abs
         if self.curves:
@@ -135,7 +135,7 @@ def winner_take_all(
         groups = list(zip(inputs, numbers, strict=True))
 
         @cache
-        def wins(winner: _Input, sent: int, y: Number, lot: Number = 0) -> Number:
+        def wins(winner: _Input, sent: int, y: mpf, lot: mpf = 0) -> mpf:
             others = (each.loses(y, sent, lot) ** (n - (each is winner)) for each, n in groups)
             return winner.at(y, sent) * mp.fprod(others)
 
@@ -155,12 +155,12 @@ def winner_take_all(
         return Matrix(*(mp.fdot(row, says) for row in rows for says in (zeros, ones)))
 
 
-def _integral(curve: Any, low: Number, high: Number) -> Number:
+def _integral(curve: Any, low: mpf, high: mpf) -> mpf:
     scale = curve((mpf(low) + high) / 2) or 1  # mpmath's tolerance is absolute.
     return scale * mp.quad(lambda x: curve(x) / scale, [low, high], method="gauss-legendre")
 
 
-def _cuts(inputs: list[_Input], zero: Any, one: Any) -> list[Number]:
+def _cuts(inputs: list[_Input], zero: Any, one: Any) -> list[mpf]:
     """A grid over all the curves, with the points where the two densities cross."""
     curves = [curve for each in inputs for curve in each.curves]
     step = min(deviation for _, deviation in curves)

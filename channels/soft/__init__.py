@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, Channels
+from channels.binary import BinaryChannel
 from channels.evidence import rule_score
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
@@ -23,7 +23,7 @@ from channels.numerics.logarithms import (
 from channels.soft.cases import Tail, log_tail
 from channels.soft.distributions import Atoms, Copies
 from channels.soft.gaussian import GaussianScore, Quadratic
-from channels.soft.inputs import BINARY, GAUSSIAN, SoftInputs, read_inputs
+from channels.soft.inputs import BINARY, GAUSSIAN, Inputs, SoftInputs, read_inputs
 from channels.soft.inversion import Sum
 
 
@@ -49,7 +49,7 @@ class Vote(BinaryChannel):
         return BinaryChannel.from_logs(self.logs)
 
     def __getitem__(self, index: Any) -> "Vote":
-        return Vote(super().__getitem__(index).logs, self.relative_error[index])
+        return Vote(super().__getitem__(index).logs, np.asarray(self.relative_error)[index])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Vote, (self.logs, self.relative_error)
@@ -61,7 +61,7 @@ class Vote(BinaryChannel):
 
 @ignore_float_errors
 def soft_vote(
-    channels: Channels, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
+    channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
 ) -> Vote:
     """The sign of the summed posterior differences P(1 | y) - P(0 | y) of independent inputs.
 
@@ -89,7 +89,7 @@ def soft_vote(
 
 @ignore_float_errors
 def likelihood_vote(
-    channels: Channels, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
+    channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
 ) -> GaussianChannel | Vote:
     """The sign of the summed log-likelihood ratios: the best decision from independent inputs.
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, log_sum, signed_log_sum
 from channels.numerics.ties import tolerance
 from channels.soft.distributions import Atoms, Copies
@@ -82,7 +82,7 @@ def log_tail(total: Sum, balanced: bool = False) -> Tail:
         found = max(found, log_value if log_error < log_value else -math.inf)
     log_value, sign = signed_log_sum(np.array(terms), np.array(signs))
     log_error = log_sum(np.array(errors + [-case[0] for case in cases]))
-    result = Tail(log_value if sign > 0 else log_error, log_error)
+    result = Tail(float(log_value if sign > 0 else log_error), float(log_error))
     return whole if whole and whole.log_error < log_error else result
 
 
@@ -124,7 +124,7 @@ def split_cases(total: Sum, c: float, *, cancels: bool) -> list[Case]:
     """
     options: list[tuple[float, Callable[[], list[Case]]]] = []
     if (spans := total.atoms.spans).any():
-        options.append((spans.max(), lambda: _by_symbol(total, c, spans.argmax())))
+        options.append((spans.max(), lambda: _by_symbol(total, c, int(spans.argmax()))))
     if silent := [i for i, group in enumerate(total.groups) if group.failure]:
         law = total.groups[silent[0]].law
         options.append((law.high - law.low, lambda: _by_silence(total, c, silent[0])))
@@ -162,7 +162,9 @@ def _by_symbol(total: Sum, c: float, kind: int) -> list[Case]:
     log_rest = Atoms(scores[None], log_masses[None], np.ones(1)).tilt(c).log_mass
     weights = _log_binomial(copies, log_usual, 0)
     base = total._replace(atoms=others)
-    return _cases(base, c, scores[symbol], weights, log_rest * np.arange(len(weights)), adding)
+    return _cases(
+        base, c, scores[symbol], weights, log_rest * np.arange(len(weights), dtype=float), adding
+    )
 
 
 def _by_silence(total: Sum, c: float, place: int) -> list[Case]:
@@ -176,7 +178,9 @@ def _by_silence(total: Sum, c: float, place: int) -> list[Case]:
     def adding(base: Sum, count: int) -> Sum:
         return base._replace(groups=(*base.groups, Copies(law, count)))
 
-    return _cases(base, c, 0, weights, heard.log_mass * np.arange(len(weights)), adding)
+    return _cases(
+        base, c, 0, weights, heard.log_mass * np.arange(len(weights), dtype=float), adding
+    )
 
 
 def _by_rare_errors(total: Sum, c: float, laws: dict[int, GaussianScore]) -> list[Case]:
@@ -189,7 +193,7 @@ def _by_rare_errors(total: Sum, c: float, laws: dict[int, GaussianScore]) -> lis
         return []
     if len(rests) == 1:
         weights = _log_binomial(copies[0], 0, 0)
-        log_masses = log_rests[0] * np.arange(len(weights))
+        log_masses = log_rests[0] * np.arange(len(weights), dtype=float)
     else:
         weights, log_masses = np.zeros(sum(copies) + 1), np.full(sum(copies) + 1, -np.inf)
         log_masses[0] = 0
@@ -218,7 +222,7 @@ def _cases(
     c: float,
     usual: float,
     log_weights: Floats,
-    log_masses: Real,
+    log_masses: Floats,
     adding: Callable[[Sum, int], Sum],
 ) -> list[Case]:
     """A case for each count of inputs that `adding` puts in `base`. The others score `usual`."""

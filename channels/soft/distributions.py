@@ -6,16 +6,14 @@ become typical. Continuous scores come as `Copies`, and discrete ones as a bank 
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log1p
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Complexes, Floats
 from channels.numerics.logarithms import log_sum
-
-Complexes: TypeAlias = NDArray[np.complex128]
 
 
 class Part(NamedTuple):
@@ -56,7 +54,9 @@ class ScoreDistribution(Protocol):
         """Tilt by `c`, for frequencies up to `reach`; None if that cannot be afforded."""
 
 
-def transform_less_one(scores: Floats, masses: Floats, starts: Floats, offsets: Floats) -> Real:
+def transform_less_one(
+    scores: Floats, masses: Floats, starts: Floats, offsets: Floats
+) -> NDArray[np.complex128]:
     """Σ mass × expm1(i (start + offset) score) over the last axis, by one matrix product."""
     first = _turn_less_one(starts[:, None] * scores[..., None, :]) * masses[..., None, :]
     second = _turn_less_one(scores[..., None] * offsets)
@@ -65,7 +65,7 @@ def transform_less_one(scores: Floats, masses: Floats, starts: Floats, offsets: 
     return result
 
 
-def _turn_less_one(angle: Floats) -> Complexes:
+def _turn_less_one(angle: Floats) -> NDArray[np.complex128]:
     """expm1(i × angle), several times faster than NumPy's complex function."""
     tangent = np.tan(angle / 2)
     result = np.empty(angle.shape, np.complex128)
@@ -98,7 +98,7 @@ def _with_silence(heard: Tilted, failure: float) -> Tilted:
     silent, share = math.exp(log_silent), math.exp(log_heard)
     mean, lead = share * heard.mean, silent * heard.mean
 
-    def log_transform(starts: Floats, offsets: Floats) -> Real:
+    def log_transform(starts: Floats, offsets: Floats) -> Complexes:
         s = 1j * (starts[:, None] + offsets)
         spoken = np.exp(heard.log_transform(starts, offsets) + s * lead)
         return np.log(silent * np.exp(-s * mean) + share * spoken)
@@ -131,8 +131,8 @@ class Atoms(NamedTuple):
     log_masses: Floats
     copies: Floats
 
-    def _tops(self) -> Real:
-        return np.where(self.log_masses > -np.inf, self.scores, -np.inf).max(-1)
+    def _tops(self) -> Floats:
+        return cast(Floats, np.where(self.log_masses > -np.inf, self.scores, -np.inf).max(-1))
 
     @property
     def high(self) -> float:
@@ -150,9 +150,11 @@ class Atoms(NamedTuple):
         return float(self.copies @ log_sum(tops))
 
     @property
-    def spans(self) -> Real:
+    def spans(self) -> Floats:
         """The range of each kind's scores."""
-        return self._tops() - np.where(self.log_masses > -np.inf, self.scores, np.inf).min(-1)
+        return cast(
+            Floats, self._tops() - np.where(self.log_masses > -np.inf, self.scores, np.inf).min(-1)
+        )
 
     def tilted_masses(self, c: float) -> tuple[Floats, Floats]:
         """Each kind's tilted log masses, scaled to sum to 1, and the log of that scale."""

@@ -10,6 +10,7 @@ wide class's density over the narrow one's. The score is a monotone function of 
 import copy
 import math
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 from scipy.special import expm1, log1p
@@ -17,19 +18,19 @@ from scipy.special import expm1, log1p
 from channels.binary import BinaryChannel
 from channels.evidence import rule_score, seen_through
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Complexes, Floats
 from channels.numerics.logarithms import log_add, log_sum
 from channels.numerics.normal import log_density, panels
 from channels.numerics.overlap import Overlap
-from channels.soft.distributions import Complexes, Part, Tilted, transform_less_one
+from channels.soft.distributions import Part, Tilted, transform_less_one
 
 
 class Quadratic:
     """The law of a z² + b z + k for a standard normal z."""
 
     def __init__(self, channel: GaussianChannel, sent: int) -> None:
-        own, other = (channel.var1, channel.var0) if sent else (channel.var0, channel.var1)
-        distance = (channel.mean1 - channel.mean0) / math.sqrt(other)
+        own, other = map(float, (channel.var0, channel.var1)[:: -1 if sent else 1])
+        distance = float(channel.mean1 - channel.mean0) / math.sqrt(other)
         self.a = (other - own) / other / 2
         self.b = math.sqrt(own / other) * distance
         spread = math.log1p(-2 * self.a) if self.a < 0.25 else math.log(own) - math.log(other)
@@ -47,8 +48,10 @@ class Quadratic:
         mean, variance = self.k + shift * (self.b + self.a * shift) + a, 2 * a * a + b * b
         log_mass = c * (self.k + shift * self.b / 2) - math.log1p(-2 * self.a * c) / 2
 
-        def centred(s: Real) -> Real:
-            return (s * s * b * b / (1 - 2 * a * s) - log1p(-2 * a * s)) / 2 - a * s
+        def centred(s: Complexes | complex) -> Complexes:
+            return cast(
+                Complexes, (s * s * b * b / (1 - 2 * a * s) - log1p(-2 * a * s)) / 2 - a * s
+            )
 
         def growth(u: Floats) -> Floats:
             return np.where(2 * a * u < 1, centred(u), np.inf)
@@ -56,8 +59,10 @@ class Quadratic:
         def envelope(t: float) -> float:
             return math.exp(centred(1j * t).real)
 
-        def factor(s: Complexes) -> Real:
-            return np.exp(b * b / (4 * a) * s / (1 - 2 * a * s)) / np.sqrt(1 - 2 * a * s)
+        def factor(s: Complexes) -> Complexes:
+            return cast(
+                Complexes, np.exp(b * b / (4 * a) * s / (1 - 2 * a * s)) / np.sqrt(1 - 2 * a * s)
+            )
 
         def parts(t: float) -> list[Part] | None:
             if envelope(t) < 1e-18:
@@ -91,8 +96,8 @@ class GaussianScore:
     def __init__(
         self, channel: GaussianChannel, before: BinaryChannel | None, rule: str, sent: int
     ) -> None:
-        self.overlap = shape = Overlap(
-            *map(float, Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1))
+        self.overlap = shape = Overlap._make(
+            map(float, Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1))
         )
         self.rule, self.before, self.subtracted = rule, before, False
         self.inward = 1 if channel.var1 >= channel.var0 else -1  # From level to likelihood ratio.
@@ -117,10 +122,10 @@ class GaussianScore:
             None  # SoftInputs counts, values, masses.
         )
 
-    def _score(self, level: Floats) -> Real:
+    def _score(self, level: Floats) -> Floats:
         return self.outward * rule_score(self.rule, seen_through(self.before, self.inward * level))
 
-    def _log_density(self, z: Real) -> Real:
+    def _log_density(self, z: Array) -> Array:
         ratio, distance = self.overlap[:2]
         wide = math.log(ratio) + log_density(ratio * z - distance)
         return log_add(self.own[0] + log_density(z), self.own[1] + wide)
@@ -133,7 +138,7 @@ class GaussianScore:
         above = self._beyond(self.ends[0], level + 0j, level - self.floor + 0j)
         return np.maximum(above.real, 0), self._log_density(z)
 
-    def _beyond(self, end: float, level: Complexes, height: Complexes) -> Real:
+    def _beyond(self, end: float, level: Array, height: Array) -> Complexes:
         """The score at `level` less that at `end`, with no cancellation.
 
         `height` is the level above the floor, which the caller knows to more digits.
@@ -147,7 +152,7 @@ class GaussianScore:
         here, there = (self.either,) * 2 if self.rule == "soft" else (self.own, self.other)
         scale = self.log_bias - np.logaddexp(*(there + point))
         step = sign * np.exp(log_step + scale - log_add(here[0], here[1] + level))
-        return 2 * step if self.rule == "soft" else log1p(step)
+        return cast(Complexes, 2 * step if self.rule == "soft" else log1p(step))
 
     @cached_property
     def stray(self) -> float:
@@ -164,7 +169,7 @@ class GaussianScore:
         rest.edge_values = rest._at(rest.edges)
         return rest
 
-    def _gain(self, c: float, values: Floats) -> Real:
+    def _gain(self, c: float, values: Floats) -> Floats:
         """ln exp(c × value), or ln expm1(c × value) once the unit atom is subtracted."""
         return c * values + (np.log(-np.expm1(-c * values)) if self.subtracted else 0)
 
@@ -218,7 +223,7 @@ class GaussianScore:
             (values, masses / -np.expm1(-c * values)) if self.subtracted else (centred, masses)
         )
 
-        def log_transform(starts: Floats, offsets: Floats) -> Real:
+        def log_transform(starts: Floats, offsets: Floats) -> Complexes:
             result = log1p(transform_less_one(shown, true, starts, offsets))
             return result - 1j * mean * (starts[:, None] + offsets) if self.subtracted else result
 
@@ -246,7 +251,7 @@ class GaussianScore:
             log_mass + c * origin,
             mean + origin,
             variance,
-            (abs(log_mass) + c * size + self.overlap.distance, size),
+            (abs(log_mass) + c * size + float(self.overlap.distance), size),
             len(values),
             lambda u: log_sum(logs + u[:, None] * centred),
             log_transform,
@@ -273,7 +278,7 @@ class GaussianScore:
             logs, less = log_masses[side] + c * anchor - log_mass, None
             if self.subtracted and anchor == self.low:
                 less = np.exp(log_masses[~side] + c * anchor - log_mass).sum()
-                size = logs.real + np.log(abs(steps) * 1e30).clip(max=0)
+                size = logs.real + np.log(np.abs(steps) * 1e30).clip(max=0)
                 keep = size > -_NEGLIGIBLE
             else:
                 keep = (logs + (c + 1j * t) * steps).real > -_NEGLIGIBLE
@@ -284,10 +289,10 @@ class GaussianScore:
         return found
 
     @cached_property
-    def _lifted_path(self) -> tuple[Real, Real, Real]:
+    def _lifted_path(self) -> tuple[Complexes, Complexes, Complexes]:
         """Nodes up from the floor and along to infinity: level, height above the floor, ln mass."""
         ratio, distance, gap, _ = self.overlap
-        steps = np.add.outer([*self.turns, max(self.floor, -1e9)], np.arange(-90.0, 91))
+        steps = np.add.outer([*self.turns, max(float(self.floor), -1e9)], np.arange(-90.0, 91))
         middle = (self.turns[0] + self.turns[-1]) / 2
         real = self.overlap.log_ratio(self.edges)
         edges = np.concatenate([steps.ravel(), real[abs(real - middle) > 90], [middle]])
@@ -318,19 +323,19 @@ class GaussianScore:
 
 def _factor(
     c: float, steps: Complexes, masses: Complexes, less: complex | None, s: Complexes
-) -> Real:
+) -> Complexes:
     """Σ mass × exp((c + s) step), or with expm1 and less `less` where an atom is subtracted."""
     exponents = c + s
     spent = steps.imag * s.imag.min() > 3 * _NEGLIGIBLE
-    slight = abs(steps) * abs(exponents).max() < 1e-4
+    slight = np.abs(steps) * np.abs(exponents).max() < 1e-4
     moments = [masses[slight] @ steps[slight] ** k / math.factorial(k) for k in (4, 3, 2, 1)]
     series = np.polyval([*moments, 0], exponents)
     rest = ~(spent | slight)
     angles = exponents[:, None] * steps[rest]
     if less is None:
-        return series + masses[slight].sum() + np.exp(angles) @ masses[rest]
-    return series + expm1(angles) @ masses[rest] - masses[spent].sum() - less
+        return cast(Complexes, series + masses[slight].sum() + np.exp(angles) @ masses[rest])
+    return cast(Complexes, series + expm1(angles) @ masses[rest] - masses[spent].sum() - less)
 
 
-def _larger_end(values: Real) -> Real:
+def _larger_end(values: Floats) -> Floats:
     return np.maximum(values[1:], values[:-1])

@@ -1,19 +1,23 @@
 """The inputs of a soft vote, of whatever kinds, as arrays with one input along the last axis."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, Channels, as_binary, common_shape
+from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
-from channels.numerics.checks import Floats, Real, count_or_copies, whole
+from channels.numerics.checks import Floats, Mask, common_shape, count_or_copies, whole
 from channels.numerics.logarithms import PERFECT, pack, unpack
-from channels.protocol import SoftChannel
+from channels.protocol import Channels, SoftChannel, as_binary
+
+# What a soft rule reads: channels or crossovers, any of which may be `Evidence`.
+Inputs: TypeAlias = Channels | Evidence | Iterable["Inputs"]
 
 BINARY, GAUSSIAN = -2, -1  # Kinds. A discrete channel's kind is its place in `SoftInputs.matrices`.
 _KIND, _CHANNEL, _BEFORE, _FAILURE, _WIDTH = 0, slice(1, 7), slice(7, 13), 13, 14  # Of a row.
@@ -53,15 +57,18 @@ class SoftInputs(NamedTuple):
         return unpack(self.rows[..., _MOMENTS])
 
     @property
-    def direct_gaussians(self) -> Real:
+    def direct_gaussians(self) -> Mask:
         """Which inputs are Gaussian, see the bit itself, and are never silent."""
-        return (self.kinds == GAUSSIAN) & (self.befores == PERFECT).all(-1) & (self.failures == 0)
+        return cast(
+            Mask,
+            (self.kinds == GAUSSIAN) & (self.befores == PERFECT).all(-1) & (self.failures == 0),
+        )
 
     @property
-    def plain_gaussians(self) -> Real:
+    def plain_gaussians(self) -> Mask:
         """Which inputs have a normal log-likelihood ratio."""
         *_, var0, var1 = self.moments
-        return self.direct_gaussians & (var0 == var1)
+        return cast(Mask, self.direct_gaussians & (var0 == var1))
 
     def select(self, index: Any) -> "SoftInputs":
         """One vote of an array of votes, or some of the inputs of one vote."""
@@ -76,9 +83,7 @@ class SoftInputs(NamedTuple):
         return SoftInputs(rows, copies, self.matrices)
 
 
-def read_inputs(
-    channels: Channels, count: ArrayLike | None, copies: ArrayLike | None
-) -> SoftInputs:
+def read_inputs(channels: Any, count: ArrayLike | None, copies: ArrayLike | None) -> SoftInputs:
     """Check the arguments of a vote, and lay its inputs out."""
     count_or_copies(count, copies)
     matrices: list[Floats] = []
@@ -115,7 +120,7 @@ def _is_soft(item: object) -> bool:
     )
 
 
-def _row(item: Channels, matrices: list[Floats]) -> Any:
+def _row(item: Any, matrices: list[Floats]) -> Any:
     if not isinstance(item, Evidence):
         item = Evidence(item if _is_soft(item) else as_binary(item))
     channel, before, failure = item.channel, item.before, item.failure

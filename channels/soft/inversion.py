@@ -7,17 +7,18 @@ aliasing, truncation and rounding.
 
 import contextlib
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from channels.limits import TooCostlyError
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.normal import panels
 from channels.numerics.ties import chance_of_one, tolerance
 from channels.soft.distributions import Atoms, Copies, Tilted
 from channels.soft.singularities import Terms, enumerate_atoms, far_integral
 
+_Real = TypeVar("_Real", float, Floats)
 _ROUNDING = 1e-15
 _ALIASING = 1e-16
 _TRUNCATION = 1e-13  # Relative to the integral that a normal sum would give.
@@ -155,7 +156,7 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
     return Integral(value, rounding, beyond)
 
 
-def _growth(line: Line, rates: Floats) -> Real:
+def _growth(line: Line, rates: Floats) -> Floats:
     """ln E exp(rate × (sum - threshold)) under the tilted law."""
     return sum(n * one.growth(rates) for one, n in line.inputs) + rates * line.mean
 
@@ -167,7 +168,7 @@ def _period(line: Line, deviation: float) -> float:
     return float(distances.reshape(2, -1).min(1).max())
 
 
-def _noise(line: Line, t: Real) -> Real:
+def _noise(line: Line, t: _Real) -> _Real:
     constant, slope = (sum(n * one.noise[i] for one, n in line.inputs) for i in range(2))
     return _ROUNDING * (20 + abs(line.log_bound) + constant + slope * t)
 

@@ -6,12 +6,12 @@ Each input is a unit atom plus a tiny signed rest. This is the part of their sum
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import expit, log_expit
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Complexes, Floats, Real
 from channels.soft.distributions import Part, ScoreDistribution, Tilted
 
 
@@ -40,17 +40,17 @@ class RareErrors(NamedTuple):
         scale = np.sort(log_masses)[-chosen]
         stray, stay = expit(log_masses - scale), expit(scale - log_masses)
 
-        def coefficient(values: Sequence[Real]) -> Real:
+        def coefficient(values: Sequence[Real]) -> Floats:
             sums = np.zeros((chosen + 1, *np.shape(values[0])), np.result_type(*values))
             sums[0] = 1
             for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
                 sums[1:] = q * sums[1:] + p * values[kind] * sums[:-1]
                 sums[0] *= q
-            return sums[-1]
+            return cast(Floats, sums[-1])
 
         total = coefficient([1.0] * len(kinds))
 
-        def growth(u: Floats, centre: float) -> Real:
+        def growth(u: Floats, centre: float) -> Floats:
             logs = [one.growth(u) + u * (one.mean - centre) for one in kinds]
             top = np.max(logs, axis=0)
             result = np.log(coefficient(list(np.exp(logs - top))) / total) + chosen * top
@@ -59,10 +59,10 @@ class RareErrors(NamedTuple):
         down, up = growth(np.array([-1e-3, 1e-3]), 0)
         mean, variance = (up - down) / 2e-3, max((up + down) / 1e-6, 0)
 
-        def log_transform(starts: Floats, offsets: Floats) -> Real:
+        def log_transform(starts: Floats, offsets: Floats) -> Complexes:
             s = 1j * (starts[:, None] + offsets)
             logs = [one.log_transform(starts, offsets) + s * one.mean for one in kinds]
-            return np.log(coefficient(list(np.exp(logs))) / total) - s * mean
+            return cast(Complexes, np.log(coefficient(list(np.exp(logs))) / total) - s * mean)
 
         def parts(t: float) -> list[Part] | None:
             ends = [found for one in kinds if (found := one.parts(t)) and len(found) == 2]
@@ -70,7 +70,7 @@ class RareErrors(NamedTuple):
                 return None
 
             @lru_cache(1)
-            def by_tops(exponents: bytes) -> Real:
+            def by_tops(exponents: bytes) -> Complexes:
                 s = np.frombuffer(exponents, np.complex128)
                 factors = [[part.factor(s) for part in pair] for pair in ends]
                 sums = np.zeros((chosen + 1, chosen + 1, len(s)), np.complex128)
@@ -79,7 +79,7 @@ class RareErrors(NamedTuple):
                     earlier, sums = p * sums[:-1], q * sums
                     sums[1:] += earlier * factors[kind][0]
                     sums[1:, 1:] += earlier[:, :-1] * factors[kind][1]
-                return sums[-1] / total
+                return cast(Complexes, sums[-1] / total)
 
             def part(tops: int) -> Part:
                 anchor = self.low + (self.high - self.low) * tops / chosen
@@ -96,6 +96,6 @@ class RareErrors(NamedTuple):
             sum(one.cost for one in kinds) + 5 * chosen * len(which),
             lambda u: growth(u, mean / chosen),
             log_transform,
-            lambda t: coefficient([one.envelope(t) for one in kinds]) / total,
+            lambda t: float(coefficient([one.envelope(t) for one in kinds]) / total),
             parts,
         )

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from channels.limits import TooCostlyError
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Complexes, Floats
 from channels.numerics.normal import panels
-from channels.soft.distributions import Atoms, Complexes, Part
+from channels.soft.distributions import Atoms, Part
 
 _SMALLEST = 1e-24  # Lighter terms are dropped.
 _MOST_TERMS = 2**19
@@ -27,7 +27,7 @@ class Terms(NamedTuple):
     """Sums of anchors, and their factors along a second axis."""
 
     anchors: Floats
-    factors: Real
+    factors: Complexes
 
     def plus(self, other: "Terms", slack: float) -> "Terms":
         """The terms of the sum of two independent scores. Anchors within `slack` are merged."""
@@ -78,10 +78,10 @@ def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
 def _power(parts: list[Part], copies: float, start: float) -> Callable[[Complexes], Terms]:
     """The terms of so many copies of one input, as a function of the exponents."""
 
-    def factors(s: Complexes) -> Real:
+    def factors(s: Complexes) -> Complexes:
         return np.array([part.factor(s) for part in parts]) + 1e-300
 
-    counts, log_ways = _shares(abs(factors(np.array([1j * start]))[:, 0]), copies)
+    counts, log_ways = _shares(np.abs(factors(np.array([1j * start]))[:, 0]), copies)
     if len(counts) > _MOST_RAYS:
         raise TooCostlyError("too many sums of anchors")
     anchors = counts @ [part.anchor for part in parts]

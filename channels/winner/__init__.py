@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import BinaryChannel, Channels, common_shape
+from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.limits import TooCostlyError
-from channels.numerics.checks import Floats, Real, finite, require, whole
+from channels.numerics.checks import Floats, Real, common_shape, finite, require, whole
 from channels.numerics.logarithms import (
     LN2,
     PERFECT,
@@ -21,7 +21,7 @@ from channels.numerics.logarithms import (
     scalar_or_array,
 )
 from channels.soft import Vote
-from channels.soft.inputs import GAUSSIAN, SoftInputs, read_inputs
+from channels.soft.inputs import GAUSSIAN, Inputs, SoftInputs, read_inputs
 from channels.winner.distribution import WinnerDistribution
 from channels.winner.integration import CHUNK, decided, integrate_test
 from channels.winner.top_k import TopK
@@ -32,7 +32,7 @@ MAX_WINNERS = 10_000
 
 @ignore_float_errors
 def winner_take_all(
-    channels: Channels,
+    channels: Inputs,
     *,
     count: ArrayLike | None = None,
     copies: ArrayLike | None = None,
@@ -133,7 +133,7 @@ def winner_log_likelihood_ratio(
     return scalar_or_array(np.where(np.isnan(ratios), 0.0, ratios))
 
 
-def _valued(channels: Channels) -> Channels:
+def _valued(channels: Inputs) -> Inputs:
     """A discrete channel's symbols have no magnitude, so it competes with its hard decision."""
     if isinstance(channels, DiscreteChannel):
         return channels.hard()

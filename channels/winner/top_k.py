@@ -31,7 +31,7 @@ class TopK:
     winners: int
     signed: bool
 
-    def _log_integrand(self, s: Real, level: Floats) -> Real:
+    def _log_integrand(self, s: Real, level: Floats) -> Floats:
         # p0^(1-s) p1^s is a normal curve of this precision, centre and area.
         first, second = (1 - s) / self.var0, s / self.var1
         precision = first + second

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import networks
+from channels.numerics.checks import Real
 from networks.cli import destinations as files
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
@@ -78,11 +79,11 @@ def command(
             print(_verdict(panel, target, smallest))
 
 
-def _percent(rate: float) -> str:
+def _percent(rate: Real) -> str:
     return "" if math.isnan(rate) else f"{100 * rate:.3g}%"
 
 
-def _span(low: float, high: float) -> str:
+def _span(low: Real, high: Real) -> str:
     return f"{_percent(low)} to {_percent(high)}"
 
 

@@ -97,7 +97,7 @@ def hard(noise: Noise) -> BinaryChannel:
 
 def crossover_of(noise: Noise) -> float:
     """Return how often the hard decision after `noise` is wrong, at equal priors."""
-    return noise if type(noise) is float else hard(noise).crossover
+    return noise if type(noise) is float else float(hard(noise).crossover)
 
 
 def hard_logs(noise: Noise) -> Floats:

@@ -20,11 +20,11 @@ ANY_OUTPUT = "any output"
 def _exact(model: Model, channel: BinaryChannel, prior: float, constant: bool) -> Reduction:
     """The result for the channel from a reference bit that is 1 with probability `prior`."""
     if prior == 0.5 or channel.logs[1] == channel.logs[2]:
-        crossover, log_crossover = channel.crossover, channel.log_crossover
+        crossover, log_crossover = float(channel.crossover), float(channel.log_crossover)
     else:
-        crossover = (1 - prior) * channel.p01 + prior * channel.p10
+        crossover = float((1 - prior) * channel.p01 + prior * channel.p10)
         log_crossover = float(np.logaddexp.reduce(_log([1 - prior, prior]) + channel.logs[1:3]))
-    log_capacity = -math.inf if constant else channel.log_capacity
+    log_capacity = -math.inf if constant else float(channel.log_capacity)
     return Reduction(
         channel=channel,
         crossover=crossover,

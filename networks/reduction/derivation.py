@@ -1,7 +1,7 @@
 """The channel of every term, computed in batches, and shown as steps on demand."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
@@ -208,7 +208,7 @@ class Steps(Sequence[Step]):
 def _logs_of(noises: list[Noise]) -> Floats:
     """The logs of each hard decision. Crossovers and Gaussians are each converted in one call."""
     logs = np.array(BSC([noise if type(noise) is float else 0.0 for noise in noises]).logs)
-    gaussians: dict[int, Hashable] = {}
+    gaussians: dict[int, object] = {}
     for index, noise in enumerate(noises):
         if noise is None or type(noise) is float:
             continue

@@ -171,7 +171,7 @@ class _Backward:
             neurons = list(model.neurons)
             neurons[node] = neuron._replace(noise=noise)
             ends.append(
-                (hard(noise).crossover, self._value(replace(model, neurons=neurons), slopes))
+                (float(hard(noise).crossover), self._value(replace(model, neurons=neurons), slopes))
             )
         half = _slope(ends) / 2
         return half, half
@@ -184,7 +184,10 @@ class _Backward:
                 wires = list(model.wires)
                 wires[node] = [Wire(noise)]
                 ends.append(
-                    (2 * hard(noise).crossover, self._value(replace(model, wires=wires), slopes))
+                    (
+                        2 * float(hard(noise).crossover),
+                        self._value(replace(model, wires=wires), slopes),
+                    )
                 )
             found.append(_slope(ends))
         return found[0], found[1]

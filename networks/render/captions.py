@@ -37,7 +37,9 @@ def errors(noises: Sequence[Noise]) -> list[float]:
     known: dict[Noise, float] = {}
     if gaussians := [noise for noise in objects if isinstance(noise, GaussianChannel)]:
         moments = np.array([(g.mean0, g.mean1, g.var0, g.var1) for g in gaussians]).T
-        known.update(zip(gaussians, GaussianChannel(*moments).crossover.tolist(), strict=True))
+        known.update(
+            zip(gaussians, np.ravel(GaussianChannel(*moments).crossover).tolist(), strict=True)
+        )
     known |= {noise: float(hard(noise).crossover) for noise in objects - known.keys()}
     return [noise if isinstance(noise, float) else known[noise] for noise in noises]
 
@@ -69,9 +71,11 @@ def _channel_lines(noise: Noise) -> list[str]:
     if not isinstance(noise, GaussianChannel):
         return [f"{noise.matrix.shape[1]} symbols"]  # type: ignore[union-attr]
     if noise == GaussianChannel.antipodal(noise.var0):
-        return [f"Gaussian, σ² {number(noise.var0)}"]
+        return [f"Gaussian, σ² {number(float(noise.var0))}"]
     classes = ((noise.mean0, noise.var0), (noise.mean1, noise.var1))
-    return [f"{bit}: N({number(mean)}, {number(var)})" for bit, (mean, var) in enumerate(classes)]
+    return [
+        f"{bit}: N({number(float(m))}, {number(float(v))})" for bit, (m, v) in enumerate(classes)
+    ]
 
 
 def _rule(model: Model, node: int) -> str:

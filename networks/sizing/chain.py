@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channels.binary import BinaryChannel
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.budget import Budget
 from networks.model.attributes import DECISION_ATTRIBUTES
@@ -83,12 +83,11 @@ class Chain:
         return sum(segment.leap(allowance) for segment in self.segments) > 0
 
     @ignore_float_errors
-    def log_error(self, channel: BinaryChannel) -> Real:
+    def log_error(self, channel: BinaryChannel) -> Floats:
         """Return the logarithm of the network's crossover, if this were its channel."""
         prior = self.segments[0].result.prior
-        return np.logaddexp(
-            np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
-        )
+        zero, one = np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
+        return np.asarray(np.logaddexp(zero, one))
 
     def doubt(self) -> float:
         """Return the logarithm of the factor by which the true crossover may be larger."""

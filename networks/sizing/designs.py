@@ -95,7 +95,7 @@ class Design:
                 inputs = " + ".join(f"{n:,} × {names[tree]}" for tree, n in kind.branches)
                 needed = (sum(n for _, n in kind.branches) + 1 + int(kind.threshold)) // 2
                 rule = f"at least {needed:,}" if kind.threshold else kind.rule
-                error = probability_text(kind.channel.log_crossover)
+                error = probability_text(float(kind.channel.log_crossover))
                 lines.append(f"{times:,} × {names[kind]}: {rule} of {inputs} gives {error}")
         return lines
 
@@ -270,7 +270,7 @@ def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str
 
 def _quality(channel: BinaryChannel, measure: str) -> str:
     if measure == "log_crossover":
-        return f"a crossover of {probability_text(channel.log_crossover, 8)}"
+        return f"a crossover of {probability_text(float(channel.log_crossover), 8)}"
     return f"a capacity of {capacity_text(channel, 10)}"
 
 

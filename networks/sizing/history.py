@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from channels.binary import BinaryChannel
 from channels.numerics.checks import numbers, require, single
 from networks.engines.budget import Budget, checked_budget
@@ -77,7 +79,9 @@ class History:
                 "capacity": math.exp(capacity),
                 "log_capacity": float(capacity),
             }
-            for number, (change, capacity) in enumerate(zip(changes, capacities, strict=True))
+            for number, (change, capacity) in enumerate(
+                zip(changes, np.ravel(capacities), strict=True)
+            )
         ]
 
     def as_dict(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int
     least = np.array([menu.log_loss[-1] for menu in menus])
     menus = [Menu(cost, log_difference(loss, loss[-1])[0]) for cost, loss in menus]
     for_target = budget == math.inf
-    allowed = float(log_difference(max(log_allowed, log_sum(least)), log_sum(least))[0])
+    allowed = float(log_difference(max(log_allowed, float(log_sum(least))), log_sum(least))[0])
     budget *= 1 + ROUNDING
     if (allowed == -math.inf) if for_target else sum(m.cost[-1] for m in menus) <= budget:
         return [len(menu.cost) - 1 for menu in menus]

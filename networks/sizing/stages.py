@@ -17,7 +17,7 @@ from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, has_equal_flips, ignore_float_errors, log_sum
 from networks.engines.budget import Budget
 from networks.model.building import answerable
-from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, hard, is_binary
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, as_channel, hard, is_binary
 from networks.model.reference import with_references
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
@@ -176,7 +176,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
         stages = [reduce_at(alone, {1: count}).channel.logs for count in counts.tolist()]
         return _log_loss(BinaryChannel.from_logs(stages))
     if rule == "likelihood" and not _is_binary(neuron):
-        return _log_loss(channels.likelihood_vote(neuron.noise, count=counts).hard())
+        return _log_loss(channels.likelihood_vote(as_channel(neuron.noise), count=counts).hard())
     if rule == "winner":  # It follows any one bit that arrives.
         return _log_loss(majority(hard(neuron.noise), count=1, failure=neuron.failure**counts))
     shared = {"failure": neuron.failure, "correlation": neuron.correlation}

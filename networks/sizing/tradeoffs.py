@@ -14,11 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channels.binary import as_binary
 from channels.cascades import cascade
 from channels.majority_vote import majority
 from channels.numerics.checks import whole
 from channels.numerics.logarithms import has_equal_flips
+from channels.protocol import as_binary
 from networks.builders import layered
 from networks.model.attributes import MAX_COUNT, channel_attributes
 from networks.model.parts import Channel

@@ -162,7 +162,7 @@ class Panel:
             self.observed_error(at),
             self.independent_error(at),
         )
-        rows = zip(at.tolist(), np.transpose(columns).tolist(), strict=True)
+        rows = zip(at.tolist(), np.array(columns).T.tolist(), strict=True)
         return [Forecast(int(size), *row) for size, row in rows]
 
     @property
@@ -176,12 +176,14 @@ class Panel:
         start = 1
         for sizes in (np.arange(1, 202, 2), np.geomspace(203, MAX_SIZE, 40).astype(int) | 1):
             errors = self.majority_error(sizes)
-            reached = (errors <= goal) & ((errors > 0) | (goal > 0 or self.crossover == 0))
+            reached = np.less_equal(errors, goal) & (
+                (errors > 0) | (goal > 0 or self.crossover == 0)
+            )
             if reached.any():
                 first = int(reached.argmax())
                 odd = range(int(sizes[first - 1]) + 2 if first else start, sizes[first] + 1, 2)
                 return odd[
-                    bisect_left(odd[:-1], True, key=lambda n: self.majority_error(n) <= goal)
+                    bisect_left(odd[:-1], True, key=lambda n: float(self.majority_error(n)) <= goal)
                 ]
             start = int(sizes[-1]) + 2
         return None

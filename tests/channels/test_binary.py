@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 from channels import BSC, BinaryChannel, cascade, majority, precise
-from channels.binary import as_binary
+from channels.protocol import as_binary
 from tests.channels.digits import assert_matches, assert_same, binary_channels
 
 

@@ -50,7 +50,7 @@ def _log_matmul(first: Floats, second: Floats, out: Floats | None = None) -> Flo
         log_sum(np.add(left[i : i + step], right[i : i + step], order="C"), 0)
         for i in range(0, k, step)
     )
-    return np.positive(reduce(np.logaddexp, parts).mT, out=out, order="C")  # type: ignore[no-any-return]
+    return np.positive(reduce(np.logaddexp, parts).mT, out=out, order="C")
 
 
 def _possible(first: Floats, second: Floats, out: Floats | None = None) -> Floats:

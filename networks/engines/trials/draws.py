@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.ties import chance_of_one
 from networks.engines.trials.packed import flips
 from networks.engines.trials.state import Tally
@@ -17,10 +17,10 @@ from networks.model.parts import Noise
 Detail: TypeAlias = Literal["hard", "each", "mean", "extremes"]
 
 
-def some(rng: np.random.Generator, number: Real, chance: Real, most: int) -> Real:
+def some(rng: np.random.Generator, number: Array | int, chance: Real, most: int) -> Array:
     """Return how many of `number` things, at most `most`, pass a test with `chance`."""
     if isinstance(chance, float) and chance in (0, 1):
-        return number * int(chance)
+        return np.asarray(number * int(chance))
     if most == 1:
         return number * (rng.random(np.broadcast(number, chance).shape) < chance)
     return rng.binomial(number, chance)
@@ -52,7 +52,10 @@ def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, c
     zeros, ones = tally[:2]
     if isinstance(noise, GaussianChannel):
         scores, bits, repeats = _normal_scores(rng, zeros, ones, detail, count)
-        means, spreads = np.array([noise.mean0, noise.mean1]), np.sqrt([noise.var0, noise.var1])
+        means, spreads = (
+            np.array([noise.mean0, noise.mean1]),
+            np.sqrt(np.array([noise.var0, noise.var1])),
+        )
         values = means.take(bits) + spreads.take(bits) * scores
         if detail != "each":
             return Tally(None, None, values, repeats)
@@ -72,8 +75,8 @@ def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, c
 
 
 def _normal_scores(
-    rng: np.random.Generator, zeros: Real, ones: Real, detail: Detail, count: int
-) -> tuple[Floats, Real, Real]:
+    rng: np.random.Generator, zeros: Array, ones: Array, detail: Detail, count: int
+) -> tuple[Floats, Array | list[list[int]], Array]:
     """Rows of standard normal noise, with the bit sent and the copies that each stands for."""
     if detail == "each":  # Copies are interchangeable, so the ones may come first.
         place = np.arange(count)[:, None]
@@ -92,7 +95,11 @@ def _normal_scores(
 
 
 def shared_rate(
-    rng: np.random.Generator, mean: float, correlation: float, trials: int, probed: Real = None
+    rng: np.random.Generator,
+    mean: float,
+    correlation: float,
+    trials: int,
+    probed: Array | None = None,
 ) -> Floats:
     """Draw the beta-distributed flip probability that correlated copies share.
 
@@ -107,4 +114,4 @@ def shared_rate(
     if probed is None:
         return rate
     share = rng.beta(1, strength, trials) if strength else 1.0
-    return rate + probed * share * (rng.random(trials) - rate)  # type: ignore[no-any-return]
+    return rate + probed * share * (rng.random(trials) - rate)

@@ -50,7 +50,7 @@ class Link(NamedTuple):
 
     def part(self, neurons: slice) -> "Link":
         """Return the channels of some of the neurons."""
-        return Link(*(p[..., neurons] if isinstance(p, np.ndarray) else p for p in self))
+        return Link._make(p[..., neurons] if isinstance(p, np.ndarray) else p for p in self)
 
     def send(self, rng: np.random.Generator, bits: Words) -> Words:
         """Return the bits after their flips."""

@@ -1,12 +1,12 @@
 """One run of trials in progress."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats
 from networks.engines.trials.words import Words
 
 
@@ -17,10 +17,10 @@ class Tally(NamedTuple):
     and `repeats` says how many copies each entry stands for.
     """
 
-    zeros: Real
-    ones: Real
-    values: Real = None
-    repeats: Real = None
+    zeros: Any  # Each field is an array, or None where no reader needs it.
+    ones: Any
+    values: Any = None
+    repeats: Any = None
 
 
 class Probe(NamedTuple):

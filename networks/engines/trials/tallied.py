@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Floats
 from networks.engines.trials import decisions, draws, words
 from networks.engines.trials.draws import Detail
 from networks.engines.trials.packed import flips
@@ -72,7 +72,7 @@ class Tallied(NamedTuple):
         """Decide, and send the decisions through the copies' channels."""
         rng, neuron, rounds = state.rng, self.neuron, self.rounds
         share = neuron.count // rounds
-        ones: Real = sum(draws.some(rng, share, self._chance(state), share) for _ in range(rounds))
+        ones: Any = sum(draws.some(rng, share, self._chance(state), share) for _ in range(rounds))
         tally = draws.thinned(rng, Tally(neuron.count - ones, ones), neuron.failure, neuron.count)
         tally = self._send(state, tally)
         for node in self.finished:
@@ -84,20 +84,20 @@ class Tallied(NamedTuple):
             if len(state.heard):
                 state.heard[self.row] = words.pack(tally.ones + tally.zeros > 0)
 
-    def _chance(self, state: State) -> Real:
+    def _chance(self, state: State) -> Array:
         if self.table is not None:
-            index: Real = 0
+            index: Any = 0
             for each in self.inputs:
                 zeros, ones, *_ = each.shown(state)
                 count = each.sender.count
                 index = index * each.states + ones + (count + 1) * (count - zeros - ones)
-            return self.table[index]
+            return np.asarray(self.table[index])
         chance = self._decide(each.carry(state.rng, each.shown(state)) for each in self.inputs)
         if self.noiseless and (chance == 0.5).any():
             raise NoiselessTieError(self.node)
         return chance
 
-    def _decide(self, seen: Iterator[Tally]) -> Real:
+    def _decide(self, seen: Iterator[Tally]) -> Array:
         counts = [each.sender.count for each in self.inputs]
         return decisions.chance(self.neuron, [each.wire for each in self.inputs], counts, seen)
 

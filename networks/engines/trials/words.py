@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Real
+from channels.numerics.checks import Array, Real
 
 Words: TypeAlias = NDArray[np.uint64]
 
@@ -58,15 +58,15 @@ def mask(rng: np.random.Generator, chance: Real, shape: tuple[int, ...]) -> Word
     return bits
 
 
-def _spread(flags: Real) -> Words:
-    return (-flags).astype(np.uint64)[..., None]  # type: ignore[no-any-return]
+def _spread(flags: Array | int) -> Words:
+    return np.negative(flags).astype(np.uint64)[..., None]
 
 
 def _scattered(rng: np.random.Generator, chance: Real, shape: tuple[int, ...]) -> Words:
     """Set a Poisson number of random bits, which leaves each bit independent of the others."""
     size, rate = 64 * math.prod(shape), -np.log1p(-chance)
     if isinstance(chance, float):
-        places = _below(rng, size, rng.poisson(rate * size))
+        places = _below(rng, size, rng.poisson(float(rate) * size))
     else:
         width = 64 * shape[-1]
         places = np.arange(0, size, width).repeat(rng.poisson(rate.ravel() * width))
