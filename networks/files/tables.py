@@ -23,6 +23,15 @@ SEPARATORS = "\t;,|"  # A comma may also be a decimal mark, so it yields to the 
 SAMPLE_ROWS = 200
 MAX_CELLS = 10**8
 
+# Older pandas rounds correctly only on request, and newer pandas deprecates the request. Only a
+# parser that rounds correctly reads this number, just past halfway to the next float, as above 1.
+_PAST_HALFWAY = "x\n1.00000000000000011102230246251565404236316680908203126"
+_EXACT_FLOATS: dict[str, Any] = (
+    {}
+    if pd.read_csv(io.StringIO(_PAST_HALFWAY))["x"].item() > 1
+    else {"float_precision": "round_trip"}
+)
+
 
 class _Layout(NamedTuple):
     separator: str
@@ -185,7 +194,7 @@ def _read(text: str, layout: _Layout, row_names: str | None) -> pd.DataFrame:
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
-            float_precision="round_trip",
+            **_EXACT_FLOATS,
             **options,
         )
         return table

@@ -87,9 +87,10 @@ def test_a_stray_word_is_the_only_cell_that_is_no_number(read):
     assert pd.to_numeric(column, errors="coerce").isna().tolist() == [False, True, False]
 
 
-def test_numbers_read_back_exactly(read):
-    values = np.random.default_rng(0).normal(size=50) * 1e-7
-    text = "a,b\n" + "".join(f"{value:.30f},1\n" for value in values)
+@pytest.mark.parametrize(("scale", "form"), [(1e-7, ".30f"), (1, ".17g"), (1e-300, ".17g")])
+def test_numbers_read_back_exactly(read, scale, form):
+    values = np.random.default_rng(0).normal(size=500) * scale
+    text = "a,b\n" + "".join(f"{value:{form}},1\n" for value in values)
     assert read(text)["a"].tolist() == values.tolist()
 
 
