@@ -97,7 +97,7 @@ def test_arrays_broadcast_and_are_frozen():
     channel = GaussianChannel([[0], [1]], 2, variances, 2)
     variances[0] = 9
     single = GaussianChannel(1, 2, 1, 2)
-    assert channel.capacity[1, 0] == single.capacity
+    assert channel.capacity[1, 0] == close(single.capacity)
     assert channel.crossover[1, 0] == close(single.crossover)
     copy = pickle.loads(pickle.dumps(channel))
     assert len({channel, copy, single}) == 2
