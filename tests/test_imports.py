@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 # A part may import from itself and from the rows above it.
 ORDER = [
     "channels",
-    "networks.errors networks.extras networks.parallel networks.text networks.spectra",
+    "networks.copies networks.errors networks.extras networks.parallel networks.text"
+    " networks.spectra",
     "networks.model",
     "networks.builders networks.results networks.engines networks.files",
     "networks.reduction",

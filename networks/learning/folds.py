@@ -7,13 +7,18 @@ from operator import add
 import numpy as np
 
 from channels.checks import Floats
-from networks.learning.copies import originals
+from networks.copies import copy_groups
 from networks.learning.moments import Moments, measure
 from networks.learning.samples import Codes, Labelled, Table, blocks
 
 FOLDS = 5
 JUDGED_ROWS = 20_000
 JUDGED_NUMBERS = 2**24
+
+
+def originals(data: Labelled) -> Codes:
+    """The positions of all rows but the second and later copies, exact or near, of one."""
+    return np.unique(copy_groups(data.table, data.codes), return_index=True)[1]
 
 
 class Folds:

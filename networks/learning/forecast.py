@@ -83,6 +83,14 @@ class Forecast:
         return int(self.confusion.sum())
 
     @property
+    def effective_rows(self) -> int:
+        """The number of independent rows on which `interval` rests.
+
+        It is Kish's, which is below `samples` if the priors are not the shares of the rows judged.
+        """
+        return round(1 / float((np.square(self.stakes.priors) / self.confusion.sum(axis=0)).sum()))
+
+    @property
     def joint(self) -> Floats:
         """The probability of each `[guess, truth]`."""
         joint: Floats = self.confusion * (self.stakes.priors / self.confusion.sum(axis=0))
@@ -100,9 +108,8 @@ class Forecast:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A 99% confidence interval on `error`, as for that many independent rows."""
-        # Kish's effective number of rows, for priors other than the shares of the rows judged.
-        rows = round(1 / (np.square(self.stakes.priors) / self.confusion.sum(axis=0)).sum())
+        """A 99% confidence interval on `error`, as for `effective_rows` independent rows."""
+        rows = self.effective_rows
         errors = round(self.error * rows, 6)
         low = confidence_interval(math.floor(errors), rows)[0]
         return low, confidence_interval(math.ceil(errors), rows)[1]

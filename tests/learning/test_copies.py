@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from networks.copies import copy_groups
 from networks.estimator import ChannelClassifier
 from networks.learning import learn, learn_thesis, load_model, save_model
-from networks.learning.copies import originals
+from networks.learning.folds import originals
 from networks.learning.samples import labelled
 from tests.learning.problems import shifted
 
@@ -56,3 +57,60 @@ BITS = CODES[:, None] >> np.arange(6) & 1
 def test_rows_that_repeat_by_chance_stay(samples, labels):
     assert len(np.unique(samples, axis=0)) < 400
     assert len(originals(labelled(samples, labels))) == 600
+
+
+def jittered(samples, labels, jitter, copies=4):
+    samples, labels = np.tile(samples, (copies, 1)), np.tile(labels, copies)
+    return samples + jitter * np.random.default_rng(1).normal(size=samples.shape), labels
+
+
+@pytest.mark.parametrize("learner", [learn, learn_thesis])
+@pytest.mark.parametrize("jitter", [1e-12, 1e-6, 1e-3, 1e-2])
+def test_near_copies_count_once(learner, jitter):
+    network = learner(*jittered(*shifted(150, gap=0.6), jitter))
+    low, high = network.forecast.interval
+    assert low < network.error(*shifted(5000, gap=0.6, seed=1)) < high
+    assert network.forecast.effective_rows == 150
+
+
+@pytest.mark.parametrize("columns", [3, 40, 500])
+@pytest.mark.parametrize(
+    "copy",
+    [
+        pytest.param(lambda rows: rows.astype(np.float32), id="single precision"),
+        pytest.param(lambda rows: rows.round(2), id="rounded"),
+        pytest.param(lambda rows: jittered(rows, [], 1e-3, 1)[0], id="noise on blank columns too"),
+    ],
+)
+def test_a_near_copy_joins_its_original(copy, columns):
+    samples, labels = shifted(200, columns)
+    samples = np.pad(samples, [(0, 0), (0, columns // 3)])
+    groups = copy_groups(np.vstack([samples, copy(samples)]), np.tile(labels, 2))
+    assert groups.tolist() == [*range(200)] * 2
+
+
+def test_copies_of_a_rare_class_are_found_in_a_large_table():
+    samples, labels = shifted(20_000, share=0.002)
+    more = jittered(samples[labels == 1], labels[labels == 1], 1e-3, copies=20)
+    assert copy_groups(np.vstack([samples, more[0]]), np.r_[labels, more[1]]).max() == 19_999
+
+
+def votes(voters, error, rows=3000):
+    rng = np.random.default_rng(0)
+    truth, hard = rng.integers(2, size=rows), rng.random((rows, 1)) < 0.1
+    return truth[:, None] ^ (rng.random((rows, voters)) < np.where(hard, 0.9, error)), truth
+
+
+@pytest.mark.parametrize(
+    ("samples", "labels"),
+    [
+        pytest.param(*shifted(5000, columns=1), id="one dense column"),
+        pytest.param(*shifted(5000, columns=2), id="two dense columns"),
+        pytest.param(*jittered(BITS, BITS.sum(axis=1) % 2, 1e-3, 1), id="noisy bits"),
+        pytest.param(*jittered(*shifted(40), 0.03, copies=50), id="tight clusters"),
+        pytest.param(*jittered(*shifted(150), 0.3), id="loose clusters"),
+        *(pytest.param(*votes(n, 0.03), id=f"{n} correlated voters") for n in (12, 30, 100)),
+    ],
+)
+def test_close_rows_that_are_no_copies_stay_apart(samples, labels):
+    assert copy_groups(samples, labels).tolist() == list(range(len(labels)))

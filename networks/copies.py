@@ -1,0 +1,176 @@
+"""Finding rows that were copied, as by a join, a bootstrap, rounding or noisy augmentation.
+
+A row that is judged by a network that learned from its copy flatters the forecast. But coarse
+columns repeat by chance too, and will in the rows to come, so those repeats are not copies.
+"""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from channels.checks import Floats
+
+Integers: TypeAlias = NDArray[np.intp]
+
+CHANCE = 0.01  # A row that is expected to recur less often than this was copied.
+NEAR_CHANCE = 0.3  # Near copies have stood apart from their surroundings already, so need less.
+DISPUTED = 0.1  # If more than this share of such rows recur under another label, none was copied.
+FEWEST = 10  # Distinct rows for each class. Fewer are a list of cases rather than a sample.
+SURVEYED = 2048  # Distinct rows from which the values' spreads and frequencies are taken.
+RADII = 0.1 / 2 ** np.arange(24, -0.25, -0.25)  # Root mean square distances, in spreads.
+SKETCH = 8  # Random directions along which distances are measured.
+PROBES = 256  # Rows whose neighbours tell whether there are near copies, and how near.
+CROWD = 256  # Neighbours seen from each of them.
+EVIDENCE = 8  # Probes with near copies, beyond twice those with ordinary neighbours.
+
+
+def copy_groups(table: NDArray[Any], codes: Integers) -> Integers:
+    """Return the number of each row's group of exact or near copies.
+
+    `table` holds finite numbers, and `codes` each row's class as a number from 0. Groups are
+    numbered from 0 in the order of their first rows, and each lies within one class. A row that
+    repeats only by chance has a group of its own.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(30, 4))
+    >>> groups = copy_groups(np.vstack([rows, rows.astype("float32")]), np.arange(60) % 2)
+    >>> groups[[0, 1, 30, 31]].tolist()
+    [0, 1, 0, 1]
+    """
+    everything, codes = np.arange(len(table)), np.asarray(codes, np.intp)
+    keys = np.concatenate([_terms(table[rows]).sum(axis=1) for rows in _blocks(everything, table)])
+    # Fingerprints put the distinct rows in an order that is random, and the same for any shuffle.
+    _, distinct, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    classes = np.count_nonzero(np.bincount(codes))
+    if len(distinct) < FEWEST * classes:
+        return everything
+    leaders, tolerances = _near_leaders(table, distinct, codes[distinct])
+    kept, near = np.unique(leaders, return_inverse=True)
+    first, kinds = distinct[kept], near[kinds]
+    if not FEWEST * classes <= len(first) < len(table):
+        return everything
+
+    repeated = np.bincount(kinds) > 1
+    chance = np.log(np.where(np.bincount(near) > 1, NEAR_CHANCE, CHANCE))
+    copied = repeated.copy()
+    copied[copied] = _log_recurrences(table, first, first[copied], tolerances) < chance[copied]
+    if copied.any():
+        copied[copied] = ~_one_column_from_another(table, keys, first, np.flatnonzero(copied))
+    disputed = np.bincount(kinds, codes != codes[first][kinds]) > 0
+    if 2 * copied.sum() < repeated.sum() or (copied & disputed).sum() > DISPUTED * copied.sum():
+        return everything
+    names = np.where(copied[kinds], kinds * (codes.max() + 1) + codes, -1 - everything)
+    _, starts, groups = np.unique(names, return_index=True, return_inverse=True)
+    return np.unique(starts[groups], return_inverse=True)[1]
+
+
+def _blocks(rows: Integers, table: NDArray[Any]) -> Iterator[Integers]:
+    """Cut `rows` so that a table on disk is never read whole."""
+    step = max(256, 2**16 // table.shape[1])
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def _terms(cells: NDArray[Any], columns: slice = slice(None)) -> NDArray[np.uint64]:
+    """64 bits for each cell, whose sums are equal for equal rows and almost surely no others."""
+    bits: NDArray[np.uint64] = np.add(cells, 0.0, dtype=float).view(np.uint64)  # -0 becomes 0.
+    bits ^= bits >> 32  # Round numbers end in zeros, which a product would keep.
+    count = columns.stop or cells.shape[1]
+    bits *= np.random.PCG64(0).random_raw(count)[columns] | 1
+    return bits
+
+
+def _near_leaders(
+    table: NDArray[Any], distinct: Integers, codes: Integers
+) -> tuple[Integers, Floats]:
+    """For each distinct row, the place of its first near copy; and how near those are, by column.
+
+    No column's spread counts as less than the median one: a constant column that was jittered
+    would otherwise tell all the copies apart.
+    """
+    survey = table[distinct[:SURVEYED]].astype(float)
+    centre, spreads, width = survey[0], survey.std(axis=0), table.shape[1]
+    spreads = np.maximum(spreads, np.quantile(spreads, 0.5, method="lower"))
+    spreads[spreads == 0] = np.inf
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(width, min(width, SKETCH))))[0]
+    turn /= spreads[:, None] * np.sqrt(turn.shape[1])
+    points = np.concatenate([(table[rows] - centre) @ turn for rows in _blocks(distinct, table)])
+    points = np.clip(np.nan_to_num(points), -1e100, 1e100)
+    leaders, alive, widest = np.arange(len(points)), np.arange(len(points)), 0.0
+    for _ in range(3):  # Copies may have been made more than once, with different noise.
+        tree = KDTree(points[alive], 32, compact_nodes=False, balanced_tree=False)
+        radius = _copy_radius(tree, codes[alive])
+        if not radius:
+            break
+        found = np.asarray(tree.query(tree.data, 6, distance_upper_bound=radius)[1])
+        rows, places = np.nonzero(found < tree.n)
+        links = coo_array((np.ones(len(rows)), (rows, found[rows, places])), (tree.n, tree.n))
+        parts = connected_components(links, directed=False)[1]
+        _, starts, sizes = np.unique(parts, return_index=True, return_counts=True)
+        moved = np.arange(len(points))
+        moved[alive] = np.where(_few(sizes, radius)[parts], alive[starts[parts]], alive)
+        leaders, widest = moved[leaders], max(widest, radius)
+        alive = np.unique(leaders)
+    return leaders, widest * np.nan_to_num(spreads, posinf=0)
+
+
+def _few(sizes: NDArray[Any], radius: Floats | float) -> NDArray[np.bool_]:
+    """Whether so many rows can be copies. Many rows, loosely gathered, are a real cluster."""
+    few: NDArray[np.bool_] = (sizes * radius <= 1) & (sizes < CROWD)
+    return few
+
+
+def _copy_radius(tree: KDTree, codes: Integers) -> float:
+    """The distance within which rows are near copies, or 0 if none are.
+
+    Independent rows have at least as many neighbours between r and 2r as within r, in any number
+    of dimensions. Copies have theirs within r, and then a gap.
+    """
+    classes = np.unique(codes)
+    share = max(EVIDENCE, PROBES // len(classes))
+    probes = np.concatenate([np.flatnonzero(codes == code)[:share] for code in classes])
+    found = tree.query(tree.data[probes], CROWD, distance_upper_bound=2 * RADII[-1])
+    distances = np.asarray(found[0])
+    inner, outer = np.stack([row.searchsorted([RADII, 2 * RADII]) for row in distances], axis=1)
+    apart = (2 * (outer - inner) < inner - 1) & _few(outer, RADII)
+    evidence = apart.sum(axis=0) - 2 * ((outer > 1) & ~apart).sum(axis=0)
+    return float(np.median(RADII[evidence == evidence.max()])) if evidence.max() >= EVIDENCE else 0
+
+
+def _log_recurrences(
+    table: NDArray[Any], distinct: Integers, asked: Integers, tolerances: Floats
+) -> Floats:
+    """ln of how many `distinct` rows would match each one `asked`, were the columns independent.
+
+    A blank row, with one value throughout, recurs far more often than that: it gets 0.
+    """
+    survey = np.sort(table[distinct[:SURVEYED]].T.astype(float), axis=1)
+    logs = []
+    for block in np.array_split(asked, 1 + len(asked) // SURVEYED):
+        rows, log = table[block], np.full(len(block), np.log(len(distinct)))
+        for known, values, slack in zip(survey, rows.T, tolerances, strict=True):
+            hits = known.searchsorted(values + slack, "right") - known.searchsorted(values - slack)
+            log += np.log(np.maximum(hits / len(known), 1 / len(distinct)))
+        logs.append(np.where((rows == rows[:, :1]).all(axis=1), 0, log))
+    return np.concatenate(logs)
+
+
+def _one_column_from_another(
+    table: NDArray[Any], keys: NDArray[np.uint64], distinct: Integers, asked: Integers
+) -> NDArray[np.bool_]:
+    """Whether each of `distinct[asked]` differs from another distinct row in one column alone.
+
+    Where rows come that close they also coincide, however the columns depend on each other.
+    """
+    close = np.zeros(len(distinct), bool)
+    for column in range(table.shape[1]):
+        one = slice(column, column + 1)
+        rest = keys[distinct] - _terms(table[distinct, one], one)[:, 0]
+        ordered = np.sort(rest)
+        close |= np.isin(rest, ordered[1:][ordered[1:] == ordered[:-1]])
+    return close[asked]
