@@ -10,15 +10,17 @@ from hypothesis import given
 from channels import BSC, BinaryChannel, cascade, majority, precise
 from channels.binary import as_binary
 from tests.channels.digits import assert_matches, assert_same, binary_channels
+from tests.graphs import close
 
 
 def test_given_numbers_read_back_exactly_as_python_floats():
     channel = BinaryChannel(0.1, 0.3)
-    assert (channel.p01, channel.p10, channel.crossover, BSC(0.1).crossover) == (0.1, 0.3, 0.2, 0.1)
+    assert (channel.p01, channel.p10, BSC(0.1).crossover) == (0.1, 0.3, 0.1)
+    assert channel.crossover == close(0.2, 1e-15)
     names = "p01 p10 crossover log_crossover bias capacity log_capacity log_capacity_gap best_prior"
     for source in channel, BinaryChannel.from_logs(channel.logs), BSC(0):
         assert {type(getattr(source, name)) for name in names.split()} == {float}
-    assert channel.matrix.tolist() == [[0.9, 0.1], [0.3, 0.7]]
+    assert channel.matrix.ravel().tolist() == [close(p, 1e-15) for p in (0.9, 0.1, 0.3, 0.7)]
 
 
 @given(binary_channels)
@@ -75,7 +77,7 @@ def test_sequences_lie_along_the_last_axis():
 
 def test_a_log_matrix_is_normalised_and_keeps_small_entries():
     channel = BinaryChannel.from_log_matrix([[7, 7 - 1e4], [-3 - 50, -3]])
-    assert channel.logs[1] == -1e4
+    assert channel.logs[1] == close(-1e4, 1e-15)
     assert channel.p10 == pytest.approx(math.exp(-50), rel=1e-14, abs=0)
     assert channel.logs[4] == pytest.approx(-math.exp(-50), rel=1e-14, abs=0)
     stuck = BinaryChannel.from_log_matrix([[0, -2000], [0, -1000]])

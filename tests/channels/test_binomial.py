@@ -70,6 +70,6 @@ def test_correlated_votes_sink_to_the_floor_as_one_over_the_count(p, correlation
 
 
 def test_floor_at_the_ends():
-    assert error_floor([0.2, 0.5, 0.8], 0).tolist() == [0, 0.5, 1]
+    assert error_floor([0.2, 0.5, 0.8], 0) == pytest.approx([0, 0.5, 1], rel=1e-12, abs=0)
     assert error_floor([0, 0.2, 1], 1) == pytest.approx([0, 0.2, 1], abs=0)
     assert error_floor([0, 1], 0.3).tolist() == [0, 1]

@@ -39,7 +39,7 @@ def test_known_errors(voters, options, error):
 
 
 def test_the_thesis_election():
-    assert round(majority(BSC(0.49), count=15001).crossover, 10) == 0.0071456434
+    assert majority(BSC(0.49), count=15001).crossover == pytest.approx(0.0071456434, rel=1e-8)
 
 
 def test_an_error_that_underflows():

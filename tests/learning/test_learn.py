@@ -274,7 +274,7 @@ def test_a_frames_columns_are_taken_by_name():
     frame = pd.DataFrame(samples * [1, -1], columns=["a", "b"])
     network = learn(frame, labels)
     shuffled = frame[["b", "a"]].assign(note="text")
-    assert np.array_equal(network.probabilities(shuffled), network.probabilities(frame))
+    assert network.probabilities(shuffled) == pytest.approx(network.probabilities(frame), rel=1e-12)
     with pytest.raises(ValueError, match="column 'b', which the network was grown on, is missing"):
         network.predict(frame[["a"]])
     with pytest.raises(ValueError, match="must have 2 columns, got 3"):

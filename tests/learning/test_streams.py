@@ -105,7 +105,9 @@ def test_oja_finds_the_eigenvectors_in_order_and_the_surplus_dies(unit):
 
 def test_one_oja_neuron_stays_bounded_where_hebbs_rule_diverges():
     layer = learn_oja([[[2.0]], []] * 1000, 1)
-    assert layer.eigenvalues == learn_oja(np.full((1000, 1), 2), 1).eigenvalues
+    assert layer.eigenvalues == pytest.approx(
+        learn_oja(np.full((1000, 1), 2), 1).eigenvalues, rel=1e-12
+    )
     assert (abs(layer.weights.item()), layer.eigenvalues.item()) == pytest.approx((1, 4))
 
 

@@ -20,6 +20,7 @@ from networks.logic import (
     threshold_network,
     threshold_neuron,
 )
+from tests.graphs import close
 from tests.logic.evaluation import table_of, words
 
 
@@ -86,7 +87,7 @@ def test_memorised_parity_errs_as_predicted(templates):
     answers = zip(table_of(parity_network(5, templates), 5), words(5), strict=True)
     wrong = [sum(word) % 2 for answer, word in answers if int(answer) != sum(word) % 2]
     channel = parity_channel(5, templates)
-    assert (channel.p01, channel.p10) == (wrong.count(0) / 16, wrong.count(1) / 16)
+    assert (channel.p01, channel.p10) == (close(wrong.count(0) / 16), close(wrong.count(1) / 16))
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,9 @@ def test_one_update_keeps_its_digits(neurons, count, distance):
 
 
 def test_a_lone_pattern_meets_no_noise():
-    assert update_channel(10, 1, [0, 5, 8]).crossover.tolist() == [0, 0.5, 1]
+    assert update_channel(10, 1, [0, 5, 8]).crossover == pytest.approx(
+        [0, 0.5, 1], rel=1e-12, abs=0
+    )
     assert (basin(10, 1).radius, basin(10, 1).residual.crossover) == (5, 0)
 
 

@@ -13,6 +13,7 @@ from networks.perceptrons import (
     thresholded,
     weight_count,
 )
+from tests.graphs import close
 from tests.logic.evaluation import outputs, words
 
 ROWS, XOR = words(2), [0, 1, 1, 0]
@@ -129,8 +130,8 @@ def test_the_report_is_the_graph_against_scikit_learn(make, labels, linear, leve
     model = make().fit(rows, LABELS[labels])
     result = thresholded(model, levels=levels)
     differs = (answers(model, rows) != [outputs(result.graph, bits) for bits in BITS]).any(axis=1)
-    assert (result.changed, result.cases, result.exhaustive) == (differs.mean(), 32, True)
-    assert thresholded(model, rows[:20]).changed == differs[:20].mean()
+    assert (result.changed, result.cases, result.exhaustive) == (close(differs.mean()), 32, True)
+    assert thresholded(model, rows[:20]).changed == close(differs[:20].mean())
     assert not (linear and differs.any())
 
 

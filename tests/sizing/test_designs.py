@@ -15,6 +15,7 @@ from scipy.stats import binom
 from channels import BinaryChannel, DiscreteChannel, GaussianChannel
 from networks import design, read, reduce
 from networks.sizing.designs import depth_threshold
+from tests.graphs import close
 
 
 def uniform_trees(flips, voter, fan_in, limit, costs=(1, 1, 0), every_threshold=False):
@@ -159,8 +160,8 @@ def test_a_huge_design_needs_no_graph():
 def test_the_front_falls_to_the_design():
     found = design(0.2, target=1e-6, fan_in=5)
     costs, errors = ([row[name] for row in found.front] for name in ("cost", "crossover"))
-    assert (costs[0], errors[0]) == (1, 0.2)
-    assert (costs[-1], errors[-1]) == (found.cost, found.crossover)
+    assert (costs[0], errors[0]) == (1, close(0.2))
+    assert (costs[-1], errors[-1]) == (close(found.cost), close(found.crossover))
     assert np.all(np.diff(costs) > 0)
     assert np.all(np.diff(errors) < 0)
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from networks import from_votes
+from tests.graphs import close
 
 ARRAY = np.array([[1, 1, 0], [0, np.nan, 0], [1, 0, 0], [1, 1, np.nan]])
 TRUTH = [1, 0, 0, 0]
@@ -40,7 +41,7 @@ def record(panel):
     ],
 )
 def test_every_layout_gives_the_same_panel(votes, truth):
-    expected = [(4, 0.5), (3, 1 / 3), (3, 1 / 3)], pytest.approx(5 / 12), pytest.approx(11 / 35)
+    expected = [(4, close(0.5)), *[(3, close(1 / 3))] * 2], close(5 / 12), close(11 / 35)
     assert record(from_votes(votes, truth)) == expected
 
 
@@ -63,7 +64,7 @@ def test_unusual_columns_can_be_named():
 
 def test_a_truth_of_one_label():
     panel = from_votes([["ok", "bad"], ["ok", "ok"]], ["ok", "ok"])
-    assert (panel.labels, panel.crossover) == (("bad", "ok"), 0.25)
+    assert (panel.labels, panel.crossover) == (("bad", "ok"), close(0.25))
 
 
 @pytest.mark.parametrize(

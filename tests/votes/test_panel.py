@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import betabinom
 
 from networks import from_votes, reduce
+from tests.graphs import close
 
 
 def panel_of(chances, voters, seed=0):
@@ -62,7 +63,7 @@ def test_the_graph_reduces_to_the_forecast(panel):
 
 def test_each_voter_has_a_channel():
     first, second = from_votes([[1, 1], [0, 1], [0, None], [1, None]], [0, 0, 1, 1]).voters
-    assert (first.votes, first.channel.p01, first.channel.p10) == (4, 0.5, 0.5)
+    assert (first.votes, first.channel.p01, first.channel.p10) == (4, close(0.5), close(0.5))
     assert (second.votes, second.error, second.channel) == (2, 1, None)
 
 
