@@ -104,7 +104,7 @@ def ours(value):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"nodes": [\n{"id": 1},\n]}', "line 3: not valid JSON"),
+        ('{"nodes": [\n{"id": 1}\n{"id": 2}]}', "line 3: not valid JSON"),
         ("[]", "one object"),
         ('{"nodes": []}', "'edges' is missing"),
         ('{"Nodes": []}', "'nodes' is missing; is 'Nodes' meant?"),
