@@ -51,15 +51,25 @@ def added_cost(layers: list[Layer], widths: tuple[int, ...]) -> float:
 
 
 def separates(model: Model) -> bool:
-    """Whether the chain is a cascade of symmetric stages that do not depend on each other."""
+    """Whether the chain is a cascade of stages that do not depend on each other.
+
+    They are symmetric, but for a first layer with a bare spectrum. Its bias still multiplies the
+    others', which gives the crossover at equal priors.
+    """
     last = len(model) - 1
+    if is_spectral(model.neurons[1]) and (
+        model.neurons[0].prior != 0.5 or any(n.rule != "majority" for n in model.neurons[3:])
+    ):
+        return False
     for node in range(1, last + 1):
         neuron, (wire,) = model.neurons[node], model.wires[node]
+        if node > 1 and is_spectral(neuron):
+            return False
         if node not in (1, last) and wire != PLAIN_WIRE:
             return False
-        if node > 2 and neuron.rule in SOFT_RULES and not _is_binary(model.neurons[node - 1]):
+        if node > 2 and neuron.rule in SOFT_RULES and not is_binary(model.neurons[node - 1].noise):
             return False
-        if 1 < node < last and neuron.rule == "winner" and _is_binary(model.neurons[node - 1]):
+        if 1 < node < last and neuron.rule == "winner" and is_binary(model.neurons[node - 1].noise):
             return False  # Each copy follows a voter of its own.
         for noise in (neuron.noise, wire.noise):
             logs = hard(noise).logs
@@ -69,8 +79,9 @@ def separates(model: Model) -> bool:
     return model.plain
 
 
-def _is_binary(neuron: Neuron) -> bool:
-    return is_binary(neuron.noise) and not (neuron.spectrum and neuron.noise is None)
+def is_spectral(neuron: Neuron) -> bool:
+    """Whether the layer's neurons come from its spectrum, and so are unequal and asymmetric."""
+    return bool(neuron.spectrum) and neuron.noise is None
 
 
 @quiet
@@ -141,10 +152,10 @@ def _check_floor(
 def _has_formula(model: Model, node: int) -> bool:
     """Whether one array operation gives a layer's stage at every width."""
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
-    if not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
+    if is_spectral(neuron) or not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
         return False
     pooled = rule == "likelihood" and not neuron.failure
-    return _is_binary(neuron) or (neuron.noise is not None and (rule == "majority" or pooled))
+    return is_binary(neuron.noise) or rule == "majority" or pooled
 
 
 def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Indices, Menu]:
@@ -157,7 +168,7 @@ def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Ind
             f"and the limit is {most:,} of them; give a smaller budget or a max_count"
         )
     counts = np.arange(layer.least, widest + 1)
-    if by_formula and _is_binary(neuron) and not neuron.failure:
+    if by_formula and is_binary(neuron.noise) and not neuron.failure:
         counts = counts[(counts % 2 == 1) | (counts == layer.least)]  # 2n vote as 2n - 1 do.
     cost = (counts - layer.least).astype(np.float64) * layer.cost
     loss = _losses(model, layer.node, counts)
@@ -175,7 +186,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
         alone = Model(model.names[node - 1 : node + 2], neurons, [[], [0], [1]], wires, (2,))
         stages = [reduce_at(alone, {1: count}).channel.logs for count in counts.tolist()]
         return _log_loss(BinaryChannel.from_logs(stages))
-    if rule == "likelihood" and not _is_binary(neuron):
+    if rule == "likelihood" and not is_binary(neuron.noise):
         return _log_loss(channels.likelihood_vote(neuron.noise, count=counts).hard())
     if rule == "winner":  # It follows any one bit that arrives.
         return _log_loss(majority(hard(neuron.noise), count=1, failure=neuron.failure**counts))
@@ -186,7 +197,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
 @quiet
 def _log_loss(stage: BinaryChannel) -> Floats:
     """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
-    log_flip, log_bias = stage.logs[..., 1], stage.logs[..., 4]
+    log_flip, log_bias = stage.log_crossover, stage.logs[..., 4]
     return np.where(log_flip < -40, log_flip + LN2, np.log(-log_bias))
 
 

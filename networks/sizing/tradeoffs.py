@@ -24,7 +24,7 @@ from networks.model.attributes import MAX_COUNT, channel_attributes
 from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
 from networks.results import QUALITY
-from networks.spectra import saturation
+from networks.spectra import descending, saturation
 
 Records: TypeAlias = list[dict[str, Any]]
 
@@ -111,7 +111,7 @@ def spectrum_records(eigenvalues: ArrayLike, samples: int | None = None, **rule:
     {'neuron': 1, 'eigenvalue': 4.0, 'signal': True}
     """
     width = saturation(eigenvalues, samples, **rule)
-    values = np.sort(np.asarray(eigenvalues, np.float64))[::-1].tolist()
+    values = descending(eigenvalues).tolist()
     return [
         {"neuron": place, "eigenvalue": value, "signal": place <= width}
         for place, value in enumerate(values, 1)

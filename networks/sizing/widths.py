@@ -25,6 +25,7 @@ from networks.sizing.stages import (
     Layer,
     added_cost,
     by_stage,
+    is_spectral,
     reduce_at,
     separates,
 )
@@ -79,7 +80,9 @@ def best_widths(graph: Graph, budget: float | None = None, target: float | None 
     goal = -math.inf if target is None else math.log(fraction(target, "target"))
     model = _widenable(graph)
     layers = _layers(model)
-    search = by_stage if separates(model) else _by_trial
+    search = _by_trial
+    if separates(model):
+        search = _by_first_width if target is None and is_spectral(model.neurons[1]) else by_stage
     widths = search(model, layers, limit, goal * (1 - ROUNDING / 10))
     widened = graph.copy()
     for layer, width in zip(layers, widths, strict=True):
@@ -140,18 +143,39 @@ def _by_trial(model: Model, layers: list[Layer], limit: float, goal: float) -> t
     )
     if goal == -math.inf and len(candidates) > MOST_REDUCTIONS:
         raise too_many
+    widths, met = _best(model, layers, candidates[:MOST_REDUCTIONS], goal)
+    if not met and len(candidates) > MOST_REDUCTIONS:
+        raise too_many
+    return widths
+
+
+def _by_first_width(
+    model: Model, layers: list[Layer], limit: float, goal: float
+) -> tuple[int, ...]:
+    """Try each width of an asymmetric first layer, whose bias does not settle its capacity."""
+    first, *rest = layers
+    candidates = []
+    for width in range(first.least, first.widest(limit) + 1):
+        left = max(0.0, limit - added_cost([first], (width,)))
+        pinned = first._replace(least=width, most=width)
+        candidates.append(by_stage(model, [pinned, *rest], left, goal))
+    return _best(model, layers, candidates, goal)[0]
+
+
+def _best(
+    model: Model, layers: list[Layer], candidates: list[tuple[int, ...]], goal: float
+) -> tuple[tuple[int, ...], bool]:
+    """The first candidate that meets the goal, or else the best, and whether it meets it."""
     scores: list[float] = []
-    for widths in candidates[:MOST_REDUCTIONS]:
+    for widths in candidates:
         result = reduce_at(model, {x.node: w for x, w in zip(layers, widths, strict=True)})
         if result.certainty == "estimate":
             raise ValueError(f"widths {listing(widths)} can only be sampled; use `grow`")
         if goal > -math.inf and result.log_crossover <= goal:
-            return widths
+            return widths, True
         scores.append(result.log_crossover if goal > -math.inf else _shortfall(result.channel))
-    if len(candidates) > MOST_REDUCTIONS:
-        raise too_many
     costs = np.array([added_cost(layers, widths) for widths in candidates])
-    return candidates[int(front(costs, np.array(scores))[-1])]
+    return candidates[int(front(costs, np.array(scores))[-1])], False
 
 
 def _shortfall(channel: BinaryChannel) -> float:

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import beta, binom
 
-from networks import Budget, NetworkError, grow, layered, prune, reduce, saturation
+from networks import Budget, NetworkError, grow, layered, prune, reduce
 from networks.sizing import segments
 from tests import oracle
 from tests.graphs import close, network, panel, tangle, tree
 
-SPECTRUM = [9, 5, 3, 2, *np.linspace(1.05, 0.95, 20)]
+SPECTRUM = [9, 6, 4, 3, 2, *np.linspace(1.05, 0.95, 20)]
 
 
 def widths(history):
@@ -57,11 +57,11 @@ def test_gains_rank_when_the_capacity_rounds_to_one_or_to_zero(graph, expected):
 
 
 def test_a_spectrum_caps_its_layer_and_the_likelihood_rule_uses_all_of_it():
-    graph = layered([1], spectrum=SPECTRUM, samples=5000)
+    graph = layered([1], spectrum=SPECTRUM)
     graph.nodes["output"]["rule"] = "likelihood"
     growth = grow(graph)
-    assert (growth.stopped, widths(growth)) == ("saturated", [saturation(SPECTRUM, 5000)])
-    assert growth.reduction.crossover == close(math.erfc(((8 + 4 + 2 + 1) / 2) ** 0.5) / 2, 1e-9)
+    assert (growth.stopped, widths(growth)) == ("saturated", [5])
+    assert growth.reduction.crossover == close(0.130138912954617, 1e-9)
     del graph.nodes["output"]["rule"]
     assert grow(graph).reduction.crossover > growth.reduction.crossover
 

@@ -77,6 +77,7 @@ SPECTRUM = [3, 2.5, 2, 1.7, 1.4, 1, 1, 1, 1]
     "attributes",
     [
         {"spectrum": [SPECTRUM, None], "crossover": [None, 0.2], "rule": [None, "likelihood"]},
+        {"spectrum": [SPECTRUM, None], "crossover": [None, 0.2]},
         {"spectrum": SPECTRUM},
         {"variance": [2, None], "crossover": [None, 0.1], "rule": "likelihood"},
         {"crossover": 0.2, "failure": [0.3, 0], "correlation": [0, 0.1]},
@@ -173,3 +174,18 @@ def test_a_winner_among_bits_is_not_taken_for_a_majority(reader, failure):
             nx.set_node_attributes(graph, {"layer1": first, "layer2": second}, "count")
             errors.append(reduce(graph).crossover)
     assert found.reduction.crossover == pytest.approx(min(errors), rel=1e-12)
+
+
+def test_a_spectral_first_layer_leaves_the_rest_to_the_knapsack():
+    def chain(widths):
+        return layered(widths, spectrum=[SPECTRUM, None, None], crossover=[None, 0.2, 0.3])
+
+    choices = [w for w in product(range(1, 6), range(1, 10), range(1, 10)) if sum(w) <= 11]
+    results = {widths: reduce(chain(widths)) for widths in choices}
+    best = max(result.capacity for result in results.values())
+    assert best_widths(chain([1, 1, 1]), 8).reduction.capacity == pytest.approx(best, rel=1e-9)
+    target = 1.001 * min(result.crossover for result in results.values())
+    cheapest = min(sum(w) - 3 for w, result in results.items() if result.crossover <= target)
+    assert best_widths(chain([1, 1, 1]), target=target).cost == cheapest
+    alone = max(reduce(layered([w], spectrum=SPECTRUM)).capacity for w in range(1, 6))
+    assert best_widths(chain([1, 1, 1]), 2000).reduction.capacity == pytest.approx(alone, rel=1e-9)
