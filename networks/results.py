@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from channels.binary import BinaryChannel
 from networks.model.structure import Model
 from networks.text import (
+    assumption_lines,
     capacity_text,
     channel_text,
     excerpt,
@@ -32,7 +33,7 @@ class Step:
     rule
         "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
         that resolved a knot of neurons that share noise: "layers", "elimination", "bounds" or
-        "sampling". A stage may also be a single "neuron" or "wire".
+        "sampling". "rows" is what the measured nodes decide. A stage may also be a single "neuron" or "wire".
     size
         How many stages or inputs were combined, or how many neurons the knot holds.
     inputs, options
@@ -57,6 +58,8 @@ class Step:
             return self.rule
         if self.rule == "coin":
             return "a coin for silence"
+        if self.rule == "rows":
+            return f"{self.size:,} measured on the rows"
         if self.nodes:
             return f"{self.rule} over {self.size:,} neurons"
         return f"{self.rule} of {self.size:,}"
@@ -91,6 +94,10 @@ class Reduction:
         The number of trials behind an estimate.
     independent
         On request, the answer if every neuron's inputs were independent.
+    rows
+        The number of rows behind the estimate for a measured network.
+    assumptions
+        What the answer takes on trust beyond the graph itself, as sentences.
     """
 
     channel: BinaryChannel
@@ -107,6 +114,8 @@ class Reduction:
     output: Hashable
     trials: int | None = None
     independent: "Reduction | None" = None
+    rows: int | None = None
+    assumptions: tuple[str, ...] = ()
 
     @property
     def answer(self) -> str:
@@ -118,13 +127,13 @@ class Reduction:
         span = f"{low:.{digits}g} to {high:.{digits}g}"
         if self.certainty == "bounds":
             return f"{probability_text(self.log_crossover, digits)} (bounds: {span})"
-        if not low:
+        if not low and self.rows is None:
             return f"below {high:.3g} (estimate, 99% sure: no error in {self.trials:,} trials)"
         return f"{self.crossover:.{digits}g} (estimate, 99% interval: {span})"
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as plain numbers, text and lists."""
-        scalars = ("output", *QUALITY, "certainty", "interval", "trials")
+        scalars = ("output", *QUALITY, "certainty", "interval", "trials", "rows", "assumptions")
         return {name: getattr(self, name) for name in scalars} | {
             "channel": {"p01": self.channel.p01, "p10": self.channel.p10},
             "steps": excerpt(self.steps, 1000),
@@ -147,7 +156,8 @@ class Reduction:
             lines.append(f"crossover  {assumed} if inputs were independent")
         if len(self.stages) == 1 and not self.steps:
             lines.append(f"  {self.model.names[0]} -> {self.output}: a single channel")
-        return "\n".join([*lines, *(f"  {line}" for line in excerpt(self.steps, 12))])
+        lines += (f"  {line}" for line in excerpt(self.steps, 12))
+        return "\n".join([*lines, *assumption_lines(self.assumptions)])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"

@@ -74,6 +74,11 @@ def _capacity_doubt(result: Any) -> float:
     return float(np.abs(ends.capacity - result.capacity).max())
 
 
+def assumption_lines(assumptions: Sequence[str]) -> list[str]:
+    """Return a line for each assumption, to stand under an answer."""
+    return [f"assumes    {sentence}" for sentence in assumptions]
+
+
 def excerpt(items: Sequence[object], most: int) -> list[str]:
     """Return a line for each item, with the middle of a long sequence left out."""
     if len(items) <= most:

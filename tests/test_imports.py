@@ -15,6 +15,7 @@ ORDER = [
     "channels",
     "networks.copies networks.errors networks.extras networks.parallel networks.text"
     " networks.spectra",
+    "networks.measurement",
     "networks.model",
     "networks.builders networks.results networks.engines networks.files",
     "networks.reduction",

@@ -15,6 +15,8 @@ from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire
 from networks.model.structure import Model
 
 if TYPE_CHECKING:
+    from networks.measurement.table import Table
+
     Graph: TypeAlias = nx.DiGraph[Any]
 else:
     Graph = nx.DiGraph
@@ -31,7 +33,11 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     _check_container(graph)
     names, inputs, wires, ends = _read_edges(graph)
     neurons = _read_nodes(graph, names, inputs)
-    model = Model(names, neurons, inputs, wires, ends)
+    model = Model(names, neurons, inputs, wires, ends, assumptions=_assumptions(graph))
+    if table := table_of(graph):
+        from networks.model.columns import with_columns
+
+        model = with_columns(model, table, graph.nodes)
     for node, neuron in enumerate(neurons):
         if neuron.rule != "majority":
             _check_reader(model, node, inputs[node], wires[node])
@@ -40,6 +46,21 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     if named is not None:
         model = replace(model, outputs=_find_outputs(model, named))
     return model
+
+
+def table_of(graph: Graph) -> Table | None:
+    """Return the rows of a measured network. Another kind of `table` attribute is the user's."""
+    if (table := graph.graph.get("table")) is None:
+        return None
+    from networks.measurement.table import Table
+
+    return table if isinstance(table, Table) else None
+
+
+def _assumptions(graph: Graph) -> tuple[str, ...]:
+    stated = graph.graph.get("assumptions", ())
+    stated = stated if isinstance(stated, list | tuple) else [stated]
+    return tuple(sentence for sentence in stated if isinstance(sentence, str))
 
 
 def answerable(model: Model) -> Model:
@@ -58,7 +79,10 @@ def answerable(model: Model) -> Model:
         for node, neuron in enumerate(model.neurons)
         if neuron.spectrum and neuron.noise is None
     }
-    return model.spelled_out(layers) if layers else model
+    if not layers:
+        return model
+    trust = "A spectrum tells only whether its normal signal is present in white noise."
+    return replace(model.spelled_out(layers), assumptions=(*model.assumptions, trust))
 
 
 def model_for(graph: Graph, output: Hashable | None) -> Model:
@@ -192,7 +216,7 @@ def _check_reader(model: Model, node: int, inputs: list[int], wires: list[Wire])
 
 def _check_some_noise(graph: Graph, model: Model) -> None:
     """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
-    if any(n.noise is not None or n.failure or n.spectrum for n in model.neurons) or any(
+    if any(n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons) or any(
         wire.noisy for row in model.wires for wire in row
     ):
         return

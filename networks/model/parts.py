@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from channels.discrete import DiscreteChannel
     from channels.evidence import Evidence
     from channels.gaussian import GaussianChannel
+    from networks.measurement.table import Column
 
 Channel: TypeAlias = "BinaryChannel | GaussianChannel | DiscreteChannel"
 
@@ -39,6 +40,7 @@ class Neuron(NamedTuple):
     spectrum: tuple[float, ...] = ()
     samples: int | None = None
     evidence: tuple[Evidence, ...] = ()  # How a calibrated soft rule judges each input.
+    column: Column | None = None  # What a measured node repeats. Its gaps are its `failure`.
 
     def as_relay(self) -> Neuron:
         """Return this neuron as one that repeats its single input, whatever its rule was."""
@@ -47,7 +49,11 @@ class Neuron(NamedTuple):
     def as_decider(self) -> Neuron:
         """Return one perfect copy of this neuron, which shows what it decided."""
         return Neuron(
-            rule=self.rule, threshold=self.threshold, table=self.table, evidence=self.evidence
+            rule=self.rule,
+            threshold=self.threshold,
+            table=self.table,
+            evidence=self.evidence,
+            column=self.column,
         )
 
 

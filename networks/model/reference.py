@@ -69,7 +69,7 @@ def source_cases(model: Model) -> NDArray[np.uint8]:
 def with_references(model: Model) -> Model:
     """Refuse a network found to tie without noise, and record a lone source's references."""
     if len(model.sources) == 1:
-        if model.plain:
+        if model.plain or (model.table and model.table.labels):  # The reference is the truth.
             return replace(model, references=((0, 1),) * len(model.outputs))
         bits = noiseless(model, source_cases(model))[list(model.outputs)]
         return replace(model, references=tuple((low, high) for low, high in bits.tolist()))

@@ -6,12 +6,16 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from networks.errors import NetworkError
 from networks.model.parts import PLAIN_NEURON, Copy, Neuron, Wire
 from networks.model.rules import SOFT_RULES, is_plain
+
+if TYPE_CHECKING:
+    from networks.measurement.table import Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +36,7 @@ class Model:
     wires: Sequence[Sequence[Wire]]
     outputs: tuple[int, ...]
     references: tuple[tuple[int, int], ...] | None = None
+    assumptions: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -43,6 +48,11 @@ class Model:
     def sources(self) -> list[int]:
         """The nodes without inputs."""
         return [node for node, inputs in enumerate(self.inputs) if not inputs]
+
+    @cached_property
+    def table(self) -> Table | None:
+        """The rows from which measured nodes take their values, if there are such nodes."""
+        return next((neuron.column.table for neuron in self.neurons if neuron.column), None)
 
     @cached_property
     def last_readers(self) -> list[int]:
@@ -108,6 +118,7 @@ class Model:
             [[] if v == start else self.wires[v] for v in kept],
             tuple(number[v] for v in outputs),
             tuple(known[v] for v in outputs) if start < 0 and known.keys() >= {*outputs} else None,
+            self.assumptions,
         )
 
     def without(self, nodes: Set[int]) -> Model:

@@ -38,6 +38,7 @@ def _exact(model: Model, channel: BinaryChannel, prior: float, constant: bool) -
         stages=(),
         model=model,
         output=model.names[model.outputs[0]] if len(model.outputs) == 1 else ANY_OUTPUT,
+        assumptions=model.assumptions,
     )
 
 
@@ -111,6 +112,14 @@ def confidence_interval(errors: int, trials: int) -> tuple[float, float]:
 
     low, high = binomial_interval(errors, trials, (1 - CONFIDENCE) / 2)
     return float(low), float(high)
+
+
+def row_interval(error: float, rows: float) -> tuple[float, float]:
+    """Return the interval on an error that is the mean over so many independent rows."""
+    rows = max(1, round(rows))
+    errors = round(error * rows, 6)
+    low = confidence_interval(math.floor(errors), rows)[0]
+    return low, confidence_interval(math.ceil(errors), rows)[1]
 
 
 def estimate(model: Model, counts: ArrayLike) -> Reduction:

@@ -63,7 +63,8 @@ class Solver:
     def derive(self, model: Model) -> Derived:
         """Apply the rules, and solve every knot that the budget allows."""
         shared = share_votes(model)
-        refusals: dict[int, str] = {}
+        measured = enumerate(shared.neurons) if model.table else ()
+        refusals = {node: "its inputs are drawn from rows" for node, n in measured if n.column}
         while True:  # A refusal changes what can be merged around it.
             collapse = Collapse(shared, refusals)
             stages = collapse.stages() if len(model.outputs) == 1 else None

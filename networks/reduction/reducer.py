@@ -10,6 +10,7 @@ from networks.model.building import Graph, answerable, build_model, model_for
 from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Remainder, Solved, Solver
+from networks.reduction.measurement import (as_channels, on_rows, outputs_with_row_error, with_row_error)
 from networks.results import Outputs, Reduction
 
 DEFAULT_BUDGET = Budget()
@@ -66,7 +67,9 @@ def reduce(
       source -> output: cascade of 2 gives 0.149873
     """
     model = with_references(model_for(graph, output))
+    _check_not_measured(model, exact)
     result = reduce_model(model, budget, exact=exact, rng=rng, progress=progress)
+    result = with_row_error(result, model)
     return _beside_independent(result, budget) if independent else result
 
 
@@ -79,8 +82,8 @@ def reduce_model(
     progress: Callable[[float], None] | None = None,
     solved: Solved | None = None,
 ) -> Reduction:
-    """Reduce a model that has its references."""
-    meter = Meter(budget)
+    """Reduce a model that has its references. A measured one is answered for its own rows."""
+    model, meter = on_rows(model), Meter(budget)
     result = Solver(meter, progress, solved).reduce(model)
     if isinstance(result, Remainder) and not exact:
         from networks.reduction.approximation import approximate
@@ -114,11 +117,12 @@ def reduce_outputs(
     >>> reduce_outputs(fork)
     <Outputs: 2, any wrong 0.28 (exact)>
     """
-    model = with_references(answerable(build_model(graph, outputs)))
-    if len(model.outputs) == 1:
-        results = [reduce_model(model, budget, exact=exact, rng=rng, progress=progress)] * 2
+    whole = with_references(answerable(build_model(graph, outputs)))
+    _check_not_measured(whole, exact)
+    if len(whole.outputs) == 1:
+        results = [reduce_model(whole, budget, exact=exact, rng=rng, progress=progress)] * 2
     else:
-        meter = Meter(budget)
+        model, meter = on_rows(whole), Meter(budget)
         meter.spent = 0 if exact else budget.operations / 3  # Kept for sampling.
         cones = (model.cone([node]) for node in model.outputs)
         questions = [with_references(c) if len(c.sources) == 1 else c for c in cones] + [model]
@@ -134,10 +138,15 @@ def reduce_outputs(
         left = replace(budget, operations=meter.left.operations + budget.operations / 3)
         found = [answers[index] for index in range(len(questions))]
         results = approximate_outputs(questions, found, left, rng, progress)
-    *each, any_wrong = results
+    *each, any_wrong = outputs_with_row_error(results, whole)
     if independent:
         each = [_beside_independent(result, budget) for result in each]
     return Outputs({result.output: result for result in each}, any_wrong)
+
+
+def _check_not_measured(model: Model, exact: bool) -> None:
+    if exact and model.table:
+        raise BudgetError("no exact answer: a measured network is known only from its rows")
 
 
 def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:
@@ -151,4 +160,4 @@ def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:
 def _beside_independent(result: Reduction, budget: Budget) -> Reduction:
     from networks.reduction.independence import assume_independence
 
-    return replace(result, independent=assume_independence(result.model, budget))
+    return replace(result, independent=assume_independence(as_channels(result.model), budget))

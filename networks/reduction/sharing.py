@@ -38,6 +38,7 @@ def is_symmetric(model: Model) -> bool:
     wires = {wire for row in model.wires for wire in row}
     return (
         len(model.sources) == len(model.outputs) == 1
+        and not model.table
         and all(neuron.rule == "majority" and not neuron.threshold for neuron in model.neurons)
         and all(
             noise is None or type(noise) is float or isinstance(hard(noise), BSC)

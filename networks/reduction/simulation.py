@@ -15,6 +15,7 @@ from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.answers import confidence_interval, estimate
 from networks.reduction.calibration import affordable_trials, calibrated
+from networks.reduction.measurement import on_rows, outputs_with_row_error
 from networks.results import Outputs, Reduction
 
 DEFAULT_TRIALS = 10**6
@@ -122,7 +123,8 @@ def _simulate(
             f"executor must be a concurrent.futures.Executor, got {executor!r:.60}{hint}"
         )
     generator = np.random.default_rng(rng)
-    model = with_references(model)
+    whole = with_references(model)
+    model = on_rows(whole)
     ready = calibrated(model, Budget(), generator)
     if trials is None:
         trials = affordable_trials(ready, _PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS
@@ -149,6 +151,7 @@ def _simulate(
         for node, table in zip(model.outputs, counts.joint, strict=True)
     ]
     any_wrong = each[0] if alone else estimate(model, counts.alarm)
+    *each, any_wrong = outputs_with_row_error([*each, any_wrong], whole)
     return Outputs({result.output: result for result in each}, any_wrong)
 
 

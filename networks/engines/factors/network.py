@@ -71,8 +71,8 @@ class Network:
 
 
 def reads_bits(model: Model) -> bool:
-    """Say whether every neuron reads hard decisions, as the variables require."""
-    return all(
+    """Say whether every neuron reads hard decisions and no rows, as the variables require."""
+    return not model.table and all(
         is_binary(each.channel)
         for node in model.soft_nodes
         for each in model.neurons[node].evidence

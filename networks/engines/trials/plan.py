@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from networks.engines.trials import layout, packed
 from networks.engines.trials.layout import Noiseless
 from networks.engines.trials.packed import Batch, Kind, Link
+from networks.engines.trials.rows import RowDraw
 from networks.engines.trials.state import NoiselessTieError, Probe, State
 from networks.engines.trials.tallied import Input, Tallied
 from networks.engines.trials.words import Words, mask_cost
@@ -34,7 +35,7 @@ class Plan:
     A run costs `fixed` operations, and `per_trial` more for each trial.
     """
 
-    steps: list[Batch | Tallied]
+    steps: list[Batch | Tallied | RowDraw]
     rows: int
     fails: bool
     answers: list[int]
@@ -93,6 +94,9 @@ class _Planner:
         for node, (name, neuron, senders, wires) in enumerate(parts):
             level = 1 + max(map(levels.__getitem__, senders)) if senders else 0
             levels.append(level)
+            if neuron.column:
+                groups[level, "rows"].append(node)
+                continue
             if node in special or neuron.correlation or not counted.isdisjoint(senders):
                 groups[level, None].append(node)
                 continue
@@ -160,6 +164,13 @@ class _Planner:
     def _name(self, node: int) -> Hashable:
         return self.names[_origin(self.model.names[node])]
 
+    def _row_draw(self, nodes: list[int]) -> RowDraw:
+        table, neurons = self.model.table, self.model.neurons
+        assert table
+        positions = [column.position for node in nodes if (column := neurons[node].column)]
+        source = self.row[0] if table.labels else -1
+        return RowDraw.of(table, positions, [self.row[node] for node in nodes], source)
+
     def _batch(self, group: _Group, nodes: list[int]) -> Batch:
         model, row, shape = self.model, self.row, (group.fan_in, len(nodes))
         neurons, wires = [model.neurons[v] for v in nodes], [model.wires[v] for v in nodes]
@@ -185,10 +196,15 @@ class _Planner:
     def plan(self) -> Plan:
         model, rows = self.model, self._assign_rows()
         fails = bool(self.failing) or any(group.silent for group, _ in self.groups)
-        steps: list[Batch | Tallied] = []
+        steps: list[Batch | Tallied | RowDraw] = []
         fixed, per_trial, scratch, held, most_held = 6e4, 0.1 * len(model.outputs), 0.0, 0, 0
         sizes: dict[int, int] = {}
         for group, nodes in self.groups:
+            if group.kind == "rows":
+                steps.append(self._row_draw(nodes))
+                fixed, per_trial = fixed + 3e4 * len(nodes), per_trial + 100 + 8 * len(nodes)
+                scratch = max(scratch, 40)
+                continue
             if group.kind is not None:
                 steps.append(batch := self._batch(group, nodes))
                 start, each = _batch_cost(batch, group.kind, fails)
@@ -251,9 +267,10 @@ def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
     return fixed + 6e3, size * (each + 0.03 * (1 + fails))
 
 
-def _split(step: Batch | Tallied, words: int) -> Iterator[Batch | Tallied]:
-    size = max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))
-    if isinstance(step, Tallied) or len(step.nodes) <= size:
+def _split(step: Batch | Tallied | RowDraw, words: int) -> Iterator[Batch | Tallied | RowDraw]:
+    if not isinstance(step, Batch):
+        yield step
+    elif len(step.nodes) <= (size := max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))):
         yield step
     else:
         yield from (step.part(slice(i, i + size)) for i in range(0, len(step.nodes), size))

@@ -1,0 +1,1 @@
+"""Tables of real rows, and what is fitted to them. Nothing here knows of graphs."""

@@ -1,0 +1,220 @@
+"""The rows behind a network's measured nodes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from channels.checks import Floats
+from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, power_sums
+
+FOLDS = 5
+_SUREST = 1e-4  # A probability is read no nearer than this to 0 or 1.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """What some deciders said about real cases, with a row for each case.
+
+    Attributes
+    ----------
+    columns
+        The deciders' names.
+    values
+        The cells, as rows × columns. A label is -1 or +1, a score is any number, and a gap is NaN.
+        If there are `features`, these are the samples from which the neurons are fitted.
+    scored, costs
+        Whether each decider gives scores, and its price.
+    truth
+        Each row's true bit, which stands for one of `labels`. A table of inputs has none.
+    weights
+        How many independent cases each row counts for. Near copies share one case between them.
+    folds
+        The part of the rows, from 0 to 4, that each row is held out with.
+    features
+        The names of the samples' columns, if the deciders are eigenvector neurons.
+    holds_rows
+        False for a mere tally of right and wrong answers.
+    """
+
+    columns: tuple[Hashable, ...]
+    values: Floats
+    scored: NDArray[np.bool_]
+    costs: Floats
+    truth: NDArray[np.uint8]
+    labels: tuple[Hashable, ...]
+    weights: Floats
+    folds: NDArray[np.uint8]
+    features: tuple[Hashable, ...] = ()
+    holds_rows: bool = True
+
+    def __post_init__(self) -> None:
+        rows, width = (len(self.weights),), (len(self.columns),)
+        shapes = {"values": (*rows, len(self.features or self.columns)), "weights": rows}
+        shapes |= {"scored": width, "costs": width, "folds": rows}
+        for name, shape in (shapes | {"truth": rows if self.labels else (0,)}).items():
+            array = getattr(self, name)
+            if not isinstance(array, np.ndarray) or array.shape != shape:
+                raise ValueError(f"the table's {name} must be an array of shape {shape}")
+            array.flags.writeable = False
+
+    @classmethod
+    def of_bits(
+        cls,
+        columns: tuple[Hashable, ...],
+        values: Floats,
+        weights: Floats,
+        truth: NDArray[np.uint8] | None = None,
+        labels: tuple[Hashable, ...] = (0, 1),
+        holds_rows: bool = True,
+    ) -> "Table":
+        """Return a table of labels alone, whose rows join the folds in turn."""
+        return cls(
+            columns,
+            values,
+            np.zeros(len(columns), np.bool_),
+            np.ones(len(columns)),
+            np.zeros(0, np.uint8) if truth is None else truth,
+            () if truth is None else labels,
+            weights,
+            (np.arange(len(values)) % FOLDS).astype(np.uint8),
+            holds_rows=holds_rows,
+        )
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        """The position of each column."""
+        return {name: position for position, name in enumerate(self.columns)}
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of independent cases in each class."""
+        return np.bincount(self.truth, self.weights, 2).astype(np.float64)
+
+    def probabilities(self, prior: float) -> Floats:
+        """Return the probability of each row, when the truth is 1 with probability `prior`."""
+        if not self.labels:
+            return self.weights / float(self.weights.sum())
+        shares: Floats = np.array([1 - prior, prior]) / self.sizes
+        return self.weights * shares[self.truth]
+
+    def signals(self, fold: int | None = None) -> Floats:
+        """Return what a vote reads in every row, as it is known without the truth of `fold`.
+
+        A label is ±1, a score is standardised, and a gap is 0. An eigenvector neuron's output in a
+        row comes from a fit without that row's fold too, so that it is no better than in new rows.
+        """
+        if not self.features:
+            return self._standardised
+        if fold not in self._outputs:
+            outputs = self._outputs[fold] = np.empty((len(self.values), len(self.columns)))
+            for own in range(FOLDS):
+                neurons = self._neurons(frozenset({own, own if fold is None else fold}))
+                outputs[self.folds == own] = neurons.outputs(self._standardised[self.folds == own])
+        return self._outputs[fold]
+
+    def signals_of(self, values: Floats) -> Floats:
+        """Return what a vote reads in new rows, which are laid out like `values`."""
+        signals = self._standardise(values)
+        return self._neurons(frozenset()).outputs(signals) if self.features else signals
+
+    @cached_property
+    def _standardised(self) -> Floats:
+        return self._standardise(self.values)
+
+    def _standardise(self, values: Floats) -> Floats:
+        chances, centres, spreads = self._scales
+        signals = np.array(values, np.float64, order="F")
+        signals[:, chances] = _log_odds(signals[:, chances])
+        signals -= centres
+        signals /= spreads
+        signals[np.isnan(signals)] = 0
+        return signals
+
+    @cached_property
+    def _scales(self) -> tuple[NDArray[np.bool_], Floats, Floats]:
+        """Say which columns are probabilities, and give every column's centre and spread."""
+        width = self.values.shape[1]
+        chances, centres, spreads = np.zeros(width, np.bool_), np.zeros(width), np.ones(width)
+        for column in range(width) if self.features else np.flatnonzero(self.scored):
+            cells = self.values[:, column]
+            cells = cells[~np.isnan(cells)]
+            if not self.features and cells.min() >= 0 and cells.max() <= 1:
+                chances[column], cells = True, _log_odds(cells)
+            # A standard deviation alone would magnify a pixel that is rarely lit.
+            spread = max(cells.std(), np.ptp(cells) / 8) if self.features else cells.std()
+            centres[column], spreads[column] = cells.mean(), spread if np.ptp(cells) else np.inf
+        return chances, centres, spreads
+
+    def _neurons(self, left_out: frozenset[int]) -> EigenNeurons:
+        if left_out not in self._fits:
+            sums = np.delete(self._power_sums, list(left_out), axis=0).sum(axis=0)
+            self._fits[left_out] = fit_eigen_neurons(sums, len(self.columns))
+        return self._fits[left_out]
+
+    @cached_property
+    def _power_sums(self) -> Floats:
+        folds = (self.folds == fold for fold in range(FOLDS))
+        return np.array(
+            [power_sums(self._standardised[f], self.truth[f], self.weights[f]) for f in folds]
+        )
+
+    @cached_property
+    def _fits(self) -> dict[frozenset[int], EigenNeurons]:
+        return {}
+
+    @cached_property
+    def _outputs(self) -> dict[int | None, Floats]:
+        return {}
+
+    def parts(self) -> list[object]:
+        """Return the arguments that would make this table again."""
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __eq__(self, other: object) -> bool:
+        if self is other or not isinstance(other, Table):
+            return self is other
+        return all(
+            np.array_equal(a, np.asarray(b), equal_nan=True) if isinstance(a, np.ndarray) else a == b
+            for a, b in zip(self.parts(), other.parts(), strict=True)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.values.shape)
+
+    def __repr__(self) -> str:
+        return f"<Table: {self.weights.sum():,.0f} rows, {len(self.columns):,} columns>"
+
+
+def _log_odds(chances: Floats) -> Floats:
+    odds: Floats = logit(np.clip(chances, _SUREST, 1 - _SUREST))
+    return odds
+
+
+class Column(NamedTuple):
+    """The column whose cells a measured node repeats.
+
+    A column that was chosen on the rows looks better there than it is. So each fold is judged with
+    its stand-in: the column that the other folds chose, or -1 for silence if they chose none.
+    """
+
+    table: Table
+    position: int
+    stand_ins: tuple[int, ...] = ()
+
+    def without(self, fold: int | None) -> int:
+        """Return the position of the column that is used when `fold` is held out."""
+        return self.stand_ins[fold] if self.stand_ins and fold is not None else self.position
+
+
+def stratified_folds(truth: NDArray[np.uint8], groups: NDArray[np.intp]) -> NDArray[np.uint8]:
+    """Deal the groups of rows into the folds at random, with each class spread evenly."""
+    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.random.default_rng(0).permutation(len(first))
+    folds = np.empty(len(first), np.uint8)
+    folds[order[np.argsort(truth[first][order], kind="stable")]] = np.arange(len(first)) % FOLDS
+    return folds[members]
