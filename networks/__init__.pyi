@@ -5,6 +5,8 @@ from .errors import BudgetError as BudgetError
 from .errors import NetworkError as NetworkError
 from .files.formats import read as read
 from .files.formats import write as write
+from .learning.eigen_layer import eigen_layer as eigen_layer
+from .prediction import predict as predict
 from .reduction.reducer import reduce as reduce
 from .reduction.reducer import reduce_outputs as reduce_outputs
 from .reduction.simulation import simulate as simulate
@@ -22,4 +24,5 @@ from .sizing.weakness import sensitivity as sensitivity
 from .sizing.widths import best_widths as best_widths
 from .spectra import noise_floor as noise_floor
 from .spectra import saturation as saturation
+from .votes.measured import measured as measured
 from .votes.panel import from_votes as from_votes

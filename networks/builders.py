@@ -1,13 +1,14 @@
 """Ready-made networks."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Hashable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from networks.errors import NetworkError
+from networks.errors import NetworkError, suggestion
+from networks.measurement.table import Table
 from networks.model.building import Graph, build_model
 
 
@@ -60,3 +61,42 @@ def layered(
         graph.nodes["output"]["rule"] = attributes["rule"]
     build_model(graph)
     return graph
+
+
+def measured_graph(
+    table: Table,
+    use: Sequence[Hashable],
+    rule: str,
+    prior: float | None = None,
+    wire_crossover: float | None = None,
+    source: str = "source",
+) -> Graph:
+    """Return a source, a measured node for each column in `use`, and their vote."""
+    for place, column in enumerate(use):
+        if not isinstance(column, Hashable) or column not in table.positions:
+            hint = suggestion(column, table.columns)
+            raise NetworkError(f"use names {column!r:.60}, which is not a column of deciders{hint}")
+        if column in use[:place]:
+            raise NetworkError(f"use names {column!r:.60} twice")
+    first, last = (free_name(name, table.positions) for name in (source, "output"))
+    wire = {} if wire_crossover is None else {"crossover": wire_crossover}
+    graph: Graph = nx.DiGraph(table=table)
+    graph.add_node(
+        first, prior=float(table.sizes[1] / table.sizes.sum()) if prior is None else prior
+    )
+    for column in (table.columns[table.positions[name]] for name in use):
+        cost = float(table.costs[table.positions[column]])
+        graph.add_node(column, column=column, **({} if cost == 1 else {"cost": cost}))
+        graph.add_edges_from([(first, column, {}), (column, last, wire)])
+    if not use:  # A vote needs an input, so a wire that is always silent stands in for the columns.
+        graph.add_edge(first, last, failure=1.0, **wire)
+    graph.nodes[last].update({} if rule == "majority" else {"rule": rule})
+    build_model(graph)
+    return graph
+
+
+def free_name(name: Hashable, taken: Container[Hashable]) -> Hashable:
+    """Return `name`, with as many primes after it as it needs to differ from those `taken`."""
+    while name in taken:
+        name = f"{name}'"
+    return name

@@ -20,6 +20,7 @@ from networks.text import (
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
+INDEPENDENT_COPIES = "The noise of each added copy is independent of every other neuron's."
 # How good a channel is, under the names that channels, results and records share.
 QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
 
@@ -33,7 +34,8 @@ class Step:
     rule
         "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
         that resolved a knot of neurons that share noise: "layers", "elimination", "bounds" or
-        "sampling". "rows" is what the measured nodes decide. A stage may also be a single "neuron" or "wire".
+        "sampling". "rows" is what the measured nodes decide. A stage may also be a single
+        "neuron" or "wire".
     size
         How many stages or inputs were combined, or how many neurons the knot holds.
     inputs, options

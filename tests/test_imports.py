@@ -21,7 +21,7 @@ ORDER = [
     "networks.reduction",
     "networks.sizing networks.memory networks.logic",
     "networks.votes networks.learning networks.perceptrons",
-    "networks.estimator networks.render networks.plots",
+    "networks.estimator networks.prediction networks.render networks.plots",
     "networks.cli",
 ]
 LEVELS = {part: level for level, row in enumerate(ORDER) for part in row.split()}

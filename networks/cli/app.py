@@ -9,12 +9,15 @@ from typing import Any, get_args
 
 import click
 
+from networks.cli import network
 from networks.cli.options import declared, flag
 
 # Each subcommand, and those of its parameters that name a file to read.
 COMMANDS = {
-    **dict.fromkeys(("reduce", "simulate", "grow", "prune", "design", "sensitivity"), ("file",)),
-    "draw": ("file",),
+    **dict.fromkeys(
+        ("reduce", "simulate", "grow", "prune", "design", "sensitivity", "draw"),
+        ("file", "truth"),
+    ),
     "votes": ("file", "truth"),
     "fit": ("file", "test"),
     "predict": ("file", "model"),
@@ -53,11 +56,18 @@ def _subcommand(name: str, inputs: tuple[str, ...]) -> click.Command:
     def run(**options: Any) -> None:
         _check_paths(options, inputs)
         try:
-            command(**options)
+            given = {key: value for key, value in options.items() if key not in loading}
+            if loading:
+                given["graph"] = network.load(**{key: options[key] for key in loading})
+            command(**given)
         except ValueError as error:
             raise ValueError(_reworded(str(error), options)) from error
 
-    parameters = signature(command, eval_str=True).parameters
+    # A parameter called `graph` stands for all the options that describe a network.
+    own = dict(signature(command, eval_str=True, locals={"Graph": object}).parameters)
+    described = signature(network.load, eval_str=True, locals={"Graph": object}).parameters
+    loading = described if own.pop("graph", None) else {}
+    parameters = {**loading, **own}
     options = {key.upper(): get_args(each.annotation)[1] for key, each in parameters.items()}
     arguments = [f"{key}: {option.help}" for key, option in options.items() if option.positional]
     return click.Command(

@@ -1,5 +1,7 @@
 """The files that subcommands write: checked before the work, and each written if it can be."""
 
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,7 +71,14 @@ Diagram = Annotated[
 
 def network_to(path: Path | None, graph: Callable[[], Any]) -> Job:
     """Return the job of saving a network, which is built only if it is wanted."""
-    return path, lambda file: networks.write(graph(), file)
+
+    def write(file: Path) -> None:
+        with warnings.catch_warnings(record=True, action="always") as notes:
+            networks.write(graph(), file)
+        for note in notes or ():
+            print(f"note: {note.message}", file=sys.stderr)
+
+    return path, write
 
 
 def diagram_to(path: Path | None, thing: Any, **options: Any) -> Job:

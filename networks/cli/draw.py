@@ -1,7 +1,7 @@
 """`chancalc draw`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import click
 
@@ -11,12 +11,12 @@ from networks.cli import network
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
+if TYPE_CHECKING:
+    from networks.model.building import Graph
+
 
 def command(
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
+    graph: "Graph",
     diagram: Annotated[
         Path | None,
         files.destination(
@@ -39,7 +39,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Draw a network, alone or with its reduction."""
-    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
+    graph = network.read_at(graph, output)
     budget = networks.Budget(operations, memory)
     with progress_bar("Drawing") as progress:
         drawing = networks.draw(

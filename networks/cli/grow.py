@@ -10,6 +10,7 @@ from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
+    from networks.model.building import Graph
     from networks.sizing.history import History
 
 Csv = Annotated[Path | None, files.csv_option("the steps")]
@@ -17,10 +18,7 @@ Plot = Annotated[Path | None, files.plot_option("error against cost")]
 
 
 def command(
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
+    graph: "Graph",
     budget: Annotated[float | None, Option("The cost that may be added.")] = None,
     target: Annotated[float | None, Option("Stop at this crossover.")] = None,
     fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None,
@@ -37,7 +35,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Add neurons where the capacity gains most."""
-    graph = network.load(file, layers, crossover, wire_crossover)
     with progress_bar("Growing") as progress:
         growth = networks.grow(
             graph,

@@ -8,6 +8,8 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import click
+
 import networks
 from networks.cli.options import Option
 
@@ -15,18 +17,26 @@ if TYPE_CHECKING:
     from networks.model.building import Graph
 
 File = Annotated[
-    Path | None, Option("A network: .json, .graphml, .dot or .bench.", positional=True)
+    Path | None,
+    Option(
+        "A network (.json, .graphml, .dot or .bench), or a CSV table of real decisions.",
+        positional=True,
+    ),
 ]
 Layers = Annotated[str | None, Option("Layer widths in place of a file, such as 5,3.")]
 Crossover = Annotated[
     str | None, Option("The crossover of a netlist's gates, or of the layers: one, or one each.")
 ]
-WireCrossover = Annotated[str | None, Option("The crossover of wires into the layers.")]
+WireCrossover = Annotated[
+    str | None, Option("The crossover of wires into the layers, or from columns.")
+]
 Output = Annotated[str | None, Option("The node to read, if not the last.")]
 Nodes = Annotated[tuple[str, ...], Option("Change only this node; may be repeated.")]
 Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")]
 Memory = Annotated[float, Option("The memory allowed, in bytes.")]
 Seed = Annotated[int, Option("The seed for sampling.", least=0)]
+
+_TABLES = (".csv", ".tsv", ".txt")
 
 
 def _numbers(option: str, text: str) -> list[float]:
@@ -47,10 +57,38 @@ def _noise(option: str, text: str | None) -> Any:
 
 
 def load(
-    file: Path | None, layers: str | None, crossover: str | None, wire_crossover: str | None
+    file: File = None,
+    layers: Layers = None,
+    crossover: Crossover = None,
+    wire_crossover: WireCrossover = None,
+    truth: Annotated[
+        str | None, Option("Table: the true labels; by default the column 'truth'.", "FILE|COLUMN")
+    ] = None,
+    use: Annotated[
+        tuple[str, ...], Option("Table: a column to start with; repeatable.", "COLUMN")
+    ] = (),
+    ignore: Annotated[
+        tuple[str, ...], Option("Table: a column to leave out; repeatable.", "COLUMN")
+    ] = (),
+    rule: Annotated[str | None, Option("Table: the vote, if not majority.")] = None,
+    eigen: Annotated[bool, Option("Table: the rows are samples for eigenvector neurons.")] = False,
 ) -> Graph:
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
+    if file is not None and (truth is not None or file.suffix.lower() in _TABLES):
+        if layers is not None or noise is not None:
+            raise ValueError("a table's columns have their own errors; give only --wire-crossover")
+        if not eigen:
+            return _measured(file, truth, use, ignore, rule or "majority", wires)
+        if use or rule or wires is not None:
+            raise ValueError("--eigen chooses its own neurons and vote, with no noisy wires")
+        from networks.learning.datasets import blaming, read_samples
+
+        samples, labels = read_samples(file, truth or "truth", ignore=ignore)
+        with blaming(file):
+            return networks.eigen_layer(samples, labels)
+    if truth is not None or use or ignore or rule or eigen:
+        raise ValueError("--truth, --use, --ignore, --rule and --eigen are for a CSV table")
     if file is not None and layers is None and wires is None:
         graph = networks.read(file, crossover=noise)
         if noise is None and file.suffix.lower() == ".bench":
@@ -65,6 +103,26 @@ def load(
         raise ValueError("give a network file, or --layers with --crossover")
     widths: Any = [int(n) if n.is_integer() else n for n in _numbers("--layers", layers)]
     return networks.layered(widths, noise, wire_crossover=wires)
+
+
+def _measured(
+    file: Path,
+    truth: str | None,
+    use: tuple[str, ...],
+    ignore: tuple[str, ...],
+    rule: str,
+    wire_crossover: float | None,
+) -> Graph:
+    """Read a table. Without --use, `grow` starts from no column, and the others from all."""
+    from networks.builders import measured_graph
+
+    table = networks.measured(file, truth, use=[], ignore=ignore).graph
+    columns = {str(name): name for name in table["table"].columns}
+    growing = click.get_current_context().info_name == "grow"
+    chosen = [columns.get(name, name) for name in use or (() if growing else columns)]
+    graph = measured_graph(table["table"], chosen, rule, wire_crossover=wire_crossover)
+    graph.graph.update(table)
+    return graph
 
 
 def node_named(graph: Graph, text: str) -> Hashable:

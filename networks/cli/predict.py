@@ -1,17 +1,25 @@
 """`chancalc predict`."""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
+import networks
 from networks.cli import destinations as files
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
 
 SHOWN = 20
+_NETWORKS = (".json", ".graphml", ".dot", ".gv")
 
 
 def command(
-    model: Annotated[Path, Option("A model that `chancalc fit --model` wrote.", positional=True)],
+    model: Annotated[
+        Path,
+        Option(
+            "A model from `fit --model`, or a measured network from `grow --save`.", positional=True
+        ),
+    ],
     file: Annotated[Path, Option("Rows to label: a CSV table, or an .npz array.", positional=True)],
     label: Annotated[
         str | None, Option("The true classes, to measure the error.", "COLUMN")
@@ -20,28 +28,45 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Label new rows with a saved model."""
+    import numpy as np
+
     from networks.learning.datasets import blaming, read_samples
+    from networks.learning.samples import positions
     from networks.learning.storage import load_model
 
-    network = load_model(model)
-    samples, labels = read_samples(file, label, columns=network.columns)
-    with blaming(file):
-        guesses = network.predict(samples).tolist()
-        chances = network.probabilities(samples).tolist()
-        error = None if labels is None else network.error(samples, labels)
-    classes = network.classes.tolist()
-    names = ["prediction", *(f"P({name})" for name in classes)]
+    if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
+        graph = networks.read(model)
+        samples, labels = read_samples(file, label)
+        with blaming(file):
+            guesses = networks.predict(graph, samples).tolist()
+        result = networks.reduce(graph)
+        chances: list[list[float]] = [[]] * len(guesses)
+        classes, expected, forecast = graph.graph["table"].labels, result.crossover, result.answer
+    else:
+        network = load_model(model)
+        samples, labels = read_samples(file, label, columns=network.columns)
+        with blaming(file):
+            guesses = network.predict(samples).tolist()
+            chances = network.probabilities(samples).tolist()
+        classes, expected = network.classes.tolist(), network.forecast.error
+        forecast = str(network.forecast)
+    error = None
+    if labels is not None:
+        with blaming(file):
+            truth = positions(labels, len(guesses), np.array(classes))
+        error = float(np.mean(np.take(classes, truth) != guesses))
+    names = ["prediction", *(f"P({name})" for name in classes if chances[0])]
     rows = [[guess, *row] for guess, row in zip(guesses, chances, strict=True)]
     with files.writing(files.csv_to(csv, (dict(zip(names, row, strict=True)) for row in rows))):
         if as_json:
             fields = {"classes": classes, "predictions": guesses, "probabilities": chances}
-            print_json(fields | {"predicted_error": network.forecast.error, "error": error})
+            print_json(fields | {"predicted_error": expected, "error": error})
             return
         if not csv:
             shown = ([guess, *(f"{p:.4f}" for p in row)] for guess, *row in rows[:SHOWN])
             print_table(names, shown)
             if len(rows) > SHOWN:
                 print(f"... {len(rows) - SHOWN:,} more: --csv FILE writes them all")
-        print(f"forecast  error {network.forecast}")
+        print(f"forecast  error {forecast}")
         if error is not None:
             print(f"measured  error {error:.2%} ({len(rows):,} rows)")

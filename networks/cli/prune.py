@@ -1,6 +1,6 @@
 """`chancalc prune`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import networks
 from networks.cli import destinations as files
@@ -9,13 +9,13 @@ from networks.cli.grow import Csv, Plot, report
 from networks.cli.options import Option
 from networks.cli.output import Json, progress_bar
 
+if TYPE_CHECKING:
+    from networks.model.building import Graph
+
 
 def command(
+    graph: "Graph",
     target: Annotated[float, Option("The crossover that must still be met.")],
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
     node: network.Nodes = (),
     output: network.Output = None,
     operations: network.Operations = 1e9,
@@ -27,7 +27,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Remove the neurons that a target does not need."""
-    graph = network.load(file, layers, crossover, wire_crossover)
     with progress_bar("Pruning") as progress:
         pruned = networks.prune(
             graph,

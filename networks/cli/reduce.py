@@ -11,16 +11,14 @@ from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
+    from networks.model.building import Graph
     from networks.results import Outputs
 
 Csv = Annotated[Path | None, files.csv_option("a row for each output")]
 
 
 def command(
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
+    graph: "Graph",
     output: network.Output = None,
     exact: Annotated[bool, Option("Refuse an inexact answer.")] = False,
     independent: Annotated[bool, Option("Show what assuming independence would give.")] = False,
@@ -33,7 +31,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find how often a network is wrong, and how much information gets through."""
-    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
+    graph = network.read_at(graph, output)
     with progress_bar("Reducing") as progress:
         outputs = networks.reduce_outputs(
             graph,

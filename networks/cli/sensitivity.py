@@ -1,7 +1,7 @@
 """`chancalc sensitivity`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import networks
 from networks.cli import destinations as files
@@ -9,12 +9,12 @@ from networks.cli import network
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
+if TYPE_CHECKING:
+    from networks.model.building import Graph
+
 
 def command(
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
+    graph: "Graph",
     output: network.Output = None,
     top: Annotated[int, Option("How many neurons the table shows.", least=1)] = 20,
     operations: network.Operations = 1e10,
@@ -25,7 +25,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank the neurons by how much of the error their noise causes."""
-    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
+    graph = network.read_at(graph, output)
     with progress_bar("Differentiating"):
         slopes = networks.sensitivity(graph, budget=networks.Budget(operations, memory), rng=seed)
     records = slopes.records

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from networks.cli import destinations as files
 from networks.cli import network
@@ -14,14 +14,14 @@ from networks.cli.output import Json, progress_bar
 from networks.cli.reduce import Csv, records, report
 from networks.extras import needs
 
+if TYPE_CHECKING:
+    from networks.model.building import Graph
+
 _CONNECT_SECONDS = 10
 
 
 def command(
-    file: network.File = None,
-    layers: network.Layers = None,
-    crossover: network.Crossover = None,
-    wire_crossover: network.WireCrossover = None,
+    graph: "Graph",
     output: network.Output = None,
     trials: Annotated[
         float | None,
@@ -42,7 +42,7 @@ def command(
     """Estimate how often a network is wrong, by running it many times."""
     from networks.reduction.simulation import simulate_outputs
 
-    graph = network.read_at(network.load(file, layers, crossover, wire_crossover), output)
+    graph = network.read_at(graph, output)
     with _executor(workers, scheduler) as executor, progress_bar("Sampling") as progress:
         outputs = simulate_outputs(
             graph,

@@ -1,6 +1,7 @@
 """Reading and writing networks, in the format that a file's suffix names."""
 
 import os
+import warnings
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +13,7 @@ from networks.files.atomic import save_bytes
 from networks.files.draft import MAX_EDGES, Fault, check_limit
 from networks.files.text import MAX_BYTES, read_text
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
-from networks.model.building import MAX_NODES, Graph
+from networks.model.building import MAX_NODES, Graph, table_of
 
 _WRITTEN = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"}
 _READ = _WRITTEN | {".bench": "bench"}
@@ -64,7 +65,8 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     """Save a network as `.json`, `.graphml`, `.dot` or `.gv`, so that `read` returns its equal.
 
     Names and attributes may be text, numbers, None, lists, tuples, sets, dictionaries, NumPy
-    arrays and channels. The file is replaced in one step, or not at all.
+    arrays and channels. The file is replaced in one step, or not at all. A measured network is
+    saved with its table, and a `UserWarning` says so.
 
     Raises
     ------
@@ -92,6 +94,12 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     except NetworkError as error:
         raise _in_file(path, error) from None
     save_bytes(path, content)
+    if (table := table_of(graph)) and table.holds_rows:
+        warnings.warn(
+            f"{os.fspath(path)} holds the network's whole table, of {len(table.values):,} rows; "
+            "share it only as you would share the data",
+            stacklevel=2,
+        )
 
 
 def writer(path: str | os.PathLike[str]) -> ModuleType:
@@ -114,9 +122,10 @@ def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:
 
 
 def _give_crossover(graph: Graph, crossover: object) -> None:
+    measured = (table := table_of(graph)) and table.labels
     for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
         for name in data:
-            if name in CHANNEL_ATTRIBUTES or name == "spectrum":
+            if name in CHANNEL_ATTRIBUTES or name == "spectrum" or (name == "column" and measured):
                 place = ("node " if len(ends) == 1 else "edge ") + " -> ".join(map(repr, ends))
                 raise NetworkError(
                     f"crossover = {crossover} is for a network without channels, "

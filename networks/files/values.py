@@ -17,9 +17,10 @@ import numpy as np
 import channels
 from networks.errors import NetworkError
 from networks.files.draft import MAX_DEPTH, MAX_VALUES, Attributes, check_limit
+from networks.measurement.table import Table
 from networks.model.attributes import channel_attributes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION = "format_version"
 EXTRAS = "chancalc"  # The attribute for whatever a format has no place for.
 
@@ -85,6 +86,8 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         return "$gaussian", [value.mean0, value.mean1, value.var0, value.var1]
     if type(value) is channels.DiscreteChannel:
         return "$discrete", [value.matrix.tolist()]
+    if type(value) is Table:
+        return "$table", value.parts()
     raise NetworkError(f"this value of type {type(value).__name__} cannot be saved")
 
 
@@ -122,6 +125,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "$binary_logs": _binary_logs,
     "$gaussian": lambda *moments: channels.GaussianChannel(*moments),
     "$discrete": lambda matrix: channels.DiscreteChannel(matrix),
+    "$table": Table,
 }
 
 

@@ -79,7 +79,13 @@ class LearnedNetwork:
         """The part of the network that tells the class `label` from the rest, as channels."""
         from networks.learning.graphs import class_graph
 
-        return class_graph(label, self.classes, self.neurons, self.winners, self.forecast)
+        code = int(positions([label], 1, self.classes)[0])
+        return class_graph(self.classes[code], code, self._layers, self.forecast)
+
+    @property
+    def _layers(self) -> str:
+        names = ("Gaussian", "k-winners")
+        return ", ".join(f"{w:,} {name}" for w, name in zip(self.widths, names, strict=False))
 
     def predict(self, samples: Any) -> NDArray[Any]:
         """Return the label of least expected cost for each row: by default, the likeliest."""
@@ -135,10 +141,8 @@ class LearnedNetwork:
         return logs
 
     def __str__(self) -> str:
-        names = ("Gaussian", "k-winners")
-        widths = ", ".join(f"{w:,} {name}" for w, name in zip(self.widths, names, strict=False))
         return (
-            f"widths    {widths}\n"
+            f"widths    {self._layers}\n"
             f"depth     {self.depth}\n"
             f"forecast  error {self.forecast}\n"
             f"capacity  {self.forecast.capacity:.3f} bit\n"

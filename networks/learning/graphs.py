@@ -1,48 +1,32 @@
-"""A learned network as a graph of channels, for `draw`, `reduce` and `write`."""
+"""A learned network as a measured one, for `draw`, `reduce` and `write`."""
 
-from typing import Any
+import numpy as np
 
-import networkx as nx
-from numpy.typing import NDArray
-
-from channels.checks import Floats
+from networks.builders import measured_graph
 from networks.learning.forecast import Forecast
-from networks.learning.neurons import Neurons
-from networks.learning.samples import positions
-from networks.learning.winners import Winners
+from networks.measurement.table import FOLDS, Table
+from networks.model.building import Graph
 
 
-def class_graph(
-    label: object,
-    classes: NDArray[Any],
-    neurons: Neurons,
-    winners: Winners | None,
-    forecast: Forecast,
-) -> "nx.DiGraph[str]":
-    """The neurons that answer "is it this class?", each as an independent Gaussian channel.
+def class_graph(label: object, code: int, layers: str, forecast: Forecast) -> Graph:
+    """Return the network that answers "is it this class?", as it did on rows that it had not seen.
 
-    Real neurons are neither normal nor independent, so `reduce` flatters them. The output is named
-    after the out-of-sample error, which therefore stands beside the model's figure in every
-    diagram and file, and in a reduction's `output`.
+    Real neurons are neither normal nor independent, so they are measured together, as one node.
+    Its table is the tally of its right and wrong answers, and holds no training row.
     """
-    code = int(positions([label], 1, classes)[0])
-    group = code if len(classes) > 2 else 0
-    swapped = len(classes) == 2 and code == 0
-
-    def channel(moments: Floats) -> dict[str, float]:
-        names = "mean1 mean0 var1 var0" if swapped else "mean0 mean1 var0 var1"
-        return dict(zip(names.split(), moments.tolist(), strict=True))
-
-    error = forecast.error_on(code)
-    source, output = f"class {classes[code]}?", f"out-of-sample error {error:.2%}"
-    graph: nx.DiGraph[str] = nx.DiGraph(predicted_error=error)
-    graph.add_node(source, prior=float(forecast.stakes.priors[code]))
-    for number, moments in enumerate(neurons.moments[:, group].T, 1):
-        graph.add_node(f"neuron {number}", **channel(moments))
-        nx.add_path(graph, [source, f"neuron {number}", output])
-    if winners:  # Only their vote is measured, so it carries the whole layer's noise.
-        graph.add_node("k-winners", count=len(winners.prototypes))
-        graph.add_node("k-winners vote", **channel(winners.moments[:, group]))
-        nx.add_path(graph, [source, "k-winners", "k-winners vote", output])
-    graph.nodes[output]["rule"] = neurons.rule
+    mine = np.arange(len(forecast.confusion)) == code
+    sides = np.array([~mine, mine], np.float64)
+    joint = sides @ forecast.joint @ sides.T  # By guess and truth.
+    guesses, truth = np.repeat(np.indices((2, 2)).reshape(2, -1), FOLDS, axis=1)
+    tally = Table.of_bits(
+        ("neurons",),
+        2.0 * guesses[:, None] - 1,
+        joint[guesses, truth] * forecast.effective_rows / FOLDS,
+        truth.astype(np.uint8),
+        (f"not {label}", str(label)),
+        holds_rows=False,
+    )
+    graph = measured_graph(tally, tally.columns, "majority", source=f"class {label}?")
+    graph.nodes["neurons"]["label"] = layers
+    graph.graph["predicted_error"] = forecast.error_on(code)
     return graph

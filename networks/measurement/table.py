@@ -179,7 +179,9 @@ class Table:
         if self is other or not isinstance(other, Table):
             return self is other
         return all(
-            np.array_equal(a, np.asarray(b), equal_nan=True) if isinstance(a, np.ndarray) else a == b
+            np.array_equal(a, np.asarray(b), equal_nan=True)
+            if isinstance(a, np.ndarray)
+            else a == b
             for a, b in zip(self.parts(), other.parts(), strict=True)
         )
 

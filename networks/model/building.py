@@ -50,7 +50,7 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
 
 def table_of(graph: Graph) -> Table | None:
     """Return the rows of a measured network. Another kind of `table` attribute is the user's."""
-    if (table := graph.graph.get("table")) is None:
+    if (table := getattr(graph, "graph", {}).get("table")) is None:
         return None
     from networks.measurement.table import Table
 
@@ -216,9 +216,9 @@ def _check_reader(model: Model, node: int, inputs: list[int], wires: list[Wire])
 
 def _check_some_noise(graph: Graph, model: Model) -> None:
     """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
-    if any(n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons) or any(
-        wire.noisy for row in model.wires for wire in row
-    ):
+    if any(
+        n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons
+    ) or any(wire.noisy for row in model.wires for wire in row):
         return
     for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
         for name in stray_numbers(data):

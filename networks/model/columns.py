@@ -19,6 +19,13 @@ def with_columns(model: Model, table: Table, nodes: Mapping[Hashable, Mapping[st
             f"a measured network has one source, the truth, but {model.names[1]!r} has no inputs "
             "either"
         )
+    if not table.labels and (
+        free := [v for v in model.sources if "column" not in nodes[model.names[v]]]
+    ):
+        raise NetworkError(
+            f"node {model.names[free[0]]!r}: the network's inputs are rows, so each source needs a "
+            "column"
+        )
     neurons = list(model.neurons)
     for node, name in enumerate(model.names):
         if "column" in (data := nodes[name]):

@@ -26,7 +26,9 @@ def first_votes(model: Model) -> list[int]:
     votes = {
         node
         for node, inputs in enumerate(model.inputs)
-        if inputs and measured >= {*inputs} and model.neurons[node].rule in ("majority", *SOFT_RULES)
+        if inputs
+        and measured >= {*inputs}
+        and model.neurons[node].rule in ("majority", *SOFT_RULES)
     }
     others = (inputs for node, inputs in enumerate(model.inputs) if node not in votes)
     return sorted(votes | measured & set(model.outputs).union(*others))
@@ -74,7 +76,9 @@ def _majority(bits: Floats, counts: Floats, wires: Sequence[Wire], threshold: fl
     failure = np.where(patterns, [wire.failure for wire in wires], 1.0)
     voters = BinaryChannel(ones, 1 - ones)
     try:
-        vote = majority(voters, copies=counts, weights=weights, failure=failure, threshold=threshold)
+        vote = majority(
+            voters, copies=counts, weights=weights, failure=failure, threshold=threshold
+        )
     except TooCostlyError:  # Any unbiased chance will do, since the interval rests on the rows.
         heard = _heard(bits, counts, wires, np.random.default_rng(0))
         return np.asarray(chance_of_one(heard @ weights - threshold, vote_size(weights, counts)))
@@ -121,4 +125,4 @@ def _fitted_vote(
     else:
         beliefs = training.posterior_differences(signals)
         margins = beliefs.max(axis=1) + beliefs.min(axis=1)
-    return np.asarray(chance_of_one(margins, 1.0)).reshape(repeats, -1).mean(axis=0)
+    return np.asarray(chance_of_one(margins, 1.0).reshape(repeats, -1).mean(axis=0))

@@ -54,7 +54,11 @@ def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]
 
 
 def source_cases(model: Model) -> NDArray[np.uint8]:
-    """Return a row of bits for each source: every case if they are few, else some at random."""
+    """Return a row of bits for each source: the table's, every case, or some at random."""
+    if model.table and not model.table.labels:
+        columns = (model.neurons[source].column for source in model.sources)
+        cells = model.table.values[:, [column.position for column in columns if column]]
+        return (cells.T > 0).astype(np.uint8)
     sources = len(model.sources)
     if sources <= _EXHAUSTIVE_SOURCES:
         cases = (np.arange(2**sources) >> np.arange(sources)[:, None] & 1).astype(np.uint8)
@@ -71,7 +75,7 @@ def with_references(model: Model) -> Model:
     if len(model.sources) == 1:
         if model.plain or (model.table and model.table.labels):  # The reference is the truth.
             return replace(model, references=((0, 1),) * len(model.outputs))
-        bits = noiseless(model, source_cases(model))[list(model.outputs)]
+        bits = noiseless(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
         return replace(model, references=tuple((low, high) for low, high in bits.tolist()))
     if any(
         neuron.rule == "majority" and len(inputs) > 1

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from channels.checks import Floats, finite, require
 from networks.logic.separation import corners
 from networks.logic.wiring import Layer, wire
+from networks.measurement.table import Table
 from networks.model.building import Graph
 from networks.perceptrons.layers import Perceptron, as_rows
 
@@ -61,6 +62,7 @@ def thresholded(
         among several classes becomes a neuron for each pair, and one for each class.
     rows
         Binary inputs on which to compare the two. By default, all 2^n, or 2^14 drawn from `rng`.
+        Rows that are given also become the inputs of the graph.
     levels
         The two values that the model's inputs take, such as (0, 1) or (-1, 1). By default, those
         in `rows`. A source's bits 0 and 1 stand for them.
@@ -95,10 +97,24 @@ def thresholded(
     if picks_one:
         layers[-1:] = _largest(layers[-1])
     layers = [_untied(layer) for layer in layers]
+    graph = wire(layers, crossover, wire_crossover)
+    if given is not None:
+        _draw_inputs_from(graph, signals)
     for weights, thresholds in layers:
         signals = np.where(signals @ weights.T > thresholds, 1.0, -1.0)
     changed = float(((signals > 0) != answers).any(axis=1).mean())
-    return Thresholded(wire(layers, crossover, wire_crossover), changed, len(signals), exhaustive)
+    return Thresholded(graph, changed, len(signals), exhaustive)
+
+
+def _draw_inputs_from(graph: Graph, rows: Floats) -> None:
+    """Let the sources take the values of one of these rows of ±1."""
+    names = tuple(list(graph)[: rows.shape[1]])
+    distinct, counts = np.unique(rows, axis=0, return_counts=True)
+    if len(distinct) == 2 ** len(names) and counts.min() == counts.max():
+        return  # The rows list every input alike, as independent fair bits would.
+    graph.graph["table"] = Table.of_bits(names, distinct, counts.astype(np.float64))
+    for name, share in zip(names, (rows > 0).mean(axis=0).tolist(), strict=True):
+        graph.nodes[name].update(column=name, prior=share)
 
 
 def _read_model(model: Any) -> tuple[Perceptron, bool]:

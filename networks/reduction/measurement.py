@@ -10,6 +10,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channels.binary import BSC, BinaryChannel
 from channels.checks import Floats
@@ -61,7 +62,7 @@ def on_rows(model: Model) -> Model:
     return replace(tested, neurons=[own._replace(evidence=other.evidence) for own, other in pairs])
 
 
-def _weighted(model: Model, kept: Floats) -> Model:
+def _weighted(model: Model, kept: NDArray[np.bool_]) -> Model:
     """Return the model in which only the `kept` rows are drawn, unless a class has none."""
     assert model.table
     table = replace(model.table, weights=model.table.weights * (kept + 1e-12))

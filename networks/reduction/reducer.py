@@ -10,7 +10,12 @@ from networks.model.building import Graph, answerable, build_model, model_for
 from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Remainder, Solved, Solver
-from networks.reduction.measurement import (as_channels, on_rows, outputs_with_row_error, with_row_error)
+from networks.reduction.measurement import (
+    as_channels,
+    on_rows,
+    outputs_with_row_error,
+    with_row_error,
+)
 from networks.results import Outputs, Reduction
 
 DEFAULT_BUDGET = Budget()

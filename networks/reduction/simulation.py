@@ -123,8 +123,8 @@ def _simulate(
             f"executor must be a concurrent.futures.Executor, got {executor!r:.60}{hint}"
         )
     generator = np.random.default_rng(rng)
-    whole = with_references(model)
-    model = on_rows(whole)
+    given = with_references(model)
+    model = on_rows(given)
     ready = calibrated(model, Budget(), generator)
     if trials is None:
         trials = affordable_trials(ready, _PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS
@@ -151,7 +151,7 @@ def _simulate(
         for node, table in zip(model.outputs, counts.joint, strict=True)
     ]
     any_wrong = each[0] if alone else estimate(model, counts.alarm)
-    *each, any_wrong = outputs_with_row_error([*each, any_wrong], whole)
+    *each, any_wrong = outputs_with_row_error([*each, any_wrong], given)
     return Outputs({result.output: result for result in each}, any_wrong)
 
 

@@ -94,6 +94,9 @@ def _rule(model: Model, node: int) -> str:
 def box_lines(model: Model, nodes: Sequence[int]) -> list[str]:
     """Describe the sources, or the neurons, that share a box."""
     neurons = [model.neurons[node] for node in nodes]
+    if all(neuron.column for neuron in neurons):
+        gaps = {neuron.failure for neuron in neurons}
+        return ["measured", *[f"silent {span(gaps)}"] * any(gaps)]
     if not model.inputs[nodes[0]]:
         priors = {source.prior for source in neurons}
         return [] if priors == {0.5} else [f"prior {span(priors)}"]

@@ -18,7 +18,7 @@ from networks.model.structure import Model
 from networks.render import layout, panels
 from networks.render.captions import several
 from networks.render.colours import FAINT, INK
-from networks.render.markup import block, statement
+from networks.render.markup import block, statement, table, text
 from networks.render.network import SMALL, Picture, owner
 from networks.results import Outputs, Reduction
 from networks.text import excerpt
@@ -94,7 +94,7 @@ def draw(
         )
     gap = 0.75 if len(picture.bundles) > 2 * len(picture.boxes) else 0.32
     searched = result.steps if result and len(result.steps) <= _STEPS_SEARCHED else ()
-    network = picture.statements([step for step in searched if step.nodes])
+    network = picture.statements([step for step in searched if step.nodes and step.rule != "rows"])
     parts = [panels.panel("network", _title(thing, model) if result else [], network)]
     if key := picture.legend(legend or _meaning(shade)):
         parts.append(
@@ -106,6 +106,10 @@ def draw(
         if result.stages:
             parts.append(panels.panel("stages", ["Stages in series"], panels.stages(result)))
         parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result, gap)))
+    if result and result.assumptions:
+        rows = table((text(line, size=SMALL, wrap=70) for line in result.assumptions), align="LEFT")
+        note = statement("assumptions", label=rows, shape="plain", style="")
+        parts.append(panels.panel("assumptions", ["Assumptions"], [note]))
     return Diagram(block("digraph diagram", [*_settings(gap), *parts[::-1]]) + "\n")
 
 

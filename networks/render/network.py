@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from networks.model.parts import Copy
 from networks.model.structure import Model
+from networks.reduction.measurement import as_channels
 from networks.render import captions
 from networks.render.captions import number, several
 from networks.render.colours import ADDED, FAINT, INK, NEUTRAL, PAPER, Scale
@@ -39,7 +40,7 @@ class Picture:
         self.outputs = set(model.outputs)
         self.values: Sequence[float | None]
         if shade is None:
-            errors = captions.errors([neuron.noise for neuron in model.neurons])
+            errors = captions.errors([neuron.noise for neuron in as_channels(model).neurons])
             pairs = zip(model.neurons, errors, strict=True)
             self.values = [None if n.spectrum and n.noise is None else e for n, e in pairs]
         else:
@@ -98,6 +99,8 @@ class Picture:
         outputs = len(self.outputs.intersection(box.nodes))
         if 0 < outputs < len(box.nodes):
             lines.append(several(outputs, "output"))
+        if self.by_error and not source and model.neurons[box.nodes[0]].column:
+            lines.append(f"ε {captions.span([self.values[v] or 0.0 for v in box.nodes])} alone")
         if shade is not None and not self.by_error:
             top = next(node for node in box.nodes if self.values[node] == shade)
             place = f" at {model.names[top]}" if len(owners) > 1 else ""

@@ -101,8 +101,9 @@ class Chain:
         for start, end in pairwise([0, *self._cuts(model), len(model) - 1]):
             names = model.names[start : end + 1]
             part = self.graph.subgraph(names).copy()
-            part.graph.clear()
+            part.graph.pop("outputs", None)
             if start:
+                part.graph.clear()
                 for name in DECISION_ATTRIBUTES:
                     part.nodes[names[0]].pop(name, None)
                 part.add_edge(_Decision(names[0]), names[0])

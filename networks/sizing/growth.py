@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,12 +12,14 @@ from channels.checks import positive, probabilities, whole
 from networks.engines.budget import Budget
 from networks.errors import NetworkError, listing
 from networks.model.attributes import MAX_COUNT
-from networks.model.building import Graph
-from networks.reduction.reducer import reduce
-from networks.results import Reduction
+from networks.model.building import Graph, model_for
+from networks.model.reference import with_references
+from networks.reduction.reducer import reduce, reduce_model
+from networks.results import INDEPENDENT_COPIES, Reduction
 from networks.sizing.chain import Chain
-from networks.sizing.history import Change, History, prepare
+from networks.sizing.history import Change, History, checked, prepare
 from networks.sizing.moves import Options, adjustable, cap
+from networks.sizing.pool import Pool, Stage
 from networks.sizing.ranking import Ranking, rank
 from networks.sizing.segments import DEFAULT_WORK
 from networks.sizing.weakness import sensitivity
@@ -59,7 +61,10 @@ class Growth(History):
     @property
     def summary(self) -> str:
         """What was added, and why growth stopped."""
-        text = f"added {sum(self.added.values()):,} neurons; stopped: {_REASONS[self.stopped]}"
+        reason, table = _REASONS[self.stopped], self.reduction.model.table
+        if self.stopped == "saturated" and table and table.features:
+            reason = "saturated, since the other eigenvectors tell no more than noise"
+        text = f"added {sum(self.added.values()):,} neurons; stopped: {reason}"
         if self.floor is not None and self.bottleneck is not None:
             text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
         elif self.bottleneck is not None:
@@ -85,13 +90,16 @@ def grow(
     A step raises the `count` of a noisy neuron that feeds only votes, by one or by two, since one
     neuron added to an odd vote gains nothing. It never changes the reference bit.
 
+    A measured network first gains the columns of its pool that add most to those in use, until no
+    gain can be told from noise. Its figures are out of sample, the choice of columns included.
+
     Parameters
     ----------
     budget, target
         The cost that may be added, and a crossover at which to stop. One is needed unless every
-        layer has a `max_count` or a `spectrum`.
+        layer has a `max_count` or a `spectrum`, or only columns can be added.
     nodes
-        The only nodes that may grow.
+        The only nodes that may grow, and the only columns that may be added.
     fan_in, voter_crossover, voter_cost
         The most inputs that a vote may have. An input of a full vote can then become three under
         a new voter, which has this noise and price.
@@ -113,17 +121,87 @@ def grow(
         options.voter["crossover"] = float(voter_crossover)
     if positive(voter_cost, "voter_cost") != 1:
         options.voter["cost"] = float(voter_cost)
-    chain, log_target = prepare(graph, output, nodes, options, target, work)
-    if budget is None and target is None and (endless := _uncapped(chain)):
+    free = checked(graph, nodes, target, work)
+
+    def add_copies(graph: Graph, allowance: float) -> Growth:
+        return _add_copies(graph, allowance, target, output, free, options, work, progress)
+
+    if pool := Pool.of(graph, output):
+        return _add_columns(pool, allowance, target, free, options.fan_in, add_copies)
+    return add_copies(graph, allowance)
+
+
+def _add_columns(
+    pool: Pool,
+    budget: float,
+    target: float | None,
+    free: list[Hashable] | None,
+    fan_in: int | None,
+    add_copies: Callable[[Graph, float], Growth],
+) -> Growth:
+    """Add columns from the pool. If copies can help too, try every way to share the budget."""
+    most = len(pool.table.columns) if fan_in is None else max(0, fan_in - len(pool.used))
+    stages, results = [Stage(pool.graph.copy(), {}, 0.0)], [reduce(pool.graph, pool.output)]
+
+    def meets(result: Reduction) -> bool:
+        return target is not None and result.interval[1] <= target
+
+    for stage in () if meets(results[0]) else pool.widened(free, budget, most):
+        stages.append(stage)
+        results.append(reduce(stage.graph, pool.output))
+        if meets(results[-1]):
+            break
+    if results[-1].crossover > results[0].crossover:  # The other rows did not bear the choice out.
+        del stages[1:], results[1:]
+    start, *steps = map(Change.to, results, *zip(*(stage[1:] for stage in stages), strict=True))
+
+    def until(size: int, rest: Growth) -> Growth:
+        added = sum(map(Counter, [*(step.added for step in steps[:size]), rest.added]), Counter())
+        return replace(rest.after(start, steps[:size]), added=dict(added))
+
+    last, grown = stages[-1], Pool.of(stages[-1].graph, pool.output)
+    assert grown
+    if grown.takes_copies(free):
+        growths = [until(n, add_copies(s.graph, budget - s.cost)) for n, s in enumerate(stages)]
+        if met := [growth for growth in growths if growth.stopped == "target"]:
+            return min(met, key=lambda growth: growth.cost)
+        return min(growths, key=lambda growth: growth.reduction.crossover)
+    unused = pool.table.costs[grown.unused(free)]
+    # A hard vote may need two more columns to gain at all.
+    needed = np.sort(unused)[: 1 if pool.ballot.rule == "likelihood" else 2].sum()
+    stopped: Stop = "no gain" if target is None else "unreachable"
+    if meets(results[-1]):
+        stopped = "target"
+    elif last.cost + needed > budget * (1 + 1e-12):
+        stopped = "budget"
+    elif pool.table.features or not len(unused) or len(grown.used) - len(pool.used) == most:
+        stopped = "saturated"
+    return until(len(steps), Growth(last.graph, results[-1], start, [], {}, stopped))
+
+
+def _add_copies(
+    graph: Graph,
+    allowance: float,
+    target: float | None,
+    output: Hashable | None,
+    free: list[Hashable] | None,
+    options: Options,
+    work: Budget,
+    progress: Callable[[float], None] | None,
+) -> Growth:
+    chain, log_target = prepare(graph, output, free, replace(options), target, work)
+    if allowance == math.inf and target is None and (endless := _uncapped(chain)):
         raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
     changes: list[Change] = []
     added: Counter[Hashable] = Counter()
     stopped = _climb(chain, allowance, log_target, changes, added, progress)
     reduction = reduce(chain.graph, chain.output)
+    if added:
+        reduction = replace(reduction, assumptions=(*reduction.assumptions, INDEPENDENT_COPIES))
     floor = bottleneck = None
     if stopped not in ("target", "budget", "unresolved"):
         ranking = rank(chain, target is not None)
-        stuck = fan_in is None and not (ranking.change > 0).any()
+        stuck = options.fan_in is None and not (ranking.change > 0).any()
         if limit := reduction if stuck else _limit(chain, ranking):
             floor = min(reduction.crossover, limit.crossover)
         bottleneck = next(iter(sensitivity(chain.graph, chain.output, budget=work).shares), None)
@@ -225,7 +303,9 @@ def _limit(chain: Chain, ranking: Ranking) -> Reduction | None:
         if change > 0 and len(offer.move.changes) == 1 and name in endless:
             graph.nodes[name]["count"] = 10**11 + chain.graph.nodes[name].get("count", 1) % 2
     try:
-        return reduce(graph, chain.output, budget=Budget(1e8), exact=True)
+        return reduce_model(
+            with_references(model_for(graph, chain.output)), Budget(1e8), exact=True
+        )
     except NetworkError:
         return None
 

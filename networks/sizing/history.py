@@ -1,21 +1,24 @@
 """What growth and pruning share: their arguments, and the record of their steps."""
 
 import math
+from bisect import bisect
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from html import escape
-from typing import Any
+from typing import Any, Self
 
 from channels.binary import BinaryChannel
 from channels.checks import numbers, require, single
 from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
-from networks.model.building import Graph, build_model, model_for
+from networks.model.building import Graph, build_model, model_for, table_of
 from networks.model.reference import with_references
+from networks.reduction.answers import row_interval
+from networks.reduction.measurement import effective_rows
 from networks.results import Reduction
 from networks.sizing.chain import Chain
 from networks.sizing.moves import Options
-from networks.text import excerpt, probability_text
+from networks.text import assumption_lines, excerpt, probability_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,11 @@ class Change:
     cost: float
     log_crossover: float
     channel: BinaryChannel
+
+    @classmethod
+    def to(cls, result: Reduction, added: Mapping[Hashable, int], cost: float) -> "Change":
+        """Return the step after which the network reduces to `result`."""
+        return cls(added, cost, result.log_crossover, result.channel)
 
     @property
     def crossover(self) -> float:
@@ -57,6 +65,11 @@ class History:
         return f"removed {-sum(sum(step.added.values()) for step in self.steps):,} neurons"
 
     @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the answer takes on trust, as sentences."""
+        return self.reduction.assumptions
+
+    @property
     def cost(self) -> float:
         """The cost added in all."""
         return self.steps[-1].cost if self.steps else 0.0
@@ -85,26 +98,54 @@ class History:
         own = {field.name: getattr(self, field.name) for field in fields(self)[4:]}
         return own | {
             "cost": self.cost,
+            "assumptions": self.assumptions,
             "reduction": self.reduction.as_dict(),
             "steps": self.records[1:],
         }
+
+    def after(self, start: Change, steps: Sequence[Change]) -> Self:
+        """Return the history that takes these steps first, and then its own."""
+        spent = steps[-1].cost if steps else 0.0
+        later = [replace(step, cost=spent + step.cost) for step in self.steps]
+        return replace(self, start=start, steps=[*steps, *later])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary}; crossover {self.reduction.answer}>"
 
     def __str__(self) -> str:
-        before = probability_text(self.start.log_crossover)
+        digits = 6 if self.reduction.certainty == "exact" else 3
+        before = probability_text(self.start.log_crossover, digits)
         return "\n".join(
             [
                 self.summary,
                 f"crossover  {before} -> {self.reduction.answer}",
-                f"capacity   {self.start.capacity:.6g} -> {self.reduction.capacity:.6g} bit",
+                f"capacity   {self.start.capacity:.{digits}g} -> {self.reduction.capacity:.{digits}g} bit",
                 *(f"  {line}" for line in excerpt(self.steps, 12)),
+                *assumption_lines(self.assumptions),
             ]
         )
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"
+
+
+def checked(
+    graph: Graph, nodes: Iterable[Hashable] | None, target: float | None, work: Budget
+) -> list[Hashable] | None:
+    """Check the arguments of `grow` and `prune`, and return `nodes` as a list."""
+    if target is not None:
+        value = numbers(target, "target")
+        valid = (value > 0) & (value <= 1)
+        single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
+    checked_budget(work, "work")
+    if isinstance(nodes, str):
+        raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
+    if nodes is None:
+        return None
+    free, columns = list(nodes), table.positions if (table := table_of(graph)) else {}
+    if unknown := [node for node in free if node not in graph and node not in columns]:
+        raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")
+    return free
 
 
 def prepare(
@@ -115,23 +156,25 @@ def prepare(
     target: float | None,
     work: Budget,
 ) -> tuple[Chain, float | None]:
-    """Check the arguments, and return the working copy and the logarithm of the target."""
-    if target is not None:
-        value = numbers(target, "target")
-        valid = (value > 0) & (value <= 1)
-        single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
-    checked_budget(work, "work")
+    """Return the working copy and the logarithm of the target."""
     ready = with_references(model_for(graph, output))
     model = build_model(graph)
     cone = model.cone([model.names.index(ready.names[ready.outputs[0]])])
-    if isinstance(nodes, str):
-        raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
-    free = list(graph if nodes is None else nodes)
-    if unknown := [node for node in free if node not in graph]:
-        raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")
+    free = graph if nodes is None else nodes
     inside = set(cone.names)
     # A change must not alter what the rest of the graph computes.
     harmless = options.direction > 0 and model.plain and len(model.sources) == 1
     frozen = {n for n in inside if not (harmless or inside.issuperset(graph.successors(n)))}
     options.frozen = frozen | inside.difference(free) | {model.names[v] for v in model.outputs}
+    if target is not None and ready.table:
+        target = _on_the_rows(target, effective_rows(ready))
     return Chain(graph, cone, options, work), None if target is None else math.log(target)
+
+
+def _on_the_rows(target: float, rows: float) -> float:
+    """Return the largest error on so many rows whose interval lies below `target`."""
+    rows = round(rows)
+    errors = (
+        bisect(range(rows), target, key=lambda errors: row_interval(errors / rows, rows)[1]) - 1
+    )
+    return max(errors / rows, 1e-300)

@@ -41,7 +41,8 @@ class Move(NamedTuple):
         for name, change in self.changes:
             node = model.names.index(name)
             if count := neurons[node].count + change:
-                neurons[node] = read_neuron(graph.nodes[name] | {"count": count}, source=False)
+                counted = read_neuron(graph.nodes[name] | {"count": count}, source=False)
+                neurons[node] = neurons[node]._replace(count=count, correlation=counted.correlation)
             else:
                 gone.add(node)
         changed = replace(model, neurons=neurons)
@@ -121,7 +122,9 @@ def adjustable(model: Model, frozen: Collection[Hashable]) -> dict[int, list[int
     """Map each neuron that feeds only votes, and whose copies could differ, to its readers."""
     readers: dict[int, list[int]] = defaultdict(list)
     noisy = {
-        v for v, n in enumerate(model.neurons) if n.noise or n.failure or n.spectrum or n.count > 1
+        v
+        for v, n in enumerate(model.neurons)
+        if n.noise or (n.failure and not n.column) or n.spectrum or n.count > 1
     }
     for node, (inputs, wires) in enumerate(zip(model.inputs, model.wires, strict=True)):
         for sender, wire in zip(inputs, wires, strict=True):

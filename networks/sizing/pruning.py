@@ -8,8 +8,9 @@ from networks.engines.budget import Budget
 from networks.errors import NetworkError
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
-from networks.sizing.history import Change, History, prepare
+from networks.sizing.history import Change, History, checked, prepare
 from networks.sizing.moves import Options
+from networks.sizing.pool import Pool, Stage
 from networks.sizing.ranking import rank
 from networks.sizing.segments import DEFAULT_WORK, doubt
 from networks.text import probability_text
@@ -35,9 +36,40 @@ def prune(
     >>> prune(layered([101], crossover=0.2), target=1e-3).graph.nodes["layer1"]["count"]
     21
     """
-    chain, log_target = prepare(graph, output, nodes, Options(-1), target, work)
-    if log_target is None:
+    if target is None:
         raise TypeError("target must be a crossover, got None")
+    free = checked(graph, nodes, target, work)
+    if not (pool := Pool.of(graph, output)):
+        return _remove_copies(graph, target, output, free, work, progress)
+
+    # Dropping a column can lower the error, so the smallest set that meets the target is kept.
+    stages = [Stage(graph.copy(), {}, 0.0), *pool.narrowed(free)]
+    results = [reduce(stage.graph, output) for stage in stages]
+    met = [size for size, result in enumerate(results) if result.interval[1] <= target]
+    if not met and results[0].crossover > target:
+        raise NetworkError(
+            f"the crossover is already {results[0].answer}, above the target {target}"
+        )
+    size = max(met, default=0)
+    start, *steps = (Change.to(results[n], *stages[n][1:]) for n in range(size + 1))
+    rest = History(stages[size].graph, results[size], start, [])
+    if met and pool.takes_copies(free):
+        twins = {node for node, count in rest.graph.nodes(data="count", default=1) if count > 1}
+        others = [node for node in free or rest.graph if node in twins or node not in pool.used]
+        rest = _remove_copies(rest.graph, target, output, others, work, progress)
+    return rest.after(start, steps)
+
+
+def _remove_copies(
+    graph: Graph,
+    target: float,
+    output: Hashable | None,
+    free: list[Hashable] | None,
+    work: Budget,
+    progress: Callable[[float], None] | None,
+) -> History:
+    chain, log_target = prepare(graph, output, free, Options(-1), target, work)
+    assert log_target is not None
     ranking = rank(chain)
     first = float(chain.log_error(ranking.now))
     if first > log_target + 1e-12:

@@ -207,6 +207,8 @@ class Segment:
     def _keeps_reference(self, model: Model) -> bool:
         if self.model.plain and len(self.model.sources) == 1 and model.plain:
             return True
+        if model.table and model.table.labels:  # The reference is the truth, whatever votes.
+            return True
         cases = source_cases(self.model)
         before = dict(zip(self.model.names, noiseless(self.model, cases), strict=True))
         try:

@@ -4,13 +4,17 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from scipy.special import ndtri
+
 from networks.engines.budget import Budget, Meter, checked_budget
 from networks.errors import BudgetError
 from networks.model.building import Graph, model_for
 from networks.model.parts import Copy, crossover_of
 from networks.model.reference import with_references
+from networks.reduction.answers import CONFIDENCE
 from networks.reduction.differentiation import derivatives
 from networks.reduction.exact import Solver
+from networks.reduction.measurement import effective_rows, on_rows
 from networks.reduction.reducer import DEFAULT_BUDGET
 from networks.results import Certainty
 
@@ -62,13 +66,18 @@ def sensitivity(
     {'layer1': 0.54, 'output': 0.944}
     """
     model = with_references(model_for(graph, output))
-    result = Sensitivity.fromkeys((node for node, inputs in graph.in_degree() if inputs), 0.0)
+    measured = {name for name, n in zip(model.names, model.neurons, strict=True) if n.column}
+    neurons = (node for node, inputs in graph.in_degree() if inputs and node not in measured)
+    result = Sensitivity.fromkeys(neurons, 0.0)
     assert isinstance(result, Sensitivity)
+    # In each row, one copy's derivative lies between -1 and 1.
+    row_error = float(ndtri((1 + CONFIDENCE) / 2)) / effective_rows(model) ** 0.5 if measured else 0
+    model = on_rows(model)
     meter = Meter(replace(checked_budget(budget), operations=3 * budget.operations))
     try:
         model, slopes = derivatives(model, Solver(meter))
         lows = highs = values = slopes.tolist()
-        result.certainty = "exact"
+        result.certainty = "estimate" if measured else "exact"
     except BudgetError:
         from networks.engines import sampling
         from networks.reduction.calibration import calibrated
@@ -85,7 +94,8 @@ def sensitivity(
         node = name.node if isinstance(name, Copy) else name
         if node in result:
             result[node] += value
-            intervals[node] = intervals[node][0] + low, intervals[node][1] + high
+            slack = row_error * neuron.count
+            intervals[node] = intervals[node][0] + low - slack, intervals[node][1] + high + slack
             if own := crossover_of(neuron.noise or 0.0):
                 shares[node] = shares.get(node, 0.0) + value * own
     result.intervals = intervals

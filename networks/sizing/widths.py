@@ -103,6 +103,8 @@ def best_widths(graph: Graph, budget: float | None = None, target: float | None 
 def _widenable(graph: Graph) -> Model:
     """The model, keeping the correlation of layers that have only one neuron so far."""
     model = build_model(graph)
+    if model.table:
+        raise NetworkError("best_widths cannot widen measured nodes; use `grow` to choose columns")
     neurons = [
         read_neuron(graph.nodes[name] | {"count": 2}, source=False)._replace(count=neuron.count)
         if 0 < node < len(model) - 1 and model.inputs[node]

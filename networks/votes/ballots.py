@@ -34,12 +34,13 @@ def _identity(value: Any) -> str | None:
     return str(value).strip() or None
 
 
-def _label(value: Any) -> str | None:
+def label_key(value: Any) -> str | None:
+    """Return one spelling for each label, and None for a gap."""
     word = fold(_identity(value) or "").removesuffix(".0")
     return None if word in GAPS else {"true": "1", "false": "0"}.get(word, word)
 
 
-class _Register:
+class Register:
     """Numbers the distinct values that it is shown, across tables. A gap is -1."""
 
     def __init__(self, key: Callable[[Any], str | None]) -> None:
@@ -60,14 +61,14 @@ class _Register:
         return self.numbers[key]
 
 
-def _names(sheet: Sheet, column: Hashable, register: _Register) -> Codes:
+def _names(sheet: Sheet, column: Hashable, register: Register) -> Codes:
     codes = register(sheet.table[column])
     if (codes < 0).any():
         raise ValueError(f"{sheet.place(codes.argmin())}: {column!r} is empty")
     return codes
 
 
-def _truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
+def truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
     """The table that holds the truth, which may be that of the votes, and its column."""
     if truth is None:
         if (column := sheet.find("truth")) is None:
@@ -93,7 +94,7 @@ def _truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
     return key, column
 
 
-def _truth_by_row(
+def truth_by_row(
     sheet: Sheet, key: Sheet, truths: Codes, item: Hashable | None, is_long: bool
 ) -> Codes:
     """Match the rows of a separate table of `truths` to those of the votes."""
@@ -120,12 +121,12 @@ def _truth_by_row(
         if set(ours) != set(range(len(truths))):
             raise ValueError(f"{key.name} needs an 'item' column to match those of {sheet.name}")
         theirs = pd.Series(range(len(truths)))
-    items = _Register(_identity)
+    items = Register(_identity)
     known, wanted = items(theirs), items(ours)
     return _one_truth_each(key, known, truths, items)[wanted]
 
 
-def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: _Register) -> Codes:
+def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: Register) -> Codes:
     """The truth of each item, from rows that may repeat it or leave it out."""
     table = np.full(len(items.values) + 1, -1, dtype=np.intp)  # The last is for a gap's code.
     rows = np.flatnonzero((truths >= 0) & (codes >= 0))
@@ -138,7 +139,7 @@ def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: _Register)
     return table
 
 
-def _two_labels(truths: Codes, votes: Codes, labels: _Register) -> list[int]:
+def _two_labels(truths: Codes, votes: Codes, labels: Register) -> list[int]:
     """The two commonest true labels. If the truth has only one, the votes supply the other."""
     size = len(labels.values) + 1
     in_truth, in_votes = (np.bincount(codes + 1, minlength=size)[1:] for codes in (truths, votes))
@@ -163,12 +164,12 @@ def read_ballots(
     ignore: Iterable[Hashable],
 ) -> Ballots:
     """Return the votes cast. The arguments are those of `from_votes`."""
-    sheet = Sheet.of(votes, "votes")
+    sheet = votes if isinstance(votes, Sheet) else Sheet.of(votes, "votes")
     sheet = sheet.without(
         [sheet.named(c) for c in ([ignore] if isinstance(ignore, str) else ignore)]
     )
-    labels, items, voters = _Register(_label), _Register(_identity), _Register(_identity)
-    key, truth_column = _truth_table(sheet, truth)
+    labels, items, voters = Register(label_key), Register(_identity), Register(_identity)
+    key, truth_column = truth_table(sheet, truth)
     truths = labels(key.table[truth_column])
     inline = key is sheet
     sheet = sheet.without(
@@ -186,7 +187,7 @@ def read_ballots(
             f"column; name that among {list(sheet.table.columns)!s:.200}, "
             f"or say that {vote!r} is the truth or is to be ignored"
         )
-    by_row = truths if inline else _truth_by_row(sheet, key, truths, item, is_long)
+    by_row = truths if inline else truth_by_row(sheet, key, truths, item, is_long)
     item_codes = np.arange(len(sheet.table))
     if item is not None:
         item_codes = _names(sheet, item, items)

@@ -268,9 +268,9 @@ def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
 
 
 def _split(step: Batch | Tallied | RowDraw, words: int) -> Iterator[Batch | Tallied | RowDraw]:
-    if not isinstance(step, Batch):
-        yield step
-    elif len(step.nodes) <= (size := max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))):
+    if not isinstance(step, Batch) or len(step.nodes) <= (
+        size := max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))
+    ):
         yield step
     else:
         yield from (step.part(slice(i, i + size)) for i in range(0, len(step.nodes), size))

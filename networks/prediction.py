@@ -1,0 +1,89 @@
+"""`predict`: the labels that a measured network gives to new rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channels.checks import Floats
+from networks.errors import NetworkError
+from networks.learning.samples import as_table
+from networks.measurement.table import Table
+from networks.model.building import Graph, model_for
+from networks.model.first_votes import chances_in, first_votes
+from networks.model.parts import Wire
+from networks.model.reference import noiseless
+from networks.model.structure import Model
+from networks.votes.columns import Sheet
+from networks.votes.measured import read_column
+
+
+def predict(graph: Graph, rows: Any) -> NDArray[Any]:
+    """Return the label that a measured network gives to each new row.
+
+    Whatever the network fits is fitted on all the rows of its table. The noise of its wires and
+    neurons is left out. A tie is broken by a fair coin, which falls the same way in every call.
+
+    Parameters
+    ----------
+    graph
+        A network from `measured` or `eigen_layer`, or one that was grown from it.
+    rows
+        An array with all the table's columns, or a data frame or CSV file with those in use.
+
+    Returns
+    -------
+    numpy.ndarray
+        One of the truth's two labels for each row.
+
+    Raises
+    ------
+    ValueError
+        If the network has no table, or the rows lack a column that it reads.
+
+    Examples
+    --------
+    >>> from networks import measured
+    >>> panel = measured([["cat"] * 3, ["dog"] * 3], ["cat", "dog"])
+    >>> predict(panel, [["cat", "dog", "dog"], ["cat", None, "cat"]]).tolist()
+    ['dog', 'cat']
+    """
+    model = model_for(graph, None)
+    table = model.table
+    if not (table and table.labels and table.holds_rows):
+        raise NetworkError(
+            "only a network that reads columns from measured or eigen_layer can label rows; a "
+            "learned network has a predict of its own"
+        )
+    signals = table.signals_of(_values(model, table, Sheet.of(rows, "rows")))
+    clean = [[Wire(weight=w.weight, position=w.position) for w in row] for row in model.wires]
+    model, votes = replace(model, wires=clean), first_votes(model)
+    chances = np.array([chances_in(model, node, signals) for node in votes])
+    bits = np.nan_to_num(chances, nan=0.5) > np.random.default_rng(0).random(chances.shape)
+
+    # The rest of the network takes those decisions as its sources.
+    inputs = [[] if node in votes else senders for node, senders in enumerate(model.inputs)]
+    rest = replace(model, inputs=inputs).cone(model.outputs)
+    if rest.names[0] == model.names[0]:
+        raise NetworkError("a neuron reads the source itself, which new rows do not give")
+    answers = noiseless(rest, bits.astype(np.uint8))[rest.outputs[0]]
+    return np.asarray(np.array(table.labels)[answers])
+
+
+def _values(model: Model, table: Table, sheet: Sheet) -> Floats:
+    """Lay the new rows out like the table's own."""
+    names = table.features or table.columns
+    if not (sheet.is_file or sheet.has_row_names) or (
+        table.features == tuple(range(len(names))) and sheet.table.shape[1] == len(names)
+    ):
+        if sheet.table.shape[1] != len(names):
+            raise ValueError(f"rows must have {len(names)} columns, got {sheet.table.shape[1]}")
+        sheet = replace(sheet, table=sheet.table.set_axis(list(names), axis=1))
+    if table.features:
+        return np.asarray(as_table(sheet.table[[sheet.named(name) for name in names]]), np.float64)
+    values = np.full((len(sheet.table), len(names)), np.nan)
+    for place in {neuron.column.position for neuron in model.neurons if neuron.column}:
+        column = sheet.named(names[place])
+        values[:, place], _ = read_column(sheet, column, table.labels, bool(table.scored[place]))
+    return values
