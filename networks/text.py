@@ -63,7 +63,8 @@ def flip_doubts(result: Any) -> list[float]:
     """Return how far a reduction's p01 and p10 could each be off, with its crossover in bounds."""
     low, high = result.interval
     doubt = max(high - result.crossover, result.crossover - low)
-    return [doubt / share if share else 1.0 for share in (1 - result.prior, result.prior)]
+    power = 0.5 if result.rows else 1  # A class has its share of the rows, and of their evidence.
+    return [doubt / share**power if share else 1.0 for share in (1 - result.prior, result.prior)]
 
 
 def _capacity_doubt(result: Any) -> float:

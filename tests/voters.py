@@ -4,7 +4,7 @@ import numpy as np
 
 
 def correlated_voters(rng, rows, voters=12):
-    """Voters of unequal skill in three cliques. All err on hard rows, and a clique errs together."""
+    """Voters of unequal skill who all err on hard rows, and who err together in three cliques."""
     skill, loyalty = rng.uniform(0.7, 1.3, voters), rng.uniform(0.2, 0.75, voters)
     cliques = rng.integers(3, size=voters)
 

@@ -57,6 +57,10 @@ def _rule(name: str, value: Any) -> str | tuple[int, ...]:
 def _spectrum(name: str, value: Any) -> tuple[float, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable) or not (values := list(value)):
         raise TypeError(f"{name} must be a list of eigenvalues, got {value!r:.60}")
+    if any(isinstance(each, complex) for each in values):  # As `numpy.linalg.eig` returns them.
+        from networks.spectra import descending
+
+        values = descending(values).tolist()
     return tuple(sorted((_finite(name, each) for each in values), reverse=True))
 
 

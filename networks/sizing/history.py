@@ -114,12 +114,13 @@ class History:
 
     def __str__(self) -> str:
         digits = 6 if self.reduction.certainty == "exact" else 3
+        capacities = self.start.capacity, self.reduction.capacity
         before = probability_text(self.start.log_crossover, digits)
         return "\n".join(
             [
                 self.summary,
                 f"crossover  {before} -> {self.reduction.answer}",
-                f"capacity   {self.start.capacity:.{digits}g} -> {self.reduction.capacity:.{digits}g} bit",
+                "capacity   {:.{n}g} -> {:.{n}g} bit".format(*capacities, n=digits),
                 *(f"  {line}" for line in excerpt(self.steps, 12)),
                 *assumption_lines(self.assumptions),
             ]

@@ -188,9 +188,10 @@ def read_column(
     else:
         bad, values = ~gaps & ~(abs(numbers) < 1e150), np.where(gaps, np.nan, numbers)
     if bad.any():
+        cell = cells.tolist()[bad.argmax()]
         wanted = "a finite score" if scored else f"{labels[0]!r} or {labels[1]!r}"
         raise ValueError(
-            f"{sheet.place(bad.argmax())}, column {name!r}: {cells.tolist()[bad.argmax()]!r:.60} is "
+            f"{sheet.place(bad.argmax())}, column {name!r}: {cell!r:.60} is "
             f"not {wanted}; if the column is no decider, leave the column out"
         )
     return values, scored

@@ -159,7 +159,7 @@ def test_a_command_in_a_pipe_loads_no_progress_bar():
 
 
 def test_an_interrupt_and_a_misuse_have_their_own_status(monkeypatch):
-    def interrupted(*arguments):
+    def interrupted(**arguments):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("networks.cli.network.load", interrupted)

@@ -72,8 +72,8 @@ def test_a_file_of_version_1_opens_whole(suffix):
 def test_a_later_version_is_refused(suffix, load):
     saved = (SAVED / f"version1{suffix}").read_text("utf-8")
     mark = {".json": '"format_version": 1', ".graphml": '"d0">1', ".dot": "format_version=1"}
-    with pytest.raises(NetworkError, match=r"format_version is '?2'?,.*newer channel-calculus"):
-        load(suffix, saved.replace(mark[suffix], mark[suffix][:-1] + "2"))
+    with pytest.raises(NetworkError, match=r"format_version is '?3'?,.*newer channel-calculus"):
+        load(suffix, saved.replace(mark[suffix], mark[suffix][:-1] + "3"))
 
 
 def test_the_answer_keeps_digits_beyond_a_float(suffix, tmp_path):

@@ -38,7 +38,7 @@ def test_ten_digits_are_forecast_calibrated_and_drawn():
     assert low < error < min(high, 0.05)
     assert 1 - model.predict_proba(new).max(axis=1).mean() == pytest.approx(error, abs=0.015)
     assert 3 < model.capacity_ < np.log2(10)
-    assert "out-of-sample error" in draw(reduce(model.graph_)).source
+    assert "99% interval" in draw(reduce(model.graph_)).source
 
 
 def test_the_options_reach_the_learner():

@@ -35,7 +35,7 @@ def test_fit_then_predict(chancalc):
     report = json.loads(run.out)
     assert (report["depth"], report["classes"]) == (2, ["=even", "odd"])
     assert report["interval"][0] <= report["held_out_error"] <= report["interval"][1] < 0.05
-    assert f"{report['predicted_error']:.2%}" in reduce(read("n.json")).output
+    assert reduce(read("n.json")).interval == pytest.approx(report["interval"])
     assert "k-winners" in Path("n.dot").read_text()
     assert "<svg" in Path("g.svg").read_text()
     assert len(pd.read_csv("steps.csv")) == len(report["steps"])
@@ -146,7 +146,7 @@ def test_the_example_prints_the_forecast_beside_the_held_out_error(tmp_path, mon
     out = capsys.readouterr().out
     assert f"held out  error {held_out:.2%}" in out
     assert "forecast  error" in out
-    assert "out-of-sample" in Path("digits.svg").read_text().replace("&#45;", "-")
+    assert "measured" in Path("digits.svg").read_text().replace("&#45;", "-")
 
 
 @pytest.mark.parametrize("classes", [["$a^$", "b"], ["a", "b", "c"]])

@@ -6,7 +6,7 @@ from scipy.special import expit, logsumexp
 from scipy.stats import binomtest, chi2, multivariate_normal, norm
 
 from channels import GaussianChannel
-from networks import draw, reduce
+from networks import grow, reduce
 from networks.learning import Moments, folds, learn, vote, winners
 from networks.learning.neurons import BORROWED, uncorrelated_neurons
 from networks.learning.samples import labelled
@@ -121,7 +121,7 @@ def test_degenerate_sets_give_probabilities_and_claim_no_capacity(samples, label
     network = learn(samples, labels)
     assert network.probabilities(samples).sum(axis=1) == pytest.approx(1)
     assert network.forecast.capacity < 0.05
-    assert reduce(network.graph).crossover <= 0.5 + 1e-9
+    assert reduce(network.graph).interval[0] <= 0.5
 
 
 def test_priors_and_costs_move_the_threshold_as_bayes_says():
@@ -222,14 +222,16 @@ def test_the_vote_reaches_the_minimum_that_scipy_finds_and_no_gain_is_negative(m
     assert found.gains == pytest.approx(best.x[:3], rel=1e-3)
 
 
-def test_the_graph_reduces_and_shows_the_out_of_sample_error_beside_the_model(linear, deep):
+def test_the_graph_reduces_to_the_forecast_and_cannot_be_grown(linear, deep):
     assert reduce(linear.graph).crossover == pytest.approx(norm.sf(1), rel=0.07)
     for network in (linear, deep):
-        result, beside = reduce(network.graph), f"{network.forecast.error:.2%}"
-        assert beside in result.output
-        assert beside in draw(result).source
+        result = reduce(network.graph)
+        assert result.certainty == "estimate"
+        assert result.crossover == pytest.approx(network.forecast.error, rel=1e-9)
+        assert result.interval == pytest.approx(network.forecast.interval, rel=1e-9)
         assert reduce(network.graph_of(0)).crossover == pytest.approx(result.crossover, 1e-6, 0)
-    assert deep.graph.nodes["k-winners"]["count"] == deep.widths[1]
+        assert not any("%" in name for name in network.graph)
+        assert grow(network.graph, budget=10).added == {}
 
 
 def test_of_many_classes_the_graph_shows_the_worst():
@@ -281,7 +283,10 @@ def test_a_frames_columns_are_taken_by_name():
         network.predict(np.eye(3))
 
 
-def test_a_lone_neurons_reduction_prints_the_out_of_sample_error():
-    network = learn(*shifted(300))
-    assert network.widths == (1,)
-    assert f"out-of-sample error {network.forecast.error:.2%}" in str(reduce(network.graph))
+def test_the_graph_of_a_rare_class_agrees_with_held_out_rows():
+    rng = np.random.default_rng(0)
+    labels = rng.random(22_000) < 0.08
+    samples = rng.normal(size=(22_000, 5)) + 0.7 * labels[:, None]
+    network = learn(samples[:2000], labels[:2000])
+    low, high = reduce(network.graph).interval
+    assert low < network.error(samples[2000:], labels[2000:]) < high < 0.1

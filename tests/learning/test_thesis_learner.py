@@ -77,10 +77,11 @@ def test_the_report_agrees_with_counting(digits, five):
 
 
 @pytest.mark.parametrize("rule", ["soft", "likelihood"])
-def test_the_graph_votes_by_the_rule(digits, rule):
+def test_the_graph_errs_as_the_rule_does_and_not_as_independence_would(digits, rule):
     network = learn_thesis(*digits, width=3, rule=rule, priors=[0.5, 0.5])
     (row,) = (row for row in neuron_report(network, *digits).votes if row.rule == rule)
-    assert reduce(network.graph).crossover == pytest.approx(row.independent, rel=1e-6)
+    low, high = reduce(network.graph).interval
+    assert row.independent < low < row.error < high
 
 
 def test_injected_noise_adds_the_weights_overlap_to_each_covariance(digits, five):
