@@ -27,6 +27,6 @@ def class_graph(label: object, code: int, layers: str, forecast: Forecast) -> Gr
         holds_rows=False,
     )
     graph = measured_graph(tally, tally.columns, "majority", source=f"class {label}?")
-    graph.nodes["neurons"]["label"] = layers
+    graph.graph["assumptions"] = [f"The neurons ({layers}) are measured together, by their vote."]
     graph.graph["predicted_error"] = forecast.error_on(code)
     return graph

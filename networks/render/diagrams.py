@@ -106,8 +106,8 @@ def draw(
         if result.stages:
             parts.append(panels.panel("stages", ["Stages in series"], panels.stages(result)))
         parts.append(panels.panel("channel", ["Equivalent channel"], panels.channel(result, gap)))
-    if result and result.assumptions:
-        rows = table((text(line, size=SMALL, wrap=70) for line in result.assumptions), align="LEFT")
+    if assumptions := (result or model).assumptions:
+        rows = table((text(line, size=SMALL, wrap=70) for line in assumptions), align="LEFT")
         note = statement("assumptions", label=rows, shape="plain", style="")
         parts.append(panels.panel("assumptions", ["Assumptions"], [note]))
     return Diagram(block("digraph diagram", [*_settings(gap), *parts[::-1]]) + "\n")
