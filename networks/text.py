@@ -63,7 +63,8 @@ def flip_doubts(result: Any) -> list[float]:
     """Return how far a reduction's p01 and p10 could each be off, with its crossover in bounds."""
     low, high = result.interval
     doubt = max(high - result.crossover, result.crossover - low)
-    return [doubt / share if share else 1.0 for share in (1 - result.prior, result.prior)]
+    power = 0.5 if result.rows else 1  # A class has its share of the rows, and of their evidence.
+    return [doubt / share**power if share else 1.0 for share in (1 - result.prior, result.prior)]
 
 
 def _capacity_doubt(result: Any) -> float:
@@ -72,6 +73,11 @@ def _capacity_doubt(result: Any) -> float:
     steps = np.array(flip_doubts(result))
     ends = BinaryChannel(*np.clip([flips - steps, flips + steps], 0, 1).T)
     return float(np.abs(ends.capacity - result.capacity).max())
+
+
+def assumption_lines(assumptions: Sequence[str]) -> list[str]:
+    """Return a line for each assumption, to stand under an answer."""
+    return [f"assumes    {sentence}" for sentence in assumptions]
 
 
 def excerpt(items: Sequence[object], most: int) -> list[str]:

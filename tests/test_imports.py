@@ -13,13 +13,15 @@ ROOT = Path(__file__).parents[1]
 # A part may import from itself and from the rows above it.
 ORDER = [
     "channels",
-    "networks.errors networks.extras networks.parallel networks.text networks.spectra",
+    "networks.copies networks.errors networks.extras networks.parallel networks.text"
+    " networks.spectra",
+    "networks.measurement",
     "networks.model",
     "networks.builders networks.results networks.engines networks.files",
     "networks.reduction",
     "networks.sizing networks.memory networks.logic",
     "networks.votes networks.learning networks.perceptrons",
-    "networks.estimator networks.render networks.plots",
+    "networks.estimator networks.prediction networks.render networks.plots",
     "networks.cli",
 ]
 LEVELS = {part: level for level, row in enumerate(ORDER) for part in row.split()}
