@@ -19,7 +19,8 @@ ORDER = [
     "networks.model",
     "networks.builders networks.results networks.engines networks.files",
     "networks.reduction",
-    "networks.sizing networks.memory networks.logic",
+    "networks.analysis",
+    "networks.growth networks.designs networks.memory networks.logic",
     "networks.votes networks.learning networks.perceptrons",
     "networks.estimator networks.prediction networks.render networks.plots",
     "networks.cli",
@@ -64,6 +65,17 @@ def test_the_calculus_knows_nothing_of_graphs_or_files(imports):
     graph, _ = imports
     used = {v.split(".")[0] for u, v in graph.edges if u.startswith("channels")}
     assert not used & {"networkx", "pathlib", "pandas", "matplotlib", "graphviz"}
+
+
+@pytest.mark.parametrize("package", ["channels", "networks", "networks.learning", "networks.plots"])
+def test_no_submodule_hides_a_public_name(imports, package):
+    # Importing a submodule binds its name in the package, over any function of that name.
+    _, files = imports
+    stub = ast.parse(files[package].with_suffix(".pyi").read_text("utf-8"))
+    lines = [line for line in stub.body if isinstance(line, ast.ImportFrom) and line.module]
+    public = {f"{package}.{alias.name}" for line in lines for alias in line.names}
+    assert public
+    assert not public & files.keys()
 
 
 @pytest.mark.parametrize(

@@ -88,3 +88,20 @@ def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
         raise ValueError(f"shapes must broadcast together, got {listed}") from None
+
+
+def amount(value: ArrayLike, name: str) -> float:
+    """Return a cost or a budget: a finite number that is not negative."""
+    array = finite(value, name)
+    return single(require(array, array >= 0, name, "not be negative"), name)
+
+
+def probability(value: ArrayLike, name: str) -> float:
+    """Return a crossover: a number from 0 to 1."""
+    return single(probabilities(value, name), name)
+
+
+def fraction(value: ArrayLike, name: str) -> float:
+    """Return a target: a number strictly between 0 and 1."""
+    array = finite(value, name)
+    return single(require(array, (array > 0) & (array < 1), name, "lie in (0, 1)"), name)

@@ -11,7 +11,7 @@ from networks.cli.options import Option
 from networks.cli.output import Json, print_json
 
 if TYPE_CHECKING:
-    from networks.sizing.designs import Design
+    from networks.designs.cheapest import Design
 
 Number = float | None
 

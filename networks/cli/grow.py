@@ -10,8 +10,8 @@ from networks.cli.options import Option
 from networks.cli.output import Json, print_json, progress_bar
 
 if TYPE_CHECKING:
+    from networks.growth.history import History
     from networks.model.building import Graph
-    from networks.sizing.history import History
 
 Csv = Annotated[Path | None, files.csv_option("the steps")]
 Plot = Annotated[Path | None, files.plot_option("error against cost")]

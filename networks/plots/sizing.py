@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.numerics.checks import Floats
+from networks.analysis.tradeoffs import spectrum_records
 from networks.plots.canvas import PALETTE, Axes, axes
-from networks.sizing.tradeoffs import spectrum_records
 
 _MOST_MARKED = 80  # Points, beyond which markers would merge.
 _MOST_NAMED = len(PALETTE)

@@ -15,7 +15,7 @@ import networkx as nx
 import numpy as np
 
 from networks import design, layered, reduce, saturation
-from networks.sizing.tradeoffs import capacity_map
+from networks.analysis.tradeoffs import capacity_map
 from tests.benchmarks.harness import Row, seconds
 
 SAMPLE = 30

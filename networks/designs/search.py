@@ -19,9 +19,9 @@ from channels.cascades import cascade
 from channels.majority_vote import best_threshold, majority
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import has_equal_flips, ignore_float_errors, unpack
+from networks.designs.pareto import ROUNDING, Indices, pareto_front, pareto_front_of_three, spread
+from networks.designs.trees import VoteTree
 from networks.model.parts import Channel, is_binary
-from networks.sizing.fronts import ROUNDING, Indices, front, front_of_three, spread
-from networks.sizing.trees import Tree
 
 _DENSE = 1001  # Every fan-in up to this is tried, and a geometric series above it.
 _MOST_VOTES = 400_000  # Tried on one level. Past it, only the most efficient subtrees are used.
@@ -48,7 +48,7 @@ class Parts:
         return has_equal_flips(self.neuron.hard().logs) and has_equal_flips(self.voter.logs)
 
 
-class _Votes(NamedTuple):
+class _VoteRows(NamedTuple):
     """Trees as columns. A root reads `others` copies of the tree `second`, the rest `first`."""
 
     cost: Floats
@@ -60,8 +60,8 @@ class _Votes(NamedTuple):
     fan_in: Indices
     threshold: Floats  # NaN for a likelihood vote.
 
-    def take(self, rows: Indices) -> "_Votes":
-        return _Votes._make(column[rows] for column in self)
+    def take(self, rows: Indices) -> "_VoteRows":
+        return _VoteRows._make(column[rows] for column in self)
 
 
 class Search:
@@ -76,17 +76,17 @@ class Search:
         self.goal, self.bound = goal * (1 - ROUNDING / 10), bound * (1 + ROUNDING)
         neuron = parts.neuron.hard()
         row = (parts.neuron_cost, neuron.logs, getattr(neuron, measure), 0, 0, 0, 0, 0.0)
-        self.votes = _Votes(*(np.array([value]) for value in row))
+        self.votes = _VoteRows(*(np.array([value]) for value in row))
         self.alive = np.zeros(1, np.intp)
-        self.trees = {0: Tree(parts.neuron, neuron, parts.neuron_cost)}
+        self.trees = {0: VoteTree(parts.neuron, neuron, parts.neuron_cost)}
         if self.votes.score[0] > self.goal:
             self._run()
 
     def front(self) -> Indices:
         """The trees that beat every cheaper one, cheapest first."""
-        return self.alive[front(self.votes.cost[self.alive], self.votes.score[self.alive])]
+        return self.alive[pareto_front(self.votes.cost[self.alive], self.votes.score[self.alive])]
 
-    def best(self) -> Tree:
+    def best(self) -> VoteTree:
         """The last tree on the front: the answer, if any tree meets the goal."""
         return self.tree(int(self.front()[-1]))
 
@@ -94,7 +94,7 @@ class Search:
         """Say whether some tree meets the goal."""
         return bool(self.votes.score[self.alive].min() <= self.goal)
 
-    def tree(self, index: int) -> Tree:
+    def tree(self, index: int) -> VoteTree:
         """Spell out a row of the table."""
         if index not in self.trees:
             cost, logs, _, first, second, others, fan_in, threshold = (
@@ -104,7 +104,7 @@ class Search:
             rule: Any = ("likelihood", 0.0) if math.isnan(threshold) else ("majority", threshold)
             branches = tuple((self.tree(kind), copies) for kind, copies in shares if copies)
             channel = BinaryChannel.from_logs(logs)
-            self.trees[index] = Tree(self.parts.voter, channel, cost, branches, *rule)
+            self.trees[index] = VoteTree(self.parts.voter, channel, cost, branches, *rule)
         return self.trees[index]
 
     def _run(self) -> None:
@@ -143,7 +143,7 @@ class Search:
         # The counts up to 101 are all tried later.
         return high if high <= 101 else bisect_left(range(high), True, low + 1, key=meets)
 
-    def _first_level(self, counts: Indices) -> _Votes:
+    def _first_level(self, counts: Indices) -> _VoteRows:
         """The best votes on so many neurons."""
         neurons = np.zeros_like(counts)
         if is_binary(self.parts.neuron):
@@ -153,7 +153,7 @@ class Search:
         vote = channels.likelihood_vote(self.parts.neuron, count=counts).hard()
         return self._voters(vote, neurons, neurons, neurons, counts, np.full(len(counts), np.nan))
 
-    def _equal(self, kinds: Indices, counts: Indices) -> _Votes:
+    def _equal(self, kinds: Indices, counts: Indices) -> _VoteRows:
         """The affordable votes on copies of one tree."""
         parts, votes = self.parts, self.votes
         if parts.symmetric:
@@ -191,7 +191,7 @@ class Search:
                 return
             self._admit(self._equal(self._admit(_joined(found)), counts))
 
-    def _mixed(self, pairs: Indices, fan_in: int) -> _Votes | None:
+    def _mixed(self, pairs: Indices, fan_in: int) -> _VoteRows | None:
         """The affordable votes that share `fan_in` inputs between the two trees of a pair."""
         first, second = np.repeat(pairs, fan_in - 1, axis=0).T
         others = np.tile(np.arange(1, fan_in), len(pairs))
@@ -212,25 +212,27 @@ class Search:
         cost: Floats = inputs + self.parts.wire_cost * fan_in + self.parts.voter_cost
         return cost
 
-    def _voters(self, vote: BinaryChannel, *columns: Any) -> _Votes:
+    def _voters(self, vote: BinaryChannel, *columns: Any) -> _VoteRows:
         """Rows for voters that take these votes and add their own noise."""
         noisy = vote if self.parts.voter == BSC(0) else cascade([vote, self.parts.voter])
-        return _Votes(self._cost(*columns[:4]), noisy.logs, getattr(noisy, self.measure), *columns)
+        return _VoteRows(
+            self._cost(*columns[:4]), noisy.logs, getattr(noisy, self.measure), *columns
+        )
 
-    def _admit(self, new: _Votes) -> Indices:
+    def _admit(self, new: _VoteRows) -> Indices:
         """Keep the new trees that no other beats, and return them."""
         met = new.cost[new.score <= self.goal]
         self.bound = min(self.bound, met.min(initial=np.inf) * (1 + ROUNDING))
         old = len(self.alive)
         cost = np.append(self.votes.cost[self.alive], new.cost)
         if self.parts.symmetric:
-            kept = front(cost, np.append(self.votes.score[self.alive], new.score))
+            kept = pareto_front(cost, np.append(self.votes.score[self.alive], new.score))
         else:
             flips = np.concatenate([self.votes.logs[self.alive, 1:3], new.logs[:, 1:3]])
             # In single precision, so that a tree must gain more than rounding to stay.
             kept = np.union1d(
-                front_of_three(cost, *flips.astype(np.float32).T),
-                front(cost, np.append(self.votes.score[self.alive], new.score)),
+                pareto_front_of_three(cost, *flips.astype(np.float32).T),
+                pareto_front(cost, np.append(self.votes.score[self.alive], new.score)),
             )
         kept = kept[cost[kept] <= self.bound]
         rows, start = kept[kept >= old] - old, len(self.votes.cost)
@@ -253,8 +255,8 @@ class Search:
         return np.union1d(chosen, [self.votes.score[kinds].argmin()])
 
 
-def _joined(tables: list[_Votes]) -> _Votes:
-    return _Votes(*map(np.concatenate, zip(*tables, strict=True)))
+def _joined(tables: list[_VoteRows]) -> _VoteRows:
+    return _VoteRows(*map(np.concatenate, zip(*tables, strict=True)))
 
 
 def _counts(widest: int, dense: int) -> Indices:

@@ -15,6 +15,8 @@ from channels.binary import BSC, BinaryChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, has_equal_flips, ignore_float_errors, log_sum
+from networks.designs.knapsack import ItemClass, choose
+from networks.designs.pareto import ROUNDING, Indices, pareto_front
 from networks.engines.budget import Budget
 from networks.model.building import answerable
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, as_channel, hard, is_binary
@@ -23,8 +25,6 @@ from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce_model
 from networks.results import Reduction
-from networks.sizing.fronts import ROUNDING, Indices, front
-from networks.sizing.knapsack import Menu, choose
 from networks.text import probability_text
 
 _MOST_WIDTHS = 4_000_000  # Tried in all by formula.
@@ -32,7 +32,7 @@ MOST_REDUCTIONS = 5000
 _WORK = Budget(operations=1e8)  # For one candidate.
 
 
-class Layer(NamedTuple):
+class WidthRange(NamedTuple):
     """A node, the range of its width, and the price of a neuron."""
 
     node: int
@@ -45,7 +45,7 @@ class Layer(NamedTuple):
         return int(min(self.most, self.least + budget * (1 + ROUNDING) / self.cost))
 
 
-def added_cost(layers: list[Layer], widths: tuple[int, ...]) -> float:
+def added_cost(layers: list[WidthRange], widths: tuple[int, ...]) -> float:
     """The price of the neurons that these widths add."""
     return math.fsum((w - x.least) * x.cost for x, w in zip(layers, widths, strict=True))
 
@@ -85,8 +85,8 @@ def is_spectral(neuron: Neuron) -> bool:
 
 
 @ignore_float_errors
-def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tuple[int, ...]:
-    """Solve the knapsack. For a target, lengthen the menus until they hold the cheapest answer."""
+def by_stage(model: Model, layers: list[WidthRange], limit: float, goal: float) -> tuple[int, ...]:
+    """Solve the knapsack. For a target, try wider layers until the cheapest answer is seen."""
     end = model.neurons[-1]
     fixed = float(_log_loss(majority(hard(end.noise), count=1, failure=end.failure)))
     if goal == -math.inf:
@@ -95,7 +95,7 @@ def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tu
     allowed = float(_log_loss(BSC(min(math.exp(goal), 0.5))))
     _check_floor(model, layers, fixed, allowed, goal)
     spend = min(limit, 32 * min(layer.cost for layer in layers))
-    found: dict[Layer, tuple[Indices, Menu]] = {}
+    found: dict[WidthRange, tuple[Indices, ItemClass]] = {}
     growing = layers
     while True:
         found |= {layer: _options(model, layer, spend, len(layers)) for layer in growing}
@@ -107,7 +107,7 @@ def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tu
             if layer.widest(spend) < layer.most and found[layer][1].log_loss[-1] > allowed - 37
         ]
         cost = math.inf
-        if log_sum(np.array([fixed, *(menu.log_loss[-1] for _, menu in options)])) <= allowed:
+        if log_sum(np.array([fixed, *(items.log_loss[-1] for _, items in options)])) <= allowed:
             widths = _chosen(options, fixed, math.inf, allowed)
             cost = added_cost(layers, widths)
             if cost <= (spend if growing else limit) * (1 + ROUNDING):
@@ -118,17 +118,17 @@ def by_stage(model: Model, layers: list[Layer], limit: float, goal: float) -> tu
 
 
 def _chosen(
-    options: list[tuple[Indices, Menu]], fixed: float, budget: float, allowed: float
+    options: list[tuple[Indices, ItemClass]], fixed: float, budget: float, allowed: float
 ) -> tuple[int, ...]:
-    menus = [Menu(np.zeros(1), np.array([fixed])), *(menu for _, menu in options)]
-    if allowed == math.inf or any(menu.log_loss[-1] == math.inf for menu in menus):
+    classes = [ItemClass(np.zeros(1), np.array([fixed])), *(items for _, items in options)]
+    if allowed == math.inf or any(items.log_loss[-1] == math.inf for items in classes):
         return tuple(int(counts[0]) for counts, _ in options)  # Any widths are as good.
-    _, *picks = choose(menus, budget, allowed)
+    _, *picks = choose(classes, budget, allowed)
     return tuple(int(counts[i]) for (counts, _), i in zip(options, picks, strict=True))
 
 
 def _check_floor(
-    model: Model, layers: list[Layer], fixed: float, allowed: float, goal: float
+    model: Model, layers: list[WidthRange], fixed: float, allowed: float, goal: float
 ) -> None:
     """Refuse a target that the widest layers would miss."""
     floors = []
@@ -158,7 +158,9 @@ def _has_formula(model: Model, node: int) -> bool:
     return is_binary(neuron.noise) or rule == "majority" or pooled
 
 
-def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Indices, Menu]:
+def _options(
+    model: Model, layer: WidthRange, spend: float, layers: int
+) -> tuple[Indices, ItemClass]:
     """The widths of one layer that gain over all narrower ones, with their cost and loss."""
     neuron, widest = model.neurons[layer.node], layer.widest(spend)
     by_formula = _has_formula(model, layer.node)
@@ -172,8 +174,8 @@ def _options(model: Model, layer: Layer, spend: float, layers: int) -> tuple[Ind
         counts = counts[(counts % 2 == 1) | (counts == layer.least)]  # 2n vote as 2n - 1 do.
     cost = (counts - layer.least).astype(np.float64) * layer.cost
     loss = _losses(model, layer.node, counts)
-    kept = front(cost, loss)
-    return counts[kept], Menu(cost[kept], loss[kept])
+    kept = pareto_front(cost, loss)
+    return counts[kept], ItemClass(cost[kept], loss[kept])
 
 
 def _losses(model: Model, node: int, counts: Indices) -> Floats:

@@ -13,12 +13,12 @@ Indices: TypeAlias = NDArray[np.intp]
 ROUNDING = 1e-13  # A relative difference this small is no difference.
 
 
-def front(cost: Floats, log_loss: Floats) -> Indices:
+def pareto_front(cost: Floats, log_loss: Floats) -> Indices:
     """The options that lose less than every cheaper one, cheapest first. Earlier ones win ties.
 
     Examples
     --------
-    >>> front(np.array([3.0, 1, 2, 3]), np.array([-4.0, -2, -1, -5]))
+    >>> pareto_front(np.array([3.0, 1, 2, 3]), np.array([-4.0, -2, -1, -5]))
     array([1, 3])
     """
     order = np.argsort(cost, kind="stable")
@@ -30,12 +30,12 @@ def front(cost: Floats, log_loss: Floats) -> Indices:
     return kept[np.diff(cost[kept], append=np.inf) > ROUNDING * cost[kept]]
 
 
-def front_of_three(cost: Floats, first: Floats, second: Floats) -> Indices:
+def pareto_front_of_three(cost: Floats, first: Floats, second: Floats) -> Indices:
     """The options that no other matches in cost and in both losses, cheapest first.
 
     Examples
     --------
-    >>> front_of_three(np.arange(3.0), np.array([1.0, 2, 2]), np.array([5.0, 5, 4]))
+    >>> pareto_front_of_three(np.arange(3.0), np.array([1.0, 2, 2]), np.array([5.0, 5, 4]))
     array([0, 2])
     """
     order = np.lexsort((second, first, cost))

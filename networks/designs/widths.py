@@ -13,23 +13,23 @@ from itertools import islice
 import numpy as np
 
 from channels.binary import BinaryChannel
-from networks.errors import NetworkError, listing
-from networks.model.attributes import MAX_COUNT, read_neuron
-from networks.model.building import Graph, build_model
-from networks.model.structure import Model
-from networks.reduction.reducer import reduce
-from networks.results import Reduction
-from networks.sizing.fronts import ROUNDING, front
-from networks.sizing.stages import (
+from channels.numerics.checks import amount, fraction
+from networks.designs.pareto import ROUNDING, pareto_front
+from networks.designs.stages import (
     MOST_REDUCTIONS,
-    Layer,
+    WidthRange,
     added_cost,
     by_stage,
     is_spectral,
     reduce_at,
     separates,
 )
-from networks.sizing.wishes import amount, fraction
+from networks.errors import NetworkError, listing
+from networks.model.attributes import MAX_COUNT, read_neuron
+from networks.model.building import Graph, build_model
+from networks.model.structure import Model
+from networks.reduction.reducer import reduce
+from networks.results import Reduction
 from networks.spectra import saturation
 
 
@@ -114,7 +114,7 @@ def _widenable(graph: Graph) -> Model:
     return replace(model, neurons=neurons)
 
 
-def _layers(model: Model) -> list[Layer]:
+def _layers(model: Model) -> list[WidthRange]:
     """Check that the model is a chain, and find each layer's range of widths."""
     for node in range(1, len(model)):
         if list(model.inputs[node]) != [node - 1]:
@@ -132,11 +132,11 @@ def _layers(model: Model) -> list[Layer]:
             most = min(most, saturation(neuron.spectrum, neuron.samples))
         if model.neurons[node + 1].rule in ("not", "table"):
             most = 1
-        layers.append(Layer(node, neuron.count, max(most, neuron.count), neuron.cost))
+        layers.append(WidthRange(node, neuron.count, max(most, neuron.count), neuron.cost))
     return layers
 
 
-def _by_trial(model: Model, layers: list[Layer], limit: float, goal: float) -> tuple[int, ...]:
+def _by_trial(model: Model, layers: list[WidthRange], limit: float, goal: float) -> tuple[int, ...]:
     """Reduce every candidate, cheapest first."""
     candidates = list(islice(_cheapest_first(layers, limit), MOST_REDUCTIONS + 1))
     too_many = ValueError(
@@ -152,7 +152,7 @@ def _by_trial(model: Model, layers: list[Layer], limit: float, goal: float) -> t
 
 
 def _by_first_width(
-    model: Model, layers: list[Layer], limit: float, goal: float
+    model: Model, layers: list[WidthRange], limit: float, goal: float
 ) -> tuple[int, ...]:
     """Try each width of an asymmetric first layer, whose bias does not settle its capacity."""
     first, *rest = layers
@@ -165,7 +165,7 @@ def _by_first_width(
 
 
 def _best(
-    model: Model, layers: list[Layer], candidates: list[tuple[int, ...]], goal: float
+    model: Model, layers: list[WidthRange], candidates: list[tuple[int, ...]], goal: float
 ) -> tuple[tuple[int, ...], bool]:
     """The first candidate that meets the goal, or else the best, and whether it meets it."""
     scores: list[float] = []
@@ -177,7 +177,7 @@ def _best(
             return widths, True
         scores.append(result.log_crossover if goal > -math.inf else _shortfall(result.channel))
     costs = np.array([added_cost(layers, widths) for widths in candidates])
-    return candidates[int(front(costs, np.array(scores))[-1])], False
+    return candidates[int(pareto_front(costs, np.array(scores))[-1])], False
 
 
 def _shortfall(channel: BinaryChannel) -> float:
@@ -185,7 +185,7 @@ def _shortfall(channel: BinaryChannel) -> float:
     return float(channel.log_capacity_gap - channel.log_capacity)
 
 
-def _cheapest_first(layers: list[Layer], limit: float) -> Iterator[tuple[int, ...]]:
+def _cheapest_first(layers: list[WidthRange], limit: float) -> Iterator[tuple[int, ...]]:
     """Every affordable choice once: a choice is widened only from its last widened layer on."""
     heap = [(0.0, tuple(layer.least for layer in layers), 0)]
     while heap:

@@ -13,13 +13,13 @@ from channels.binary import BinaryChannel
 from channels.numerics.checks import numbers, require, single
 from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
+from networks.growth.moves import MoveOptions
+from networks.growth.series import Series
 from networks.model.building import Graph, build_model, model_for, table_of
 from networks.model.reference import with_references
 from networks.reduction.answers import row_interval
 from networks.reduction.measurement import effective_rows
 from networks.results import Reduction
-from networks.sizing.chain import Chain
-from networks.sizing.moves import Options
 from networks.text import assumption_lines, excerpt, probability_text
 
 
@@ -157,10 +157,10 @@ def prepare(
     graph: Graph,
     output: Hashable | None,
     nodes: Iterable[Hashable] | None,
-    options: Options,
+    options: MoveOptions,
     target: float | None,
     work: Budget,
-) -> tuple[Chain, float | None]:
+) -> tuple[Series, float | None]:
     """Return the working copy and the logarithm of the target."""
     ready = with_references(model_for(graph, output))
     model = build_model(graph)
@@ -173,7 +173,7 @@ def prepare(
     options.frozen = frozen | inside.difference(free) | {model.names[v] for v in model.outputs}
     if target is not None and ready.table:
         target = _on_the_rows(target, effective_rows(ready))
-    return Chain(graph, cone, options, work), None if target is None else math.log(target)
+    return Series(graph, cone, options, work), None if target is None else math.log(target)
 
 
 def _on_the_rows(target: float, rows: float) -> float:

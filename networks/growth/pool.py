@@ -10,11 +10,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from networks.builders import free_name
+from networks.growth.moves import adjustable
 from networks.measurement.selection import RULES, Ballot, Selection
 from networks.measurement.table import FOLDS, Column, Table
 from networks.model.building import Graph, model_for, table_of
 from networks.model.structure import Model
-from networks.sizing.moves import adjustable
 
 
 class Stage(NamedTuple):

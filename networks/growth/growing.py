@@ -8,22 +8,21 @@ from typing import Literal
 
 import numpy as np
 
-from channels.numerics.checks import positive, probabilities, whole
+from channels.numerics.checks import amount, positive, probabilities, whole
+from networks.analysis.sensitivity import sensitivity
 from networks.engines.budget import Budget
 from networks.errors import NetworkError, listing
+from networks.growth.history import Change, History, checked, prepare
+from networks.growth.moves import MoveOptions, adjustable, cap
+from networks.growth.pool import Pool, Stage
+from networks.growth.scores import Scores, rank
+from networks.growth.segments import DEFAULT_WORK
+from networks.growth.series import Series
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph, model_for
 from networks.model.reference import with_references
 from networks.reduction.reducer import reduce, reduce_model
 from networks.results import INDEPENDENT_COPIES, Reduction
-from networks.sizing.chain import Chain
-from networks.sizing.history import Change, History, checked, prepare
-from networks.sizing.moves import Options, adjustable, cap
-from networks.sizing.pool import Pool, Stage
-from networks.sizing.ranking import Ranking, rank
-from networks.sizing.segments import DEFAULT_WORK
-from networks.sizing.weakness import sensitivity
-from networks.sizing.wishes import amount
 
 Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved"]
 
@@ -114,7 +113,7 @@ def grow(
     ({'layer1': 22, 'layer2': 6}, 'target')
     """
     allowance = math.inf if budget is None else amount(budget, "budget")
-    options = Options(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
+    options = MoveOptions(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
     if fan_in is None and (voter_crossover, voter_cost) != (0, 1):
         raise ValueError("voter_crossover and voter_cost describe new voters, which need fan_in")
     if probabilities(voter_crossover, "voter_crossover"):
@@ -185,33 +184,33 @@ def _add_copies(
     target: float | None,
     output: Hashable | None,
     free: list[Hashable] | None,
-    options: Options,
+    options: MoveOptions,
     work: Budget,
     progress: Callable[[float], None] | None,
 ) -> Growth:
-    chain, log_target = prepare(graph, output, free, replace(options), target, work)
-    if allowance == math.inf and target is None and (endless := _uncapped(chain)):
+    series, log_target = prepare(graph, output, free, replace(options), target, work)
+    if allowance == math.inf and target is None and (endless := _uncapped(series)):
         raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
     changes: list[Change] = []
     added: Counter[Hashable] = Counter()
-    stopped = _climb(chain, allowance, log_target, changes, added, progress)
-    reduction = reduce(chain.graph, chain.output)
+    stopped = _climb(series, allowance, log_target, changes, added, progress)
+    reduction = reduce(series.graph, series.output)
     if added:
         reduction = replace(reduction, assumptions=(*reduction.assumptions, INDEPENDENT_COPIES))
     floor = bottleneck = None
     if stopped not in ("target", "budget", "unresolved"):
-        ranking = rank(chain, target is not None)
+        ranking = rank(series, target is not None)
         stuck = options.fan_in is None and not (ranking.change > 0).any()
-        if limit := reduction if stuck else _limit(chain, ranking):
+        if limit := reduction if stuck else _limit(series, ranking):
             floor = min(reduction.crossover, limit.crossover)
-        bottleneck = next(iter(sensitivity(chain.graph, chain.output, budget=work).shares), None)
+        bottleneck = next(iter(sensitivity(series.graph, series.output, budget=work).shares), None)
     return Growth(
-        chain.graph, reduction, changes[0], changes[1:], dict(added), stopped, floor, bottleneck
+        series.graph, reduction, changes[0], changes[1:], dict(added), stopped, floor, bottleneck
     )
 
 
 def _climb(
-    chain: Chain,
+    series: Series,
     budget: float,
     log_target: float | None,
     changes: list[Change],
@@ -221,12 +220,12 @@ def _climb(
     spent = next_probe = 0.0
     last: dict[Hashable, int] = {}
     while True:
-        ranking = rank(chain, log_target is not None)
-        error = float(chain.log_error(ranking.now))
+        ranking = rank(series, log_target is not None)
+        error = float(series.log_error(ranking.now))
         if last or not changes:
             changes.append(Change(last, spent, error, ranking.now))
             last = {}
-        if log_target is not None and error + chain.doubt() <= log_target + 1e-12:
+        if log_target is not None and error + series.uncertainty() <= log_target + 1e-12:
             return "target"
         if progress:
             first = changes[0].log_crossover
@@ -238,82 +237,84 @@ def _climb(
             )
         gaining = ranking.change > 0
         scores = np.where(gaining, ranking.log_rate, -np.inf)
-        chain.remember(ranking.offers, scores)
+        series.remember(ranking.candidates, scores)
         allowed = gaining & (spent + ranking.costs <= budget * (1 + 1e-12))
         best = int(np.argmax(np.where(allowed, scores, -np.inf))) if allowed.any() else None
         left = budget * (1 + 1e-12) - spent
         if best is None:
-            if chain.look_further(left):
+            if series.look_further(left):
                 continue
-            # A leap that cannot be paid for still shows that the budget is what stops growth.
+            # A doubling that cannot be paid for still shows that the budget is what stops growth.
             return (
-                "budget" if gaining.any() or chain.leap(math.inf) else _stalled(chain, log_target)
+                "budget"
+                if gaining.any() or series.try_doublings(math.inf)
+                else _stalled(series, log_target)
             )
-        overshoots = log_target is not None and chain.log_error(ranking.after[best]) <= log_target
-        if overshoots and chain.shorten_strides():
+        overshoots = log_target is not None and series.log_error(ranking.after[best]) <= log_target
+        if overshoots and series.shorten_strides():
             continue
         tolerance = 1e-6 if log_target is None else min(1e-3, (error - log_target) / 10)
-        if spent >= next_probe and _elasticity(chain, ranking) < tolerance:
-            limit = _limit(chain, ranking)
+        if spent >= next_probe and _elasticity(series, ranking) < tolerance:
+            limit = _limit(series, ranking)
             if limit is None or (
                 error - limit.log_crossover < 10 * tolerance
                 and limit.log_capacity - ranking.now.log_capacity < 10 * tolerance
             ):
-                if chain.leap(left):
+                if series.try_doublings(left):
                     continue
-                return _stalled(chain, log_target)
+                return _stalled(series, log_target)
             next_probe = 1.5 * spent
-        segment, offer = ranking.offers[best]
-        last = chain.accept(segment, offer)
+        segment, candidate = ranking.candidates[best]
+        last = series.accept(segment, candidate)
         added.update(last)
-        spent += offer.cost
+        spent += candidate.cost
 
 
-def _stalled(chain: Chain, log_target: float | None) -> Stop:
+def _stalled(series: Series, log_target: float | None) -> Stop:
     """Why nothing gains."""
-    if any(segment.unsure for segment in chain.segments):
+    if any(segment.unsure for segment in series.segments):
         return "unresolved"
-    capped = any(adjustable(s.model, chain.options.frozen) for s in chain.segments)
-    if capped and not any(segment.moves for segment in chain.segments):
+    capped = any(adjustable(s.model, series.options.frozen) for s in series.segments)
+    if capped and not any(segment.moves for segment in series.segments):
         return "saturated"
     return "no gain" if log_target is None else "unreachable"
 
 
-def _elasticity(chain: Chain, ranking: Ranking) -> float:
+def _elasticity(series: Series, ranking: Scores) -> float:
     """The most that doubling a layer could gain at its present rate; infinite if it has a cap."""
     largest = 0.0
     for index in np.argsort(-ranking.change):
         if ranking.change[index] <= 0 or largest > 1e-3:
             break
-        segment, offer = ranking.offers[index]
-        for name, change in offer.move.changes:
+        segment, candidate = ranking.candidates[index]
+        for name, change in candidate.move.changes:
             neuron = segment.model.neurons[segment.model.names.index(name)]
             scale = neuron.count / change if cap(neuron) == MAX_COUNT else math.inf
             largest = max(largest, ranking.change[index] * scale)
     return largest
 
 
-def _limit(chain: Chain, ranking: Ranking) -> Reduction | None:
+def _limit(series: Series, ranking: Scores) -> Reduction | None:
     """The network with every layer that still gains made enormous, if that is cheap to reduce."""
-    if chain.options.fan_in:
+    if series.options.fan_in:
         return None
-    graph, endless = chain.graph.copy(), set(_uncapped(chain))
-    for (_, offer), change in zip(ranking.offers, ranking.change, strict=True):
-        name = offer.move.changes[0][0]
-        if change > 0 and len(offer.move.changes) == 1 and name in endless:
-            graph.nodes[name]["count"] = 10**11 + chain.graph.nodes[name].get("count", 1) % 2
+    graph, endless = series.graph.copy(), set(_uncapped(series))
+    for (_, candidate), change in zip(ranking.candidates, ranking.change, strict=True):
+        name = candidate.move.changes[0][0]
+        if change > 0 and len(candidate.move.changes) == 1 and name in endless:
+            graph.nodes[name]["count"] = 10**11 + series.graph.nodes[name].get("count", 1) % 2
     try:
         return reduce_model(
-            with_references(model_for(graph, chain.output)), Budget(1e8), exact=True
+            with_references(model_for(graph, series.output)), Budget(1e8), exact=True
         )
     except NetworkError:
         return None
 
 
-def _uncapped(chain: Chain) -> list[Hashable]:
+def _uncapped(series: Series) -> list[Hashable]:
     return [
         segment.model.names[node]
-        for segment in chain.segments
-        for node in adjustable(segment.model, chain.options.frozen)
+        for segment in series.segments
+        for node in adjustable(segment.model, series.options.frozen)
         if cap(segment.model.neurons[node]) == MAX_COUNT
     ]

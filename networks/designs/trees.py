@@ -21,7 +21,7 @@ _MOST_SHOWN = 30  # Nodes in the model of a reduction.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class VoteTree:
     """A neuron, or a voter with its `branches`: subtrees, each with its number of copies.
 
     `noise` is the unit's own channel, and `channel` leads from the source to its hard decision.
@@ -30,7 +30,7 @@ class Tree:
     noise: Channel
     channel: BinaryChannel
     cost: float
-    branches: tuple[tuple[Tree, int], ...] = ()
+    branches: tuple[tuple[VoteTree, int], ...] = ()
     rule: str = "majority"
     threshold: float = 0.0
 
@@ -41,7 +41,7 @@ class Tree:
         return (*map(sum, zip_longest(*below, fillvalue=0)), 1)
 
     @cached_property
-    def kinds(self) -> dict[Tree, int]:
+    def kinds(self) -> dict[VoteTree, int]:
         """How often each distinct subtree occurs, lowest first and this tree last."""
         found = Counter([self])
         for tree, copies in self.branches:
@@ -49,7 +49,7 @@ class Tree:
         return dict(sorted(found.items(), key=lambda item: (len(item[0].widths), item[0].cost)))
 
     @cached_property
-    def names(self) -> dict[Tree, str]:
+    def names(self) -> dict[VoteTree, str]:
         """A name for each distinct subtree: its level, and a letter where a level has several."""
         levels = Counter(len(kind.widths) for kind in self.kinds)
         seen: Counter[int] = Counter()
@@ -66,7 +66,7 @@ class Tree:
         size, row = 1, Counter([self])
         for level in count(1):
             size += row.total()
-            below: Counter[Tree] = Counter()
+            below: Counter[VoteTree] = Counter()
             for voter, times in row.items():
                 for tree, copies in voter.branches:
                     if tree.branches and level != levels:
@@ -77,7 +77,7 @@ class Tree:
                 break
         return size
 
-    def graph(self, levels: int | None = None, names: dict[Tree, str] | None = None) -> Graph:
+    def graph(self, levels: int | None = None, names: dict[VoteTree, str] | None = None) -> Graph:
         """The network. The neurons under a voter are one counted node.
 
         With `levels`, only so many levels of voters are spelled out, and equal subtrees below them

@@ -15,7 +15,7 @@ from networks.model.structure import Model
 from networks.spectra import saturation
 
 _WIDE = 1000  # A layer this wide changes in strides, as a pair would hardly show.
-_LONGEST_LEAP = 2**30
+_MOST_AT_ONCE = 2**30
 _FEW = 6  # In a vote of this many kinds of neuron, every pair is tried.
 _MANY = 32  # Among this many nodes, only one is tried of those whose surroundings look alike.
 
@@ -98,8 +98,8 @@ def _cost(graph: Graph, node: Hashable) -> float:
 
 
 @dataclass
-class Options:
-    """What may change. `pace` is the stride of a wide layer, as a share of its width.
+class MoveOptions:
+    """What may change. `step_size` is the stride of a wide layer, as a share of its width.
 
     `symmetric` says that the network is made of votes that treat 0 and 1 alike.
     """
@@ -108,7 +108,7 @@ class Options:
     frozen: Collection[Hashable] = frozenset()
     fan_in: int | None = None
     voter: dict[str, Any] = field(default_factory=dict)
-    pace: float = 0.01
+    step_size: float = 0.01
     symmetric: bool = False
 
 
@@ -141,7 +141,7 @@ def adjustable(model: Model, frozen: Collection[Hashable]) -> dict[int, list[int
     }
 
 
-def moves(model: Model, options: Options) -> Iterator[Move]:
+def moves(model: Model, options: MoveOptions) -> Iterator[Move]:
     """Yield the moves worth trying: one copy, a pair, and under a fan-in limit a new voter."""
     readers, sign = adjustable(model, options.frozen), options.direction
     fan_ins = {v: model.fan_in(v) for v in {v for row in readers.values() for v in row}}
@@ -178,7 +178,7 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
         tries: list[tuple[tuple[int, int], ...]] = [((u, sign), (v, sign)) for u, v in pairs]
         for node, *_ in kinds.values():
             count = model.neurons[node].count
-            stride = 2 * int(count * options.pace / 2) if count >= _WIDE else 0
+            stride = 2 * int(count * options.step_size / 2) if count >= _WIDE else 0
             while stride and not fits((node, sign * (stride + 1))):
                 stride = 2 * (stride // 4)
             strides = [stride + 1 - count % 2] if stride else [1, 2]
@@ -197,8 +197,8 @@ def moves(model: Model, options: Options) -> Iterator[Move]:
                 yield Move(((model.names[node], 2),), tuple(options.voter.items()))
 
 
-def leaps(
-    model: Model, options: Options, skipped: Collection[Hashable], allowance: float
+def doublings(
+    model: Model, options: MoveOptions, skipped: Collection[Hashable], allowance: float
 ) -> Iterator[list[Move]]:
     """Yield for each node the moves of 4, 8, 16... copies, up to the most that it may gain.
 
@@ -207,7 +207,7 @@ def leaps(
     readers, colours = adjustable(model, options.frozen), _colours(model)
     for node in {colours[v]: v for v in readers if model.names[v] not in skipped}.values():
         neuron = model.neurons[node]
-        room = min(cap(neuron) - neuron.count, allowance / neuron.cost, _LONGEST_LEAP)
+        room = min(cap(neuron) - neuron.count, allowance / neuron.cost, _MOST_AT_ONCE)
         if options.fan_in:
             room = min(room, options.fan_in - max(map(model.fan_in, readers[node])))
         if (most := int(room)) > 2:

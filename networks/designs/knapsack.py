@@ -1,4 +1,4 @@
-"""Choose one option from each menu, so that the summed loss or the summed cost is least."""
+"""Choose one option from each items, so that the summed loss or the summed cost is least."""
 
 import math
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ import numpy as np
 
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors, log_difference, log_sum
-from networks.sizing.fronts import ROUNDING, Indices, front
+from networks.designs.pareto import ROUNDING, Indices, pareto_front
 
 _MOST_PAIRS = 2 * 10**7  # Of a partial choice and an option, held at once.
 
 
-class Menu(NamedTuple):
+class ItemClass(NamedTuple):
     """Options whose cost rises from 0 while the logarithm of their loss falls."""
 
     cost: Floats
@@ -21,32 +21,32 @@ class Menu(NamedTuple):
 
 
 @ignore_float_errors
-def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int]:
+def choose(classes: Sequence[ItemClass], budget: float, log_allowed: float) -> list[int]:
     """The cheapest choice whose loss is allowed, or, with none allowed, the best within `budget`.
 
     Give an infinite budget and a loss that some choice achieves, or a `log_allowed` of -inf.
 
-    A price on loss gives each option a surcharge over its menu's best buy. The surcharges of a
+    A price on loss gives each option a surcharge over its items's best buy. The surcharges of a
     choice that beats the best buys sum to less than a known slack, which leaves few options. Fronts
-    of partial choices are then merged menu by menu, so the answer is exact.
+    of partial choices are then merged items by items, so the answer is exact.
 
     Examples
     --------
-    >>> small = Menu(np.array([0.0, 2]), np.log([9, 6]))
-    >>> large = Menu(np.array([0.0, 3]), np.log([9, 5]))
+    >>> small = ItemClass(np.array([0.0, 2]), np.log([9, 6]))
+    >>> large = ItemClass(np.array([0.0, 3]), np.log([9, 5]))
     >>> choose([small, large], 3, -math.inf)
     [0, 1]
     """
-    # Count each loss above its menu's least, so that a large fixed loss hides no small one.
-    least = np.array([menu.log_loss[-1] for menu in menus])
-    menus = [Menu(cost, log_difference(loss, loss[-1])[0]) for cost, loss in menus]
+    # Count each loss above its items's least, so that a large fixed loss hides no small one.
+    least = np.array([items.log_loss[-1] for items in classes])
+    classes = [ItemClass(cost, log_difference(loss, loss[-1])[0]) for cost, loss in classes]
     for_target = budget == math.inf
     allowed = float(log_difference(max(log_allowed, float(log_sum(least))), log_sum(least))[0])
     budget *= 1 + ROUNDING
-    if (allowed == -math.inf) if for_target else sum(m.cost[-1] for m in menus) <= budget:
-        return [len(menu.cost) - 1 for menu in menus]
-    log_price, spent, log_lost = _best_buys(menus, budget, allowed)
-    values = [cost + np.exp(loss + log_price) for cost, loss in menus]
+    if (allowed == -math.inf) if for_target else sum(m.cost[-1] for m in classes) <= budget:
+        return [len(items.cost) - 1 for items in classes]
+    log_price, spent, log_lost = _best_buys(classes, budget, allowed)
+    values = [cost + np.exp(loss + log_price) for cost, loss in classes]
     surcharges = [value - value.min() for value in values]
     if for_target:
         budget = spent * (1 + ROUNDING)
@@ -56,7 +56,7 @@ def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int
     slack += 1e-9 * sum(value.min() for value in values)
     cost, loss, extra = np.zeros(1), np.full(1, -np.inf), np.zeros(1)
     trail: list[tuple[Indices, Indices]] = []
-    for menu, surcharge in zip(menus, surcharges, strict=True):
+    for items, surcharge in zip(classes, surcharges, strict=True):
         options = np.flatnonzero(surcharge <= slack)
         if len(cost) * len(options) > _MOST_PAIRS:
             raise ValueError(
@@ -65,8 +65,8 @@ def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int
             )
         rows, columns = np.nonzero(extra[:, None] + surcharge[options] <= slack)
         picks = options[columns]
-        cost, loss = cost[rows] + menu.cost[picks], np.logaddexp(loss[rows], menu.log_loss[picks])
-        kept = front(cost, loss)
+        cost, loss = cost[rows] + items.cost[picks], np.logaddexp(loss[rows], items.log_loss[picks])
+        kept = pareto_front(cost, loss)
         kept = kept[cost[kept] <= budget]
         cost, loss, extra = cost[kept], loss[kept], (extra[rows] + surcharge[picks])[kept]
         trail.append((rows[kept], picks[kept]))
@@ -78,18 +78,20 @@ def choose(menus: Sequence[Menu], budget: float, log_allowed: float) -> list[int
     return chosen[::-1]
 
 
-def _best_buys(menus: Sequence[Menu], budget: float, allowed: float) -> tuple[float, float, float]:
+def _best_buys(
+    classes: Sequence[ItemClass], budget: float, allowed: float
+) -> tuple[float, float, float]:
     """Bisect for the price of loss at which the best buys just keep to the limit.
 
     Returns the logarithm of that price, their cost, and the logarithm of their loss.
     """
 
     def buy(log_price: float) -> tuple[float, float]:
-        picks = [(m, (m.cost + np.exp(m.log_loss + log_price)).argmin()) for m in menus]
+        picks = [(m, (m.cost + np.exp(m.log_loss + log_price)).argmin()) for m in classes]
         losses = np.array([m.log_loss[i] for m, i in picks])
         return sum(m.cost[i] for m, i in picks), float(log_sum(losses))
 
-    losses = np.concatenate([menu.log_loss[:-1] for menu in menus] + [np.zeros(1)])
+    losses = np.concatenate([items.log_loss[:-1] for items in classes] + [np.zeros(1)])
     low, high = -losses.max() - 800, -losses.min() + 800  # Nothing is bought; everything is.
     while high - low > 1e-9 + ROUNDING * abs(high):
         spent, lost = buy(middle := (low + high) / 2)

@@ -11,17 +11,16 @@ from typing import Any, NamedTuple
 
 import channels
 from channels.binary import BSC, BinaryChannel
-from channels.numerics.checks import positive, single, whole
+from channels.numerics.checks import amount, fraction, positive, probability, single, whole
+from networks.designs.pareto import ROUNDING, spread
+from networks.designs.search import Parts, Search
+from networks.designs.trees import VoteTree
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
 from networks.results import QUALITY, Reduction
-from networks.sizing.fronts import ROUNDING, spread
-from networks.sizing.search import Parts, Search
-from networks.sizing.trees import Tree
-from networks.sizing.wishes import amount, fraction, probability
 from networks.text import capacity_text, probability_text
 
 MAX_NEURONS = 10**15
@@ -68,7 +67,7 @@ class Design:
     log_crossover: float
     capacity: float
     log_capacity: float
-    _tree: Tree = field(kw_only=True)
+    _tree: VoteTree = field(kw_only=True)
     _search: Search = field(kw_only=True)
 
     @cached_property
@@ -303,7 +302,7 @@ def _obstacle(search: Search) -> str:
     )
 
 
-def _describe(tree: Tree) -> dict[str, Any]:
+def _describe(tree: VoteTree) -> dict[str, Any]:
     units = sum(tree.widths)
     size = {"widths": tree.widths, "depth": len(tree.widths) - 1, "neurons": units}
     price = {"wires": units - 1, "cost": tree.cost}
@@ -315,7 +314,7 @@ def _result(search: Search) -> Design:
     return Design(**_describe(tree), _tree=tree, _search=search)
 
 
-def _precise_log_crossover(tree: Tree) -> float:
+def _precise_log_crossover(tree: VoteTree) -> float:
     """Each distinct subtree once, in mpmath. A likelihood vote comes from `reduce`."""
     from mpmath import log
 

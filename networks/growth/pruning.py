@@ -6,13 +6,13 @@ import numpy as np
 
 from networks.engines.budget import Budget
 from networks.errors import NetworkError
+from networks.growth.history import Change, History, checked, prepare
+from networks.growth.moves import MoveOptions
+from networks.growth.pool import Pool, Stage
+from networks.growth.scores import rank
+from networks.growth.segments import DEFAULT_WORK, uncertainty
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
-from networks.sizing.history import Change, History, checked, prepare
-from networks.sizing.moves import Options
-from networks.sizing.pool import Pool, Stage
-from networks.sizing.ranking import rank
-from networks.sizing.segments import DEFAULT_WORK, doubt
 from networks.text import probability_text
 
 
@@ -68,29 +68,33 @@ def _remove_copies(
     work: Budget,
     progress: Callable[[float], None] | None,
 ) -> History:
-    chain, log_target = prepare(graph, output, free, Options(-1), target, work)
+    series, log_target = prepare(graph, output, free, MoveOptions(-1), target, work)
     assert log_target is not None
-    ranking = rank(chain)
-    first = float(chain.log_error(ranking.now))
+    ranking = rank(series)
+    first = float(series.log_error(ranking.now))
     if first > log_target + 1e-12:
         raise NetworkError(
             f"the crossover is already {probability_text(first)}, above the target {target}"
         )
     changes = [Change({}, 0.0, first, ranking.now)]
     while True:
-        doubts = chain.doubt() + np.array([doubt(offer.result) for _, offer in ranking.offers])
-        errors = chain.log_error(ranking.after)
+        uncertainties = series.uncertainty() + np.array(
+            [uncertainty(candidate.result) for _, candidate in ranking.candidates]
+        )
+        errors = series.log_error(ranking.after)
         # A removal that gains comes before any that loses.
         scores = np.where(ranking.change >= 0, np.inf, -ranking.log_rate)
-        chain.remember(ranking.offers, scores)
-        allowed = np.flatnonzero(errors + doubts <= log_target + 1e-12)
+        series.remember(ranking.candidates, scores)
+        allowed = np.flatnonzero(errors + uncertainties <= log_target + 1e-12)
         if len(allowed):
             best = allowed[np.argmax(scores[allowed])]
-            segment, offer = ranking.offers[best]
-            removed, cost = chain.accept(segment, offer), changes[-1].cost + offer.cost
+            segment, candidate = ranking.candidates[best]
+            removed, cost = series.accept(segment, candidate), changes[-1].cost + candidate.cost
             changes.append(Change(removed, cost, float(errors[best]), ranking.after[best]))
             if progress and first > -np.inf:
                 progress((errors[best] - first) / (log_target - first or 1))
-        elif not chain.look_further(0):
-            return History(chain.graph, reduce(chain.graph, chain.output), changes[0], changes[1:])
-        ranking = rank(chain)
+        elif not series.look_further(0):
+            return History(
+                series.graph, reduce(series.graph, series.output), changes[0], changes[1:]
+            )
+        ranking = rank(series)

@@ -10,22 +10,22 @@ from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.budget import Budget
+from networks.growth.moves import MoveOptions, adjustable
+from networks.growth.segments import CachedReducer, Candidate, Segment, uncertainty
 from networks.model.attributes import DECISION_ATTRIBUTES
 from networks.model.building import Graph, build_model
 from networks.model.structure import Model
 from networks.reduction.sharing import decides_once, is_symmetric
-from networks.sizing.moves import Options, adjustable
-from networks.sizing.segments import Offer, Reducer, Segment, doubt
 
 
-class Chain:
+class Series:
     """A working copy of a network, and its segments."""
 
-    def __init__(self, graph: Graph, model: Model, options: Options, work: Budget) -> None:
+    def __init__(self, graph: Graph, model: Model, options: MoveOptions, work: Budget) -> None:
         self.graph, self.options, self._work = graph.copy(), options, work
         self.output = model.names[model.outputs[0]]
         self.segments: list[Segment] = []
-        self._reducer = Reducer()
+        self._reducer = CachedReducer()
         options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
         self._split()
 
@@ -33,16 +33,16 @@ class Chain:
         """Return the segments' channels, in order."""
         return BinaryChannel.from_logs([segment.result.channel.logs for segment in self.segments])
 
-    def accept(self, segment: Segment, offer: Offer) -> dict[Hashable, int]:
+    def accept(self, segment: Segment, candidate: Candidate) -> dict[Hashable, int]:
         """Make a move in a segment and in the whole. Return the neurons added at each node."""
-        added, _ = offer.move.apply(self.graph)
-        if offer.move.voter is not None:  # New names must be those of the whole.
+        added, _ = candidate.move.apply(self.graph)
+        if candidate.move.voter is not None:  # New names must be those of the whole.
             gains = segment.last_gains
             self._split()
             for each in self.segments:
                 each.last_gains = gains
             return added
-        segment.accept(offer)
+        segment.accept(candidate)
         if (
             len(self.segments) > 1
             and not self.options.symmetric
@@ -51,11 +51,11 @@ class Chain:
             self._split()  # A tie may have become possible, or impossible.
         return added
 
-    def remember(self, offers: list[tuple[Segment, Offer]], scores: Floats) -> None:
+    def remember(self, candidates: list[tuple[Segment, Candidate]], scores: Floats) -> None:
         """Note how good each move looked, for segments that have too many to try every time."""
-        for (segment, offer), score in zip(offers, scores.tolist(), strict=True):
+        for (segment, candidate), score in zip(candidates, scores.tolist(), strict=True):
             if segment.crowded:
-                segment.last_gains[offer.move] = score
+                segment.last_gains[candidate.move] = score
 
     def shorten_strides(self) -> bool:
         """Let wide layers change by less at a time. Say whether any could."""
@@ -65,7 +65,7 @@ class Chain:
             if any(abs(n) > 2 for move in segment.moves for _, n in move.changes)
         ]
         if coarse:
-            self.options.pace /= 4
+            self.options.step_size /= 4
         for segment in coarse:
             segment.forget()
         return bool(coarse)
@@ -75,12 +75,12 @@ class Chain:
         return (
             self.shorten_strides()
             or sum(segment.try_skipped(allowance) for segment in self.segments) > 0
-            or self.leap(allowance)
+            or self.try_doublings(allowance)
         )
 
-    def leap(self, allowance: float) -> bool:
+    def try_doublings(self, allowance: float) -> bool:
         """Look for gains that need many copies at once. Say whether any were found."""
-        return sum(segment.leap(allowance) for segment in self.segments) > 0
+        return sum(segment.try_doublings(allowance) for segment in self.segments) > 0
 
     @ignore_float_errors
     def log_error(self, channel: BinaryChannel) -> Floats:
@@ -89,9 +89,9 @@ class Chain:
         zero, one = np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
         return np.asarray(np.logaddexp(zero, one))
 
-    def doubt(self) -> float:
+    def uncertainty(self) -> float:
         """Return the logarithm of the factor by which the true crossover may be larger."""
-        return max(doubt(segment.result) for segment in self.segments)
+        return max(uncertainty(segment.result) for segment in self.segments)
 
     def _split(self) -> None:
         model = build_model(self.graph, [self.output])

@@ -14,7 +14,7 @@ from scipy.stats import binom
 
 from channels import BinaryChannel, DiscreteChannel, GaussianChannel
 from networks import design, read, reduce
-from networks.sizing.designs import depth_threshold
+from networks.designs.cheapest import depth_threshold
 from tests.graphs import close
 
 

@@ -1,4 +1,4 @@
-"""What each offer would do to the capacity of the whole network."""
+"""What each candidate would do to the capacity of the whole network."""
 
 from typing import NamedTuple
 
@@ -10,23 +10,23 @@ from channels.capacity import log_capacity_and_gap
 from channels.cascades import cascade
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, ignore_float_errors, log_difference, pack
+from networks.growth.segments import Candidate, Segment
+from networks.growth.series import Series
 from networks.model.parts import PERFECT
-from networks.sizing.chain import Chain
-from networks.sizing.segments import Offer, Segment
 
 _ROUNDING = 1e-12
 _NEAR_HALF = 1e-6
 
 
-class Ranking(NamedTuple):
-    """The offers, with one entry each in the arrays.
+class Scores(NamedTuple):
+    """The candidates, with one entry each in the arrays.
 
     `change` is the relative gain in the capacity or in its gap to 1, whichever is smaller, and is
     0 within rounding. `log_rate` is ln|gain in bits / cost|, so neither underflows.
     """
 
     now: BinaryChannel
-    offers: list[tuple[Segment, Offer]]
+    candidates: list[tuple[Segment, Candidate]]
     after: BinaryChannel
     costs: Floats
     change: Floats
@@ -34,32 +34,34 @@ class Ranking(NamedTuple):
 
 
 @ignore_float_errors
-def rank(chain: Chain, for_target: bool = False) -> Ranking:
-    """Put each offer in place of its segment.
+def rank(series: Series, for_target: bool = False) -> Scores:
+    """Put each candidate in place of its segment.
 
     A network that inverts its bit or favours one can gain capacity by erring more, so `for_target`
-    ranks its offers by the crossover, unless that is too near 1/2 to tell them apart.
+    ranks its candidates by the crossover, unless that is too near 1/2 to tell them apart.
     """
-    groups = [segment.offers() for segment in chain.segments]
+    groups = [segment.candidates() for segment in series.segments]
     places = [place for place, group in enumerate(groups) for _ in group]
-    offers = [(chain.segments[place], each) for place, group in enumerate(groups) for each in group]
-    stages = chain.channels().logs
-    changed = np.array([stages[0], *(offer.logs for _, offer in offers)])
+    candidates = [
+        (series.segments[place], each) for place, group in enumerate(groups) for each in group
+    ]
+    stages = series.channels().logs
+    changed = np.array([stages[0], *(candidate.logs for _, candidate in candidates)])
     totals = _replaced(stages, np.array([0, *places]), changed)
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)
     if for_target:
         channels = BinaryChannel.from_logs(totals)
-        errors = chain.log_error(channels)
+        errors = series.log_error(channels)
         lopsided = not isinstance(channels, BSC) and abs(errors[0] + LN2) > _NEAR_HALF
         if lopsided or totals[0, 5] < 0:
             measure, direction = errors, -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])
     change[abs(change) < _ROUNDING * np.minimum(abs(measure[0]), abs(measure[1:]))] = 0
-    costs = np.array([offer.cost for _, offer in offers])
+    costs = np.array([candidate.cost for _, candidate in candidates])
     now, after = BinaryChannel.from_logs(totals[0]), BinaryChannel.from_logs(totals[1:])
-    return Ranking(now, offers, after, costs, change, size - np.log(abs(costs)))
+    return Scores(now, candidates, after, costs, change, size - np.log(abs(costs)))
 
 
 def _replaced(stages: Floats, places: NDArray[np.intp], changed: Floats) -> Floats:

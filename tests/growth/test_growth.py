@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta, binom
 
 from networks import Budget, NetworkError, grow, layered, prune, reduce
-from networks.sizing import segments
+from networks.growth import segments
 from tests import oracle
 from tests.graphs import close, network, panel, tangle, tree
 

@@ -1,0 +1,1 @@
+"""Analysis: whose noise matters, and how the answer varies with the network."""

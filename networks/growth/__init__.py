@@ -1,0 +1,1 @@
+"""Growth: add or remove neurons in a given network, a step at a time."""

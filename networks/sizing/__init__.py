@@ -1,1 +1,0 @@
-"""Choosing how many neurons to use, and where."""
