@@ -20,7 +20,7 @@ Integers: TypeAlias = NDArray[np.intp]
 CHANCE = 0.01  # A row that is expected to recur less often than this was copied.
 NEAR_CHANCE = 0.3  # Near copies have stood apart from their surroundings already, so need less.
 DISPUTED = 0.1  # If more than this share of such rows recur under another label, none was copied.
-FEWEST = 10  # Distinct rows for each class. Fewer are a list of cases rather than a sample.
+FEWEST = 20  # Fewer distinct rows, or than three a class, are a list of cases and not a sample.
 SURVEYED = 2048  # Distinct rows from which the values' spreads and frequencies are taken.
 RADII = 0.1 / 2 ** np.arange(24, -0.25, -0.25)  # Root mean square distances, in spreads.
 SKETCH = 8  # Random directions along which distances are measured.
@@ -47,27 +47,53 @@ def copy_groups(table: NDArray[Any], codes: Integers) -> Integers:
     keys = np.concatenate([_terms(table[rows]).sum(axis=1) for rows in _blocks(everything, table)])
     # Fingerprints put the distinct rows in an order that is random, and the same for any shuffle.
     _, distinct, kinds = np.unique(keys, return_index=True, return_inverse=True)
-    classes = np.count_nonzero(np.bincount(codes))
-    if len(distinct) < FEWEST * classes:
+    fewest = max(FEWEST, 3 * int(np.count_nonzero(np.bincount(codes))))
+    if len(distinct) < fewest:
         return everything
     leaders, tolerances = _near_leaders(table, distinct, codes[distinct])
-    kept, near = np.unique(leaders, return_inverse=True)
-    first, kinds = distinct[kept], near[kinds]
-    if not FEWEST * classes <= len(first) < len(table):
+    stays = leaders == np.arange(len(distinct))
+    first, near = distinct[stays], (np.cumsum(stays) - 1)[leaders]
+    if not fewest <= len(first) < len(table):
         return everything
 
+    kinds = near[kinds]
     repeated = np.bincount(kinds) > 1
-    chance = np.log(np.where(np.bincount(near) > 1, NEAR_CHANCE, CHANCE))
-    copied = repeated.copy()
-    copied[copied] = _log_recurrences(table, first, first[copied], tolerances) < chance[copied]
-    if copied.any():
-        copied[copied] = ~_one_column_from_another(table, keys, first, np.flatnonzero(copied))
+    logs = np.zeros(len(first))
+    logs[repeated] = _log_recurrences(table, first, first[repeated], tolerances)
+    copied = logs < np.log(np.where(np.bincount(near) > 1, NEAR_CHANCE, CHANCE))
+    copied[copied] = ~_one_column_from_another(table, keys, first, first[copied])
     disputed = np.bincount(kinds, codes != codes[first][kinds]) > 0
     if 2 * copied.sum() < repeated.sum() or (copied & disputed).sum() > DISPUTED * copied.sum():
-        return everything
-    names = np.where(copied[kinds], kinds * (codes.max() + 1) + codes, -1 - everything)
-    _, starts, groups = np.unique(names, return_index=True, return_inverse=True)
-    return np.unique(starts[groups], return_inverse=True)[1]
+        copied[:] = False
+
+    # A cell is the rows of one kind and one class. It is cut into groups of `sizes` rows.
+    cells = kinds * (codes.max() + 1) + codes
+    order = np.argsort(cells, kind="stable")
+    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    counts = np.diff(starts, append=len(table))
+    grid = table.shape[1] > 1 and np.median(logs) > np.log(0.5) and counts.min() == counts.max()
+    sizes = np.where(copied[kinds], len(table), 1 if grid else _multiple(counts))[order]
+    heads = np.empty_like(everything)
+    heads[order] = order[everything - (everything - starts.repeat(counts)) % sizes]
+    groups: Integers = (np.cumsum(heads == everything) - 1)[heads]
+    return groups
+
+
+def _multiple(counts: Integers) -> int:
+    """How many times over the whole table was copied, judging by how often each row occurs.
+
+    However coarse the columns, chance does not make nearly all counts multiples of one number.
+    """
+    counts, rows = counts[counts > 1], counts.sum()
+    if len(counts) < FEWEST:
+        return 1
+    usual = int(np.bincount(counts).argmax())
+    divisors = (size for size in range(usual, 1, -1) if usual % size == 0)
+    for size in divisors:
+        whole = counts % size == 0
+        if whole.mean() >= 0.9 and 3 * counts[whole].sum() >= 2 * rows:
+            return size
+    return 1
 
 
 def _blocks(rows: Integers, table: NDArray[Any]) -> Iterator[Integers]:
@@ -163,14 +189,16 @@ def _log_recurrences(
 def _one_column_from_another(
     table: NDArray[Any], keys: NDArray[np.uint64], distinct: Integers, asked: Integers
 ) -> NDArray[np.bool_]:
-    """Whether each of `distinct[asked]` differs from another distinct row in one column alone.
+    """Whether each row `asked` differs from another of the `distinct` rows in one column alone.
 
     Where rows come that close they also coincide, however the columns depend on each other.
     """
-    close = np.zeros(len(distinct), bool)
+    close = np.zeros(len(asked), bool)
     for column in range(table.shape[1]):
+        if close.all():
+            break
         one = slice(column, column + 1)
-        rest = keys[distinct] - _terms(table[distinct, one], one)[:, 0]
-        ordered = np.sort(rest)
-        close |= np.isin(rest, ordered[1:][ordered[1:] == ordered[:-1]])
-    return close[asked]
+        known, own = (keys[r] - _terms(table[r, one], one)[:, 0] for r in (distinct, asked))
+        known.sort()
+        close |= known.searchsorted(own, "right") - known.searchsorted(own) > 1
+    return close

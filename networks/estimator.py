@@ -38,7 +38,7 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The cost of missing each class, by label or in sorted order, or a matrix `[guess, truth]`.
         They change `predict`, and leave `predict_proba` alone.
     keep_copies
-        Rows that repeat beyond chance count once, unless this is set.
+        Exact and near copies of a row count once, unless this is set.
     random_state
         Seeds the folds and the prototypes.
 

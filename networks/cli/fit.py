@@ -27,7 +27,7 @@ def command(
     width: Annotated[int | None, Option("Thesis: the number of neurons.")] = None,
     rule: Annotated[str | None, Option("Thesis: majority, soft or likelihood.")] = None,
     noise: Annotated[float | None, Option("Thesis: the variance of injected noise.")] = None,
-    keep_copies: Annotated[bool, Option("Keep rows that repeat beyond chance.")] = False,
+    keep_copies: Annotated[bool, Option("Keep exact and near copies of rows.")] = False,
     seed: Annotated[int, Option("Seeds the folds and the prototypes.", least=0)] = 0,
     model: Annotated[
         Path | None, files.destination("Write the model, for `chancalc predict`.", None)

@@ -44,7 +44,7 @@ class LearnedNetwork:
     stopped
         Why each layer stopped growing.
     copies
-        The number of rows that were left out as copies of others.
+        The number of rows that were left out as exact or near copies of others.
     """
 
     classes: NDArray[Any]

@@ -9,6 +9,7 @@ import numpy as np
 from channels.checks import Floats
 from networks.copies import copy_groups
 from networks.learning.moments import Moments, measure
+from networks.learning.privacy import FEWEST, dominant
 from networks.learning.samples import Codes, Labelled, Table, blocks
 
 FOLDS = 5
@@ -23,11 +24,18 @@ def originals(data: Labelled) -> Codes:
 
 class Folds:
     """Layers learn from every row. They are judged on `judged`: every row of a small set, and of a
-    large one a sample that keeps the small classes whole. It is in random order."""
+    large one a sample that keeps the small classes whole. It is in random order.
+
+    `distinct` counts each class's rows without their copies. A class that is `scarce` by that count
+    is not learned. `sources` are the judged rows that are neither copies nor of such a class.
+    """
 
     def __init__(self, data: Labelled, rng: np.random.Generator, keep_copies: bool = False) -> None:
         self.data = data
-        order = rng.permutation(len(data.codes) if keep_copies else originals(data))
+        firsts = originals(data)
+        order = rng.permutation(len(data.codes) if keep_copies else firsts)
+        self.distinct = np.bincount(data.codes[firsts])
+        self.scarce = self.distinct < FEWEST
         self.counts = np.bincount(data.codes[order])
         self.copies = len(data.codes) - len(order)
         by_class = order[np.argsort(data.codes[order], kind="stable")]
@@ -44,6 +52,7 @@ class Folds:
         self._judged, self._others = judged, np.flatnonzero(~chosen)  # A copy's place is -1.
         self.judged: Table = data.table[judged]
         self.codes: Codes = data.codes[judged]
+        self.sources = np.isin(judged, firsts) & ~self.scarce[self.codes]
         self.members = [np.flatnonzero(self._fold[judged] == fold) for fold in range(FOLDS)]
 
     def batches(
@@ -56,10 +65,16 @@ class Folds:
             yield transform(self.data.table[rows]), self.data.codes[rows], self._fold[rows]
 
     def moments(self, judged: Floats, transform: Callable[[Table], Floats]) -> list[Moments]:
-        """The moments without each fold in turn, and last of all rows."""
+        """The moments without each fold in turn, and last of all rows.
+
+        Rows that could be read back from them are left out.
+        """
         parts: list[Moments] = []
         for inputs, codes, folds in self.batches(judged, transform):
-            masks = (folds == fold for fold in range(FOLDS))
+            hidden = dominant(inputs)
+            left = self.distinct - np.bincount(codes[hidden], minlength=len(self.counts))
+            hidden |= left[codes] < FEWEST
+            masks = ((folds == fold) & ~hidden for fold in range(FOLDS))
             new = [measure(inputs[mask], codes[mask], self.data.classes) for mask in masks]
             parts = list(map(add, parts, new)) if parts else new
         rest = [reduce(add, parts[:fold] + parts[fold + 1 :]) for fold in range(FOLDS)]
@@ -68,11 +83,11 @@ class Folds:
     def cross(self, score: Callable[[int, Codes], Floats]) -> Floats:
         """Join `score(fold, rows)` over the folds, into ... × classes × judged rows.
 
-        A class of one row gets that row's lowest score: being unknown must not give it away.
+        A scarce class gets the lowest score of each of its rows: being unknown must not mark it.
         """
         parts = [score(fold, rows) for fold, rows in enumerate(self.members) if len(rows)]
         order = np.argsort(np.concatenate(self.members))
         scores = np.take(np.concatenate(parts, axis=-1), order, axis=-1)
-        lone = np.flatnonzero(self.counts[self.codes] == 1)
+        lone = np.flatnonzero(self.scarce[self.codes])
         scores[..., self.codes[lone], lone] = scores[..., lone].min(axis=-2)
         return scores

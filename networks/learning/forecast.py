@@ -70,11 +70,15 @@ class Forecast:
     capacity
         Bits for each sample: the entropy of the class less the log-loss. It estimates a lower bound
         on the information that the network's output carries about the class.
+    instability
+        The standard deviation that `error` has beyond that of a count of independent rows. It
+        arises because other networks, each learned without some rows, stood in for this one.
     """
 
     confusion: NDArray[np.int64]
     capacity: float
     stakes: Stakes
+    instability: float = 0.0
     certainty = "estimate"
 
     @property
@@ -86,9 +90,12 @@ class Forecast:
     def effective_rows(self) -> int:
         """The number of independent rows on which `interval` rests.
 
-        It is Kish's, which is below `samples` if the priors are not the shares of the rows judged.
+        It is Kish's number n, which is below `samples` if the priors are not the shares of the rows
+        judged. An instability s lowers it to 1 / (1 / n + s² / (p (1 - p))), at an error of p.
         """
-        return round(1 / float((np.square(self.stakes.priors) / self.confusion.sum(axis=0)).sum()))
+        inverse = float((np.square(self.stakes.priors) / self.confusion.sum(axis=0)).sum())
+        variance = max(self.error * (1 - self.error), inverse)
+        return max(1, round(1 / (inverse + self.instability**2 / variance)))
 
     @property
     def joint(self) -> Floats:

@@ -1,15 +1,19 @@
 """The default learner: add neurons, then depth, while the out-of-sample capacity rises."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
 from networks.learning.forecast import stakes_of
-from networks.learning.inputs import Frame
+from networks.learning.inputs import Frame, Inputs
 from networks.learning.judge import Judge, Verdict
+from networks.learning.neurons import Neurons
+from networks.learning.privacy import FEWEST
 from networks.learning.samples import labelled
 from networks.learning.widening import Grown, widen
 from networks.learning.winners import Winners, fit_winners
@@ -44,7 +48,7 @@ def learn(
     costs
         The cost of missing each class, by label or in sorted order, or a matrix `[guess, truth]`.
     keep_copies
-        Rows that repeat beyond chance count once, since they would flatter the forecast. Keep them
+        Exact and near copies of a row count once, since they would flatter the forecast. Keep them
         if the rows to come will repeat these too.
     rng
         Seeds the folds and the prototypes.
@@ -64,24 +68,36 @@ def learn(
     judge = Judge(folds, stakes_of(data, priors, costs))
     report = progress or (lambda _: None)
 
-    frame = Frame(folds.judged)
+    frame = Frame(folds.judged, folds.sources)
     report(0.1)
     grown = widen(folds, judge, frame)
     report(0.3)
     winners, verdict, stopped = _deepen(folds, judge, frame, grown, report)
     vote, forecast = judge.conclude(verdict)
+    inputs, neurons = _trimmed(frame, grown)
     report(1.0)
     return LearnedNetwork(
         classes=data.classes,
         columns=data.columns,
-        inputs=frame.inputs.leading(grown.axes),
-        neurons=grown.neurons,
+        inputs=inputs,
+        neurons=neurons,
         winners=winners,
         vote=vote,
         forecast=forecast,
         steps=tuple(judge.steps),
         stopped=f"{grown.stopped}; {stopped}",
         copies=folds.copies,
+    )
+
+
+def _trimmed(frame: Frame, grown: Grown) -> tuple[Inputs, Neurons]:
+    """The same layer, keeping of the axes past the frame's reach only what its neurons read."""
+    inputs, weights, reach = frame.inputs.leading(grown.axes), grown.neurons.weights, frame.reach
+    if grown.axes <= reach:
+        return inputs, grown.neurons
+    turn = block_diag(np.eye(reach), np.linalg.qr(np.hstack(list(weights[:, reach:])))[0])
+    return replace(inputs, axes=inputs.axes @ turn), replace(
+        grown.neurons, weights=turn.T @ weights
     )
 
 
@@ -96,6 +112,8 @@ def _deepen(
     kept, best, alone = None, grown.verdict, np.inf
     if best.loss < 2 * judge.rise:
         return kept, best, "no capacity was left for a k-winners layer to add"
+    if len(np.unique(frame.coordinates[folds.sources, 0].round(10))) <= FEWEST:
+        return kept, best, "there are too few distinct rows for a k-winners layer"
     axes = min(grown.axes, frame.reach)
     inputs, judged = frame.inputs.leading(axes), frame.as_new(axes)
     stopped = "the k-winners layer reached its greatest width"

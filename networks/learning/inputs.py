@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channels.checks import Floats
 from networks.learning.folds import FOLDS
+from networks.learning.privacy import FEWEST, dominant, most_axes
 from networks.learning.samples import Table
 
 WIDE_ROWS = 2048  # The axes of a very wide table come from this many of its rows.
@@ -45,42 +47,46 @@ def _measure_columns(table: Table) -> tuple[Floats, Floats]:
     """Each column's median, and the 95th percentile of its deviations that are not zero.
 
     That spread makes units irrelevant without magnifying a pixel that is rarely lit, as a standard
-    deviation would. It is 0 for a constant column.
+    deviation would. Both are means of neighbouring ranks, so that neither is one row's value. They
+    are 0 for a column in which too few rows differ from the rest.
     """
-    rows, width = table.shape
+    rows = len(table)
     columns = np.array(table.T, dtype=float, order="C")
     columns.sort()
-    centre = columns[:, rows // 2].copy()
-    columns -= centre[:, None]
+    median = columns[:, rows // 2].copy()
+    columns -= median[:, None]
+    centre = median + columns[:, max(0, rows // 2 - FEWEST) : rows // 2 + FEWEST].mean(axis=1)
     np.abs(columns, out=columns).sort()
-    return centre, columns[np.arange(width), rows - 1 - np.count_nonzero(columns, axis=1) // 20]
+    varied = np.count_nonzero(columns, axis=1)
+    ranks = rows - 1 - np.maximum(1, varied // 20)[:, None] - np.arange(FEWEST)
+    spread = np.take_along_axis(columns, np.maximum(ranks, 0), axis=1).mean(axis=1)
+    return centre * (varied >= FEWEST), spread * (varied >= FEWEST)
 
 
 class Frame:
-    """Fits `Inputs` to some rows, in random order, and gives those rows' own coordinates.
+    """Fits `Inputs` to the `sources` among some rows, and gives all those rows' own coordinates.
 
-    `reach` is the most axes on which `as_new` can place them.
+    The rows are in random order. `reach` is the most axes on which `as_new` can place them, and the
+    most that a network may keep.
     """
 
-    def __init__(self, table: Table) -> None:
-        centre, spread = _measure_columns(table)
+    def __init__(self, table: Table, sources: NDArray[np.bool_]) -> None:
+        centre, spread = _measure_columns(table[sources] if sources.any() else table[:1])
         live = spread > 0
         spread[~live] = 1  # Any will do: such a column gets no weight.
         values = _scaled(table[:, live], centre[live], spread[live])
         self._fitted = min(len(values), WIDE_ROWS) if live.sum() > WIDE_ROWS else len(values)
-        found = _principal_axes(values[: self._fitted]) if live.any() else np.zeros((0, 1))
+        used = values[np.flatnonzero((sources & ~dominant(values))[: self._fitted])]
+        found = _principal_axes(used) if (used != used[:1]).any() else np.zeros((live.sum(), 1))
         axes = np.zeros((len(live), found.shape[1]))
         axes[live] = found
         self.inputs = Inputs(centre, spread, axes)
         self.coordinates: Floats = values @ found
         self._placed: dict[int, Floats] = {}
         # The axes span new rows too, unless it was the number of rows that limited them.
-        self._complete = (
-            found.shape[1] < self._fitted * (1 - 1 / FOLDS) or found.shape[1] == live.sum()
-        )
-        self.reach = (
-            found.shape[1] if self._complete else max(1, self._fitted * (FOLDS - 1) // FOLDS - 1)
-        )
+        rank = found.shape[1]
+        self._complete = rank < len(used) * (1 - 1 / FOLDS) or rank >= live.sum()
+        self.reach = rank if self._complete else min(rank, most_axes(len(used)))
 
     def as_new(self, count: int) -> Floats:
         """The rows on the first `count` axes, distributed as new rows would be.

@@ -1,6 +1,7 @@
 """Judging networks by their scores on rows that they have not seen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ RISE_SHARE = 1e-3  # Of the labels' entropy: less is not worth more neurons, how
 BATCH = 2**15  # Scores fitted at once: enough to spread Python's overhead, and still in cache.
 RIVALS = 6
 RIVAL_NATS = 10  # A network this near the chosen one might have been chosen on other rows.
+LUCKY_NATS = 15  # The best of the networks tried hardly ever gains this much on random labels.
 
 
 class Verdict(NamedTuple):
@@ -37,7 +39,8 @@ class Judge:
         self._folds, self._stakes, self._biased = folds, stakes, biased
         self._leaders: list[Verdict] = []
         counts = np.bincount(folds.codes)
-        self.rise = max(RISE_NATS, RISE_SHARE * float(counts @ np.log(counts.sum() / counts)))
+        self._entropy = float(counts @ np.log(counts.sum() / counts))
+        self.rise = max(RISE_NATS, RISE_SHARE * self._entropy)
         self.steps: list[Trial] = []
 
     def weigh(self, scores: Floats) -> list[Verdict]:
@@ -60,6 +63,10 @@ class Judge:
 
         The best of many looks better than it is. So each fold is forecast by whichever close rival
         the other folds prefer, with a vote fitted to them alone.
+
+        Where a network has learned mostly noise, two rows that help each other are both judged
+        right, which doubles the variance of the count of errors. That goes into the instability,
+        in full up to a gain that luck can reach, and not at all from twice that gain.
         """
         close = (one for one in self._leaders if abs(one.loss - chosen.loss) < RIVAL_NATS)
         rivals = [chosen, *(one for one in close if one is not chosen)]
@@ -75,7 +82,10 @@ class Judge:
             return fits[best][0].log_probabilities(scores[best][..., rows])
 
         vote = Vote(chosen.vote.gains, chosen.vote.biases + prior_shift(codes, self._stakes))
-        return vote, forecast_of(self._folds.cross(predict), codes, self._stakes)
+        forecast = forecast_of(self._folds.cross(predict), codes, self._stakes)
+        share = np.clip(2 - (self._entropy - chosen.loss) / LUCKY_NATS, 0, 1)
+        variance = share * forecast.error * (1 - forecast.error) / forecast.effective_rows
+        return vote, replace(forecast, instability=float(np.sqrt(max(variance, 0))))
 
     def _fit(
         self, scores: Floats, codes: Codes, gains: Floats | None = None

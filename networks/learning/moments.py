@@ -65,7 +65,7 @@ class Moments:
     @property
     def pooled(self) -> Floats:
         """The covariance within the classes."""
-        pooled: Floats = self.scatters.sum(axis=0) / self.counts.sum()
+        pooled: Floats = self.scatters.sum(axis=0) / (self.counts.sum() or 1)
         return pooled
 
     def weighted(self, weight: Real) -> "Moments":

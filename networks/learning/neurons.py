@@ -91,7 +91,7 @@ def _contrasts(moments: Moments) -> tuple[Floats, Floats]:
     """The mean under bit 0, and each group's mean under bit 1."""
     if len(moments.classes) == 2:
         return moments.means[0], moments.means[1:]
-    return moments.counts @ moments.means / moments.counts.sum(), moments.means
+    return moments.counts @ moments.means / (moments.counts.sum() or 1), moments.means
 
 
 def _shrunk(covariance: Floats, ridge: float, pooled: Floats) -> Floats:

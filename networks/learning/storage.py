@@ -34,10 +34,7 @@ SHAPES = {
 
 
 def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
-    """Save a network for `load_model` or `chancalc predict`.
-
-    A k-winners layer's prototypes can be single training rows: guard the file like the data.
-    """
+    """Save a network for `load_model` or `chancalc predict`. It holds no training row."""
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -45,6 +42,7 @@ def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
         "columns": network.columns,
         "rule": network.neurons.rule,
         "capacity": network.forecast.capacity,
+        "instability": network.forecast.instability,
         "steps": network.steps,
         "stopped": network.stopped,
         "copies": network.copies,
@@ -111,6 +109,8 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
         return [arrays[f"{name}.{key}"] for key in SHAPES[name]]
 
     (weights, moments), (confusion,) = part("neurons"), part("forecast")
+    stakes = Stakes(*part("stakes"))
+    instability = float(finite(header.get("instability", 0), "instability"))
     return LearnedNetwork(
         classes=classes,
         columns=columns and tuple(columns),
@@ -118,7 +118,7 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
         neurons=Neurons(weights, moments, header["rule"]),
         winners=Winners(*part("winners")) if deep else None,
         vote=Vote(*part("vote")),
-        forecast=Forecast(confusion, float(header["capacity"]), Stakes(*part("stakes"))),
+        forecast=Forecast(confusion, float(header["capacity"]), stakes, instability),
         steps=tuple(Trial(*step) for step in header["steps"]),
         stopped=str(header["stopped"]),
         copies=int(header.get("copies", 0)),

@@ -9,11 +9,12 @@ from scipy.linalg import eigh
 from channels.checks import Floats, finite, require, whole
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
-from networks.learning.forecast import stakes_of
+from networks.learning.forecast import Stakes, stakes_of
 from networks.learning.judge import Judge
 from networks.learning.moments import Moments
 from networks.learning.neurons import RULES, Neurons, Rule
-from networks.learning.samples import Table, labelled
+from networks.learning.privacy import most_axes
+from networks.learning.samples import Codes, Table, labelled
 from networks.learning.vote import tempered
 from networks.spectra import saturation
 
@@ -48,7 +49,8 @@ def learn_thesis(
     samples, labels, priors, costs, keep_copies, rng
         As for `learn`, with exactly two classes.
     width
-        The number of neurons. By default, where the wider class's spectrum saturates.
+        The number of neurons. By default, where the wider class's spectrum saturates. A class
+        with no more rows than columns gives fewer than four eigenvectors for every five rows.
     rule
         The vote: "majority" of hard decisions, "soft" (Eq. 31) or "likelihood".
     noise
@@ -72,7 +74,8 @@ def learn_thesis(
         raise ValueError(f"rule must be one of {', '.join(RULES)}, got {rule!r}")
     ranks = None if width is None else [int(whole(width, "width", high=columns))] * 2
     folds = Folds(data, np.random.default_rng(rng), keep_copies)
-    judge = Judge(folds, stakes_of(data, priors, costs), biased=False)
+    stakes = stakes_of(data, priors, costs)
+    judge = Judge(folds, stakes, biased=False)
 
     judged = _floats(folds.judged)
     moments = folds.moments(judged, _floats)
@@ -80,10 +83,19 @@ def learn_thesis(
         spectra = np.maximum(np.linalg.eigvalsh(moments[-1].correlations), 0)
         found = zip(spectra, folds.counts.tolist(), strict=True)
         ranks = [max(1, saturation(spectrum, samples=count)) for spectrum, count in found]
+    asked = max(ranks)
+    ranks = [
+        rank if rows > columns else min(rank, most_axes(rows))
+        for rank, rows in zip(ranks, folds.distinct.tolist(), strict=True)
+    ]
+    stopped = "the spectrum saturated" if width is None else "the width was given"
     layers = [replace(_differences(part, ranks, noise), rule=rule) for part in moments]
-    scores = tempered(folds.cross(lambda fold, rows: layers[fold].scores(judged[rows])))
+    each = [layer.scores(judged) for layer in layers]
+    scores = tempered(folds.cross(lambda fold, rows: each[fold][:, rows]))
     (verdict,) = judge.record("Gaussian", [max(ranks)], scores[None, None])
     vote, forecast = judge.conclude(verdict)
+    guesses = [stakes.decide(vote.log_probabilities(tempered(own)[None])) for own in each]
+    instability = max(forecast.instability, _instability(folds, stakes, guesses))
     return LearnedNetwork(
         classes=data.classes,
         columns=data.columns,
@@ -91,11 +103,26 @@ def learn_thesis(
         neurons=layers[-1],
         winners=None,
         vote=vote,
-        forecast=forecast,
+        forecast=replace(forecast, instability=instability),
         steps=tuple(judge.steps),
-        stopped="the spectrum saturated" if width is None else "the width was given",
+        stopped=stopped if max(ranks) == asked else "there are too few rows for more neurons",
         copies=folds.copies,
     )
+
+
+def _instability(folds: Folds, stakes: Stakes, guesses: list[Codes]) -> float:
+    """The root mean square gap in error between each fold's network and the last, of all rows.
+
+    Eigenvectors of close eigenvalues swap, and a few rows can turn one over, so a fold's network
+    may be quite another. Each pair is compared on the rows that both have learned from.
+    """
+    weights = (stakes.priors / np.bincount(folds.codes))[folds.codes]
+    *others, last = (weights * (own != folds.codes) for own in guesses)
+    gaps = [
+        np.delete(wrong - last, rows).sum() / np.delete(weights, rows).sum()
+        for wrong, rows in zip(others, folds.members, strict=True)
+    ]
+    return float(np.sqrt(np.square(gaps).mean()))
 
 
 def _floats(table: Table) -> Floats:

@@ -8,9 +8,12 @@ import numpy as np
 from channels.checks import Floats
 from networks.learning.folds import Folds
 from networks.learning.neurons import by_class
+from networks.learning.privacy import secret_generator
 from networks.learning.samples import Table, blocks
 
 PENALTIES = np.logspace(-4, 1.5, 12)  # In units of the outputs' mean eigenvalue.
+NEIGHBOURS = 6
+BLUR = 1.5  # With less, rounding a prototype restores a row of sparse bits.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,7 +23,7 @@ class Winners:
     Attributes
     ----------
     prototypes
-        Neurons × the leading inputs.
+        Neurons × the leading inputs. They lie among the training rows, and on none.
     weights, offsets
         The vote on each group: neurons × groups, and one for each group.
     moments
@@ -54,16 +57,31 @@ def _fire(inputs: Table, prototypes: Table) -> Floats:
     return np.square(np.maximum(values, 0, out=values), out=values)
 
 
-def _prototypes(inputs: Floats, width: int) -> Floats:
-    """Two rounds of k-means from the first rows, which are in random order."""
+def _prototypes(inputs: Floats, width: int, rng: np.random.Generator) -> Floats:
+    """Two rounds of k-means from the first distinct rows, which are in random order, then blurred.
+
+    Most means are of a row or two. So each moves halfway to the mean of its neighbours, and gets
+    noise of their spread, both along their own directions and along every axis. That leaves it
+    about as far from any row as the rows are from each other. The first prototype is the mean
+    of all rows, since no blurred one tells how far out a row lies.
+    """
     inputs = inputs[: max(2048, 8 * width)]
-    prototypes = inputs[:width]
+    inputs = inputs[np.sort(np.unique(inputs.sum(axis=1).round(10), return_index=True)[1])]
+    means = inputs[:width]
     for _ in range(2 if width < len(inputs) else 0):
-        nearest = _squared_distances(inputs, prototypes).argmin(axis=1)
+        nearest = _squared_distances(inputs, means).argmin(axis=1)
         sizes = np.bincount(nearest)
         sums = np.column_stack([np.bincount(nearest, column) for column in inputs.T])
-        prototypes = sums[sizes > 0] / sizes[sizes > 0, None]
-    return prototypes
+        means = sums[sizes > 0] / sizes[sizes > 0, None]
+    count = min(NEIGHBOURS, len(inputs) - 1)
+    near = inputs[np.argpartition(_squared_distances(means, inputs), [0, count])[:, 1 : count + 1]]
+    middles = near.mean(axis=1)
+    offsets = (near - middles[:, None]) / np.sqrt(count)
+    along = np.einsum("ij,ijk->ik", rng.normal(size=offsets.shape[:2]), offsets)
+    spreads = np.sqrt(np.square(offsets).sum(axis=1).mean(axis=1, keepdims=True))
+    blurred: Floats = (means + middles) / 2 + along + BLUR * spreads * rng.normal(size=means.shape)
+    blurred[0] = inputs.mean(axis=0)
+    return blurred
 
 
 def fit_winners(
@@ -74,10 +92,12 @@ def fit_winners(
     The vote is a ridge regression on the classes, for which leaving a row out has a closed form.
     That also picks the penalty.
     """
-    prototypes = _prototypes(judged, width)
+    prototypes = _prototypes(judged[folds.sources], width, secret_generator(folds.judged))
     rows, classes = folds.counts.sum(), len(folds.counts)
     indicators = np.eye(classes)[:, 1:] if classes == 2 else np.eye(classes)
     targets = indicators - folds.counts @ indicators / rows
+    targets *= ~folds.scarce @ indicators  # The vote for a scarce class would peak at its rows.
+    targets *= (~folds.scarce).sum() > 1
     width = len(prototypes)
     gram, cross, mean = (
         np.zeros((width, width)),

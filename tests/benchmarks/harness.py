@@ -35,3 +35,10 @@ def seconds(call, clock=time.process_time, repeats=5):
 def race(job, ours, peer, theirs, target=None, note=""):
     """Time two calls that do the same job."""
     return Row(job, seconds(ours), peer, seconds(theirs), target, note=note)
+
+
+def markdown(columns, lines):
+    """A table of text, for results that are not ratios."""
+    return "\n".join(
+        f"| {' | '.join(line)} |" for line in [columns, ["---"] * len(columns), *lines]
+    )

@@ -22,17 +22,12 @@ from sklearn.datasets import make_classification
 from networks import saturation
 from networks.learning import learn
 from tests.benchmarks._learning_sets import GROUPS, PEERS, fit_quietly, prepared, split
+from tests.benchmarks.harness import markdown
 
 
 def timed(call, *arguments):
     start = time.process_time()
     return call(*arguments), time.process_time() - start
-
-
-def markdown(columns, lines):
-    return "\n".join(
-        f"| {' | '.join(line)} |" for line in [columns, ["---"] * len(columns), *lines]
-    )
 
 
 def compare(name):

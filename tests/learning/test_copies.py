@@ -19,7 +19,7 @@ def test_copies_do_not_flatter_the_forecast(tmp_path):
     assert (network.forecast.samples, learn_thesis(*twice).copies) == (200, 200)
     save_model(network, tmp_path / "model")
     assert "left out  200 of the rows" in str(load_model(tmp_path / "model"))
-    assert ChannelClassifier(keep_copies=True).fit(*twice).error_interval_[1] < norm.sf(1) / 2
+    assert ChannelClassifier(keep_copies=True).fit(*twice).error_interval_[1] < norm.sf(1)
 
 
 def test_an_oversampled_class_counts_once_and_keeps_its_share():
@@ -48,6 +48,9 @@ BITS = CODES[:, None] >> np.arange(6) & 1
     ("samples", "labels"),
     [
         pytest.param(BITS, BITS.sum(axis=1) % 2, id="coarse columns"),
+        pytest.param(
+            np.tile(np.indices((6, 10)).reshape(2, -1).T, (10, 1)), np.arange(600) % 2, id="a grid"
+        ),
         pytest.param(np.eye(64)[CODES], CODES % 2, id="one-hot"),
         pytest.param(CODES[:, None] ** [1, 2, 3], np.arange(600) % 2, id="labels that differ"),
         pytest.param(np.tile(BITS[:, :2], 20), CODES % 2, id="four cases"),
@@ -70,7 +73,7 @@ def test_near_copies_count_once(learner, jitter):
     network = learner(*jittered(*shifted(150, gap=0.6), jitter))
     low, high = network.forecast.interval
     assert low < network.error(*shifted(5000, gap=0.6, seed=1)) < high
-    assert network.forecast.effective_rows == 150
+    assert network.forecast.effective_rows <= network.forecast.samples == 150
 
 
 @pytest.mark.parametrize("columns", [3, 40, 500])
@@ -93,6 +96,21 @@ def test_copies_of_a_rare_class_are_found_in_a_large_table():
     samples, labels = shifted(20_000, share=0.002)
     more = jittered(samples[labels == 1], labels[labels == 1], 1e-3, copies=20)
     assert copy_groups(np.vstack([samples, more[0]]), np.r_[labels, more[1]]).max() == 19_999
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-3])
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_coarse_table_copied_whole_keeps_its_own_repeats(columns, jitter):
+    samples, labels = shifted(300, columns)
+    samples, labels = jittered((samples * (10 if columns == 1 else 2)).round(), labels, jitter)
+    groups = copy_groups(samples, labels)
+    assert np.bincount(groups).tolist() == [4] * 300
+    assert set(np.bincount(groups, labels)) == {0, 4}
+
+
+def test_copies_are_found_among_many_small_classes():
+    samples, labels = jittered(shifted(120)[0], np.arange(120) % 30, 1e-3)
+    assert copy_groups(samples, labels).tolist() == [*range(120)] * 4
 
 
 def votes(voters, error, rows=3000):

@@ -61,7 +61,7 @@ def test_depth_is_added_where_gaussian_neurons_fail(deep):
 @pytest.mark.parametrize("shape", [(80, 4), (60, 300)])
 def test_pure_noise_is_forecast_as_chance(shape):
     rng = np.random.default_rng(0)
-    found = [learn(rng.normal(size=shape), np.arange(shape[0]) % 2).forecast for _ in range(8)]
+    found = [learn(rng.normal(size=shape), np.arange(shape[0]) % 2).forecast for _ in range(16)]
     assert np.mean([forecast.error for forecast in found]) > 0.44
     assert np.median([forecast.capacity for forecast in found]) < 0.01
 
@@ -104,7 +104,7 @@ def test_a_signal_in_the_weakest_of_many_axes_is_found():
     assert learn(samples, labels).forecast.error < 0.03
 
 
-@pytest.mark.parametrize("rare", [2, 6])
+@pytest.mark.parametrize("rare", [3, 6])
 def test_a_rare_class_is_learned(rare):
     samples, labels = shifted(300, gap=6)
     samples[:rare], labels[:rare] = samples[:rare] * 0.5 - 8, 2
@@ -160,7 +160,7 @@ def test_a_large_set_is_judged_on_a_sample_that_keeps_a_rare_class(monkeypatch, 
 def test_rows_that_are_not_judged_still_teach_the_k_winners_layer(monkeypatch):
     data, rng = labelled(*parity(3000)), np.random.default_rng
     monkeypatch.setattr(winners, "PENALTIES", np.array([0.1]))
-    monkeypatch.setattr(winners, "_prototypes", lambda _, width: data.table[:width])
+    monkeypatch.setattr(winners, "_prototypes", lambda _, width, rng: data.table[:width])
     found = []
     for limit in (3000, 100):
         monkeypatch.setattr(folds, "JUDGED_ROWS", limit)
@@ -227,7 +227,8 @@ def test_the_graph_reduces_to_the_forecast_and_cannot_be_grown(linear, deep):
     for network in (linear, deep):
         result = reduce(network.graph)
         assert result.certainty == "estimate"
-        assert result.crossover == pytest.approx(network.forecast.error, rel=1e-9)
+        error = network.forecast.error or 0.5 / network.forecast.effective_rows  # If none was seen.
+        assert result.crossover == pytest.approx(error, rel=1e-9)
         assert result.interval == pytest.approx(network.forecast.interval, rel=1e-9)
         assert reduce(network.graph_of(0)).crossover == pytest.approx(result.crossover, 1e-6, 0)
         assert not any("%" in name for name in network.graph)

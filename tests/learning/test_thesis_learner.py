@@ -80,8 +80,9 @@ def test_the_report_agrees_with_counting(digits, five):
 def test_the_graph_errs_as_the_rule_does_and_not_as_independence_would(digits, rule):
     network = learn_thesis(*digits, width=3, rule=rule, priors=[0.5, 0.5])
     (row,) = (row for row in neuron_report(network, *digits).votes if row.rule == rule)
-    low, high = reduce(network.graph).interval
-    assert row.independent < low < row.error < high
+    result = reduce(network.graph)
+    assert result.interval[0] < row.error < result.interval[1]
+    assert 2 * row.independent < result.crossover
 
 
 def test_injected_noise_adds_the_weights_overlap_to_each_covariance(digits, five):
