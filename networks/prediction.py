@@ -53,7 +53,7 @@ def predict(graph: Graph, rows: Any) -> NDArray[Any]:
     table = model.table
     if not (table and table.labels and table.holds_rows):
         raise NetworkError(
-            "only a network that reads columns from measured or eigen_layer can label rows; a "
+            "the network reads no column from measured or eigen_layer, so it cannot label rows; a "
             "learned network has a predict of its own"
         )
     signals = table.signals_of(_values(model, table, Sheet.of(rows, "rows")))

@@ -6,8 +6,9 @@ of the network is reduced as usual. Otherwise the sampler draws a row for each t
 the interval is then widened by what the number of rows leaves unknown.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,8 +49,9 @@ def on_rows(model: Model) -> Model:
     model = _with_decisions(model, chances)
     if not model.table:
         return model
-    if len(model.table.columns) == 1 and not np.isnan(model.table.values).any():
-        return as_channels(model)
+    cells = model.table.values
+    if cells.shape[1] == 1 and not np.isnan(cells).any():
+        return _as_channels(model, lambda node: (1 + cells[:, 0]) / 2)
     if 0 not in model.dominators.values():
         return model
     # A later soft rule judges its inputs on some rows, and is judged on the others.
@@ -75,12 +77,16 @@ def _weighted(model: Model, kept: NDArray[np.bool_]) -> Model:
 
 def as_channels(model: Model) -> Model:
     """Replace each measured node by an independent channel with its own measured rates."""
+    return _as_channels(model, partial(out_of_sample_chances, model))
+
+
+def _as_channels(model: Model, chances_of: Callable[[int], Floats]) -> Model:
     if not (table := model.table):
         return model
     neurons = list(model.neurons)
     for node, neuron in enumerate(neurons):
         if neuron.column and table.labels:
-            chances = out_of_sample_chances(model, node)
+            chances = chances_of(node)
             heard = table.weights * ~np.isnan(chances)
             wrong = np.bincount(table.truth, heard * np.nan_to_num(abs(chances - table.truth)), 2)
             spoke = np.bincount(table.truth, heard, 2)

@@ -105,7 +105,8 @@ class Pool:
             return
         others = [self._added_without(fold, allowed, budget, len(path)) for fold in range(FOLDS)]
         for size, choice in enumerate(path, 1):
-            if choice.loss < last.loss or size == len(path):  # One more voter may need a second.
+            even = self.ballot.rule == "majority" and len(choice.columns) % 2 == 0
+            if (choice.loss < last.loss and not even) or size == len(path):
                 graph, chosen = self.graph.copy(), choice.columns[len(start) :]
                 names = self._add(graph, chosen, [columns[:size] for columns in others])
                 yield Stage(
