@@ -51,6 +51,16 @@ def test_a_pages_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readmes_first_command_saturates_and_comes_true(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "docs/examples/saturation.py"))
+    out = capsys.readouterr().out
+    low, high, real = map(float, re.search(r"(\S+) to (\S+)\)\nheld out +(\S+)", out).groups())
+    assert "saturated" in out
+    assert low < real < high < 0.1
+    assert "Equivalent channel" in Path("saturation.svg").read_text("utf-8")
+
+
 def test_the_notebook_runs_and_shows_a_diagram(tmp_path):
     notebook = nbformat.read(ROOT / "docs/examples/tour.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

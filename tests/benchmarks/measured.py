@@ -89,7 +89,8 @@ def known_answers():
             gaps.append(100 * (error(growth, new, truth) - np.mean(bayes != truth)))
         lines.append(
             f"| Four planted axes of 40, {size:,} rows, 20 tables | saturates at {min(widths)} to "
-            f"{max(widths)}; {np.mean(gaps):.1f} points above Bayes' error, at worst {max(gaps):.1f} |"
+            f"{max(widths)}; {np.mean(gaps):.1f} points above Bayes' error, "
+            f"at worst {max(gaps):.1f} |"
         )
     for size in (3, 5):
         gaps = []
@@ -101,8 +102,9 @@ def known_answers():
             growth = grow(pool("majority")(votes, truth), budget=size)
             gaps.append(100 * (error(growth, new, answers) - theirs))
         lines.append(
-            f"| The best {size} of 12 correlated voters, 2,000 rows, 40 tables | {np.mean(gaps):.2f} "
-            f"points above trying every subset; within 0.3 in {np.sum(np.less_equal(gaps, 0.3))} |"
+            f"| The best {size} of 12 correlated voters, 2,000 rows, 40 tables | "
+            f"{abs(np.mean(gaps)):.2f} "
+            f"points from trying every subset; within 0.3 in {np.sum(np.less_equal(gaps, 0.3))} |"
         )
     return "\n".join(lines)
 
@@ -121,7 +123,8 @@ def forward_selection():
     chosen = selector.fit(table, known).get_support()
     model = LogisticRegression().fit(table[:, chosen], known)
     theirs = time.process_time() - middle
-    note = f"held-out error {error(growth, new, answers):.2%} against {1 - model.score(new[:, chosen], answers):.2%}"
+    errors = error(growth, new, answers), 1 - model.score(new[:, chosen], answers)
+    note = "held-out error {:.2%} against {:.2%}".format(*errors)
     job = "Choose 15 of 200 columns on 100,000 rows"
     return Row(job, middle - start, "SequentialFeatureSelector", theirs, 20, note=note)
 
