@@ -19,7 +19,13 @@ from channels.numerics.checks import (
     symbols,
 )
 from channels.numerics.logarithms import (
+    BIAS_SIGN,
     LN2,
+    LOG_BIAS,
+    LOG_MATRIX,
+    LOG_P01,
+    LOG_P10,
+    LOG_ROWS,
     bias_of,
     decimal,
     from_flips,
@@ -66,8 +72,7 @@ class BinaryChannel:
     @staticmethod
     def from_logs(logs: ArrayLike) -> "BinaryChannel":
         """The channel with these `logs`, unchecked. It is a `BSC` if they are symmetric."""
-        array = _own(logs)
-        return _restore(BSC if has_equal_flips(array) else BinaryChannel, None, array)
+        return _from_logs(_own(logs))
 
     @staticmethod
     @ignore_float_errors
@@ -113,12 +118,12 @@ class BinaryChannel:
     @property
     def p01(self) -> Real:
         """The probability of 1 out, given 0 in."""
-        return scalar_or_array(self._flips[0] if self._flips else np.exp(self.logs[..., 1]))
+        return scalar_or_array(self._flips[0] if self._flips else np.exp(self.logs[..., LOG_P01]))
 
     @property
     def p10(self) -> Real:
         """The probability of 0 out, given 1 in."""
-        return scalar_or_array(self._flips[1] if self._flips else np.exp(self.logs[..., 2]))
+        return scalar_or_array(self._flips[1] if self._flips else np.exp(self.logs[..., LOG_P10]))
 
     @property
     def crossover(self) -> Real:
@@ -128,19 +133,18 @@ class BinaryChannel:
     @property
     def log_crossover(self) -> Real:
         """The natural logarithm of `crossover`, which does not underflow."""
-        logs = self.logs
         if isinstance(self, BSC):
-            return scalar_or_array(logs[..., 1])
-        wrong = np.logaddexp(logs[..., 1], logs[..., 2]) - LN2
-        right = np.minimum(np.exp(logs[..., 0]) + np.exp(logs[..., 3]), 1) / 2
-        return scalar_or_array(np.where(logs[..., 5] < 0, np.log1p(-right), wrong))
+            return scalar_or_array(self.logs[..., LOG_P01])
+        l00, l01, l10, l11, _, sign = unpack(self.logs)
+        right = np.minimum(np.exp(l00) + np.exp(l11), 1) / 2
+        return scalar_or_array(np.where(sign < 0, np.log1p(-right), np.logaddexp(l01, l10) - LN2))
 
     @property
     def bias(self) -> Real:
         """1 - p01 - p10: 1 for a perfect channel, 0 for a useless one, -1 for an inverter."""
         if self._flips:
             return scalar_or_array(bias_of(*self._flips))
-        return scalar_or_array(self.logs[..., 5] * np.exp(self.logs[..., 4]))
+        return scalar_or_array(self.logs[..., BIAS_SIGN] * np.exp(self.logs[..., LOG_BIAS]))
 
     @property
     def matrix(self) -> Floats:
@@ -148,7 +152,7 @@ class BinaryChannel:
         if self._flips:
             p01, p10 = self._flips
             return np.stack([1 - p01, p01, p10, 1 - p10], -1).reshape(*self.shape, 2, 2)
-        return np.exp(self.logs[..., :4]).reshape(*self.shape, 2, 2)
+        return np.exp(self.logs[..., LOG_MATRIX]).reshape(*self.shape, 2, 2)
 
     @property
     def capacity(self) -> Real:
@@ -225,8 +229,7 @@ class BinaryChannel:
         """Apply `move` to the stored arrays, telling it the trailing shape to leave alone."""
         if self._flips:
             return _restore(type(self), (move(self._flips[0], ()), move(self._flips[1], ())), None)
-        logs = move(self.logs, (6,))
-        return _restore(BSC if has_equal_flips(logs) else BinaryChannel, None, logs)
+        return _from_logs(move(self.logs, (6,)))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, BinaryChannel):
@@ -247,8 +250,8 @@ class BinaryChannel:
 
     def __repr__(self) -> str:
         fields = f"p01={self._show(0)}, p10={self._show(1)}"
-        if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
-            fields += f", bias={'-' * int(self.logs[5] < 0)}{decimal(self.logs[4])}"
+        if not self._flips and not self.shape and -math.inf < self.logs[LOG_BIAS] < -14:
+            fields += f", bias={'-' * int(self.logs[BIAS_SIGN] < 0)}{decimal(self.logs[LOG_BIAS])}"
         return f"BinaryChannel({fields})"
 
     def _show(self, sent: int) -> str:
@@ -258,7 +261,7 @@ class BinaryChannel:
             return np.array2string(value, 200, separator=", ", threshold=12)
         if self._flips:
             return repr(value)
-        kept, flipped = self.logs[3 * sent], self.logs[1 + sent]
+        kept, flipped = self.logs[LOG_ROWS[sent]][:: -1 if sent else 1]
         return f"1 - {decimal(kept)}" if -math.inf < kept < -14 else decimal(flipped)
 
 
@@ -280,9 +283,9 @@ class BSC(BinaryChannel):
         self._fill((flip, flip), None)
 
     def __repr__(self) -> str:
-        if not self._flips and not self.shape and -math.inf < self.logs[4] < -14:
-            sign = "-" if self.logs[5] > 0 else "+"
-            return f"BSC(crossover=0.5 {sign} {decimal(self.logs[4] - LN2)})"
+        if not self._flips and not self.shape and -math.inf < self.logs[LOG_BIAS] < -14:
+            sign = "-" if self.logs[BIAS_SIGN] > 0 else "+"
+            return f"BSC(crossover=0.5 {sign} {decimal(self.logs[LOG_BIAS] - LN2)})"
         return f"BSC(crossover={self._show(0)})"
 
 
@@ -301,6 +304,10 @@ def _lock(values: Floats) -> Floats:
     array = np.asarray(values)
     array.setflags(write=False)
     return array
+
+
+def _from_logs(logs: Floats) -> BinaryChannel:
+    return _restore(BSC if has_equal_flips(logs) else BinaryChannel, None, logs)
 
 
 def _restore(

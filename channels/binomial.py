@@ -5,7 +5,7 @@ more digits than ln p holds, so each function also takes that `excess` if the ca
 """
 
 from types import EllipsisType
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -123,7 +123,7 @@ def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> 
 def _series(k: Floats, n: Floats, odds: Floats) -> Floats:
     step = np.arange(_TERMS)
     ratios = np.maximum((n - k)[:, None] - step, 0) / (k[:, None] + 1 + step) * odds[:, None]
-    return cast(Floats, 1 + ratios.cumprod(-1).sum(-1))
+    return np.asarray(1 + ratios.cumprod(-1).sum(-1))
 
 
 def _integral(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Floats:

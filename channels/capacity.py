@@ -5,7 +5,6 @@ properties of `BinaryChannel`.
 """
 
 import math
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,10 @@ from scipy.special import entr, exprel, xlog1py
 
 from channels.numerics.checks import Floats, Real, probabilities
 from channels.numerics.logarithms import (
+    BIAS_SIGN,
     LN2,
+    LOG_BIAS,
+    LOG_MATRIX,
     has_equal_flips,
     ignore_float_errors,
     pack,
@@ -37,6 +39,52 @@ def binary_entropy(probability: ArrayLike) -> Real:
     return scalar_or_array((entr(p) - xlog1py(1 - p, -p)) / LN2)
 
 
+def _log_bsc_gap(log_right: Real, log_wrong: Real) -> Floats:
+    """Return ln(1 - C) = ln H(p), which is the form for a good symmetric channel."""
+    return _log_entropy(log_right, log_wrong) - _LN_LN2
+
+
+def _log_bsc_capacity(log_bias: Real) -> Floats:
+    """Return ln C from the bias b = 1 - 2p, which is the form for a poor symmetric channel."""
+    return np.asarray(2 * log_bias + np.log(_over_square(np.exp(log_bias))) - _LN_LN2)
+
+
+def _over_square(bias: Real) -> Floats:
+    """Return C / b² in nats, where C = b atanh(b) + ln(1 - b²) / 2. It is NaN for b = 1."""
+    bias = np.maximum(bias, 1e-10)
+    square = bias * bias
+    return np.arctanh(bias) / bias + np.log1p(-square) / (2 * square)
+
+
+def log_capacity_and_gap(logs: Floats) -> tuple[Floats, Floats]:
+    """Return ln C and ln(1 - C) for the channels with these `logs`, with C in bits."""
+    symmetric = has_equal_flips(logs)
+    if symmetric and logs.ndim == 1:  # One channel needs only one of the two forms.
+        l00, l01, _, _, size, _ = logs.tolist()
+        small = _log_bsc_capacity(size) if size < -0.25 else _log_bsc_gap(l00, l01)
+        large = np.asarray(math.log1p(-math.exp(small)) + 0.0)
+        return (small, large) if size < -0.25 else (large, small)
+    l00, l01, _, _, size, _ = unpack(logs)
+    capacity = _log_bsc_capacity(size) if symmetric else log_information(logs, best_prior(logs))
+    gap = _log_bsc_gap(l00, l01) if symmetric else _log_asymmetric_gap(logs)
+    poor = capacity < -LN2
+    small = np.where(poor, capacity, gap)
+    large = np.log1p(-np.exp(small)) + 0.0
+    return np.where(poor, small, large), np.where(poor, large, small)
+
+
+def _log_asymmetric_gap(logs: Floats) -> Floats:
+    """Return ln(1 - C) by Muroga's closed form, which is stable for a good channel."""
+    l00, l01, l10, l11, size, sign = unpack(logs)
+    first, second = _log_entropy(l00, l01), _log_entropy(l10, l11)
+    h0, h1, bias = np.exp(first), np.exp(second), sign * np.exp(size)
+    c0 = (np.exp(l01) * h1 - np.exp(l11) * h0) / bias
+    c1 = (np.exp(l10) * h0 - np.exp(l00) * h1) / bias
+    mean = np.logaddexp(first, second) - LN2
+    muroga = np.log(-np.log1p((np.expm1(c0) + np.expm1(c1)) / 2))
+    return np.where(mean < -45, mean, muroga) - _LN_LN2
+
+
 @ignore_float_errors
 def inverse_binary_entropy(entropy: ArrayLike) -> Real:
     """The probability from 0 to 1/2 whose entropy is `entropy` bits.
@@ -51,7 +99,7 @@ def inverse_binary_entropy(entropy: ArrayLike) -> Real:
     p, bias = nats / (1 - 2 * np.log(nats)), np.sqrt(2 * deficit)
     for _ in range(7):  # Newton's method: on p for low entropies, on 1 - 2p for high ones.
         p = p - (entr(p) - xlog1py(1 - p, -p) - nats) / (np.log1p(-p) - np.log(p))
-        bias = bias - (bias**2 * _symmetric_shape(bias) - deficit) / np.arctanh(bias)
+        bias = bias - (bias**2 * _over_square(bias) - deficit) / np.arctanh(bias)
     low, high = np.where(p > 0, p, 0.0), np.where(bits < 1, (1 - bias) / 2, 0.5)
     return scalar_or_array(np.where(bits < 0.6, low, high))
 
@@ -61,7 +109,9 @@ def log_information(logs: Floats, prior: Real) -> Floats:
     zero, one = np.log1p(-prior), np.log(prior)
     from_zero, from_one = _log_divergences(logs, zero, one)
     total = np.logaddexp(zero + from_zero, one + from_one) - _LN_LN2
-    return np.where((logs[..., 5] != 0) & (prior > 0) & (prior < 1), np.minimum(total, 0), -np.inf)
+    return np.where(
+        (logs[..., BIAS_SIGN] != 0) & (prior > 0) & (prior < 1), np.minimum(total, 0), -np.inf
+    )
 
 
 def best_prior(logs: Floats) -> Floats:
@@ -81,57 +131,19 @@ def best_prior(logs: Floats) -> Floats:
     return np.where(np.isfinite(prior), np.clip(prior, 1 / math.e, 1 - 1 / math.e), 0.5)
 
 
-def log_capacity_and_gap(logs: Floats) -> tuple[Floats, Floats]:
-    """ln(capacity) and ln(1 - capacity), with the capacity in bits."""
-    symmetric = has_equal_flips(logs)
-    if symmetric and logs.ndim == 1:  # One channel needs only one of the two forms.
-        l00, l01, _, _, size, _ = logs.tolist()
-        if size < -0.25:
-            capacity = 2 * size + math.log(_symmetric_shape(math.exp(size))) - _LN_LN2
-            return np.asarray(capacity), np.asarray(math.log1p(-math.exp(capacity)) + 0.0)
-        gap = _log_entropy(l00, l01) - _LN_LN2
-        return np.asarray(math.log1p(-math.exp(gap)) + 0.0), gap
-    l00, l01, l10, l11, size, sign = unpack(logs)
-    if symmetric:
-        capacity = 2 * size + np.log(_symmetric_shape(np.exp(size))) - _LN_LN2
-        gap = _log_entropy(l00, l01) - _LN_LN2
-    else:
-        capacity = log_information(logs, best_prior(logs))
-        # Muroga's closed form, which is stable for a good channel.
-        first, second = _log_entropy(l00, l01), _log_entropy(l10, l11)
-        h0, h1, bias = np.exp(first), np.exp(second), sign * np.exp(size)
-        c0 = (np.exp(l01) * h1 - np.exp(l11) * h0) / bias
-        c1 = (np.exp(l10) * h0 - np.exp(l00) * h1) / bias
-        mean = np.logaddexp(first, second) - LN2
-        muroga = np.log(-np.log1p((np.expm1(c0) + np.expm1(c1)) / 2))
-        gap = np.where(mean < -45, mean, muroga) - _LN_LN2
-    poor = capacity < -LN2
-    return (
-        np.where(poor, capacity, np.log1p(-np.exp(gap))) + 0.0,
-        np.where(poor, np.log1p(-np.exp(capacity)), gap) + 0.0,
-    )
-
-
-def _symmetric_shape(bias: Real) -> Floats:
-    """A symmetric channel's capacity in nats, over its squared bias. NaN at a bias of 1."""
-    bias = np.maximum(bias, 1e-10)
-    square = bias * bias
-    return np.arctanh(bias) / bias + np.log1p(-square) / (2 * square)
-
-
 def _log_entropy(first: Real, second: Real) -> Floats:
     """ln of the entropy in nats, from ln p and ln(1 - p)."""
     small = np.minimum(first, second)
     p = np.maximum(np.exp(small), 1e-300)
-    return cast(Floats, small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p))
+    return np.asarray(small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p))
 
 
 def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Floats, ...]:
     """ln of each row's divergence from the output, given ln of the two input probabilities."""
-    rows, priors = logs[..., :4].reshape(*logs.shape[:-1], 2, 2), pack(zero, one)[..., None]
+    rows, priors = logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2), pack(zero, one)[..., None]
     output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
-    distance = logs[..., 4, None, None] + priors[..., ::-1, :]
-    terms = _log_excess(rows, output, distance, logs[..., 5, None, None] * _DIAGONAL)
+    distance = logs[..., LOG_BIAS, None, None] + priors[..., ::-1, :]
+    terms = _log_excess(rows, output, distance, logs[..., BIAS_SIGN, None, None] * _DIAGONAL)
     return unpack(np.logaddexp(terms[..., 0], terms[..., 1]))
 
 

@@ -12,6 +12,15 @@ from channels.numerics.logarithms import PERFECT, ignore_float_errors, normalise
 from channels.protocol import Channels, as_binary
 
 
+def _join(first: Floats, second: Floats) -> Floats:
+    """Two stages: the matrices multiply, and so do the biases."""
+    a00, a01, a10, a11, a_size, a_sign = unpack(first)
+    b00, b01, b10, b11, b_size, b_sign = unpack(second)
+    l00, l01 = np.logaddexp(a00 + b00, a01 + b10), np.logaddexp(a00 + b01, a01 + b11)
+    l10, l11 = np.logaddexp(a10 + b00, a11 + b10), np.logaddexp(a10 + b01, a11 + b11)
+    return normalise(l00, l01, l10, l11, (a_size + b_size, a_sign * b_sign))
+
+
 @overload
 def cascade(channels: DiscreteChannel, *, count: int | None = None) -> DiscreteChannel: ...  # type: ignore[overload-overlap]
 @overload
@@ -43,9 +52,7 @@ def cascade(channels: Channels, *, count: ArrayLike | None = None) -> Any:
             raise ValueError(
                 f"count repeats one DiscreteChannel, got a sequence of {len(channels)}"
             )
-        return compose(
-            each if isinstance(each, DiscreteChannel) else as_binary(each) for each in channels
-        )
+        return compose(x if isinstance(x, DiscreteChannel) else as_binary(x) for x in channels)
     stages = as_binary(channels)
     if count is not None:
         counts = whole(count, "count", low=0)
@@ -60,19 +67,6 @@ def cascade(channels: Channels, *, count: ArrayLike | None = None) -> Any:
         joined = _join(logs[..., : length - 1 : 2, :], logs[..., 1::2, :])
         logs = np.concatenate([joined, logs[..., -1:, :]], -2) if length % 2 else joined
     return BinaryChannel.from_logs(logs[..., 0, :])
-
-
-def _join(first: Floats, second: Floats) -> Floats:
-    """Two stages: the matrices multiply, and so do the biases."""
-    a00, a01, a10, a11, a_size, a_sign = unpack(first)
-    b00, b01, b10, b11, b_size, b_sign = unpack(second)
-    return normalise(
-        np.logaddexp(a00 + b00, a01 + b10),
-        np.logaddexp(a00 + b01, a01 + b11),
-        np.logaddexp(a10 + b00, a11 + b10),
-        np.logaddexp(a10 + b01, a11 + b11),
-        (a_size + b_size, a_sign * b_sign),
-    )
 
 
 def _repeat(logs: Floats, count: Floats) -> Floats:

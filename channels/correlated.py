@@ -9,7 +9,14 @@ from scipy.special import betaincc
 
 from channels.binomial import Coin, log_split
 from channels.numerics.checks import Floats, Real, common_shape, probabilities, require, whole
-from channels.numerics.logarithms import complement, ignore_float_errors, scalar_or_array
+from channels.numerics.logarithms import (
+    BIAS_SIGN,
+    LOG_ROWS,
+    complement,
+    ignore_float_errors,
+    scalar_or_array,
+    unpack,
+)
 from channels.numerics.summation import log_sum_range
 from channels.protocol import Channels, as_binary
 
@@ -27,12 +34,12 @@ def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     """
     logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")
     common_shape(crossover=logs.shape[:-1], correlation=rho.shape)
-    p, q = np.exp(logs[..., 1]), np.exp(logs[..., 0])
+    q, p = unpack(np.exp(logs[..., LOG_ROWS[0]]))
     spread = (rho > 0) & (p != q)
     size = np.where(spread, _size(rho), 1)  # SciPy 1.15 takes minutes on two huge, equal shapes.
     floor = np.where(size * p * q > 0, betaincc(p * size, q * size, 0.5), p)
     floor = np.where(rho == 1, p, floor)
-    return scalar_or_array(np.where(spread, floor, (1 - logs[..., 5]) / 2))
+    return scalar_or_array(np.where(spread, floor, (1 - logs[..., BIAS_SIGN]) / 2))
 
 
 @ignore_float_errors
@@ -45,8 +52,9 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
     array([0.25, 0.25, 0.25, 0.25])
     """
     n = whole(count, "count", low=0, high=10**7)
-    logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")[..., None]
-    coin, flips = Coin.from_logs(logs[..., 1:2], logs[..., :1]), np.arange(float(n) + 1)
+    log_q, log_p, *_ = unpack(symmetric_logs(crossover))
+    rho = probabilities(correlation, "correlation")[..., None]
+    coin, flips = Coin.from_logs(log_p[..., None], log_q[..., None]), np.arange(float(n) + 1)
     independent = log_split(flips, n - flips, coin.log_p, coin.log_q, coin.excess(flips, n))
     shared = _log_pmf(flips, n, coin, rho)
     shared = np.where((rho == 1) & (flips > 0) & (flips < n), -np.inf, shared)
@@ -55,9 +63,8 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
 
 def symmetric_logs(channel: Channels) -> Floats:
     """The `logs` of a channel that may be given a correlation."""
-    logs = as_binary(channel).logs
-    same = logs[..., 1] == logs[..., 2]
-    require(np.exp(logs[..., 2]), same, "p10", "equal p01 for voters to have a correlation")
+    _, l01, l10, *_ = unpack(logs := as_binary(channel).logs)
+    require(np.exp(l10), l01 == l10, "p10", "equal p01 for voters to have a correlation")
     return logs
 
 

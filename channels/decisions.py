@@ -6,7 +6,7 @@ error and 0 otherwise. Channels and observations may be arrays, which broadcast.
 """
 
 from collections.abc import Callable
-from typing import cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,9 +25,14 @@ from channels.numerics.checks import (
     probabilities,
     require,
 )
-from channels.numerics.logarithms import LN2, ignore_float_errors, normalise, scalar_or_array
-from channels.numerics.normal import log_between, log_density
-from channels.numerics.overlap import Overlap
+from channels.numerics.logarithms import (
+    LN2,
+    ignore_float_errors,
+    normalise,
+    scalar_or_array,
+    unpack,
+)
+from channels.numerics.normal import Overlap, log_between, log_density
 
 _ERRORS = ((0, 1), (1, 0))
 _DEVIATIONS: dict[str, Callable[[Real, Real], Real]] = {  # From two variances to one.
@@ -58,9 +63,8 @@ def boundaries(
     low, high = shape.crossings(sign * level)
     always = (sign * level == np.inf) | ((shape.gap + shape.distance == 0) & (level >= 0))
     never = (sign * level == -np.inf) | np.isnan(low) | np.isnan(high)
-    low, high = (
-        np.where(always, end * np.inf, np.where(never, 0, z)) for end, z in ((-1, low), (1, high))
-    )
+    low = np.where(always, -np.inf, np.where(never, 0, low))
+    high = np.where(always, np.inf, np.where(never, 0, high))
     centre = np.where(wide_is_one, channel.mean0, channel.mean1)
     towards = np.where(channel.mean1 >= channel.mean0, sign, -sign)
     step = towards * np.sqrt(np.minimum(channel.var0, channel.var1))
@@ -83,20 +87,14 @@ def likelihood_test(
     0.350303
     """
     low, high = boundaries(channel, prior=prior, costs=costs)
-    inside, outside = [], []
+    entries: list[Any] = []
     for mean, variance in (channel.mean0, channel.var0), (channel.mean1, channel.var1):
         deviation = np.sqrt(variance)
         first, last = (low - mean) / deviation, (high - mean) / deviation
-        inside.append(log_between(first, last, (high - low) / deviation))
-        outside.append(np.logaddexp(log_ndtr(first), log_ndtr(-last)))
-    says0, says1 = zip(
-        *(
-            np.where(channel.var1 >= channel.var0, pair, pair[::-1])
-            for pair in zip(inside, outside, strict=True)
-        ),
-        strict=True,
-    )
-    logs = normalise(says0[0], says1[0], says0[1], says1[1])
+        inside = log_between(first, last, (high - low) / deviation)
+        outside = np.logaddexp(log_ndtr(first), log_ndtr(-last))
+        entries.extend(np.where(channel.var1 >= channel.var0, [inside, outside], [outside, inside]))
+    logs = normalise(*entries)
     even = np.asarray(_level(prior, costs) == 0)
     return BinaryChannel.from_logs(np.where(even[..., None], channel.hard().logs, logs))
 
@@ -111,7 +109,7 @@ def best_threshold(
     # Only where the ratio rises through its level is the cost at a minimum.
     crossing: Real = np.where((channel.var1 >= channel.var0) == (towards > 0), high, low)
     level = _level(prior, costs)
-    _, false_alarm, miss, *_ = np.moveaxis(_step(channel, crossing), -1, 0)
+    _, false_alarm, miss, *_ = unpack(_step(channel, crossing))
     cost = expit(level) * np.exp(false_alarm) + expit(-level) * np.exp(miss)
     constant = np.where(level > 0, towards, -towards) * np.inf
     return scalar_or_array(
@@ -259,7 +257,7 @@ def _regrets(costs: ArrayLike) -> tuple[float, float]:
 def _level(prior: ArrayLike, costs: ArrayLike) -> Floats:
     """The log-likelihood ratio above which 1 is the cheaper guess."""
     false_alarm, miss = _regrets(costs)
-    return cast(Floats, np.log(false_alarm / miss) - logit(probabilities(prior, "prior")))
+    return np.asarray(np.log(false_alarm / miss) - logit(probabilities(prior, "prior")))
 
 
 def matched_filter(
@@ -283,9 +281,8 @@ def matched_filter(
     spread = (weights * (one - zero)).sum(-1)
     if not spread.all():
         raise ValueError(f"signal0 and signal1 must differ, got {signal0!r:.80} for both")
-    return weights, GaussianChannel(
-        (weights * zero).sum(-1), (weights * one).sum(-1), spread, spread
-    )
+    mean0, mean1 = (weights * zero).sum(-1), (weights * one).sum(-1)
+    return weights, GaussianChannel(mean0, mean1, spread, spread)
 
 
 def shannon_capacity(snr: ArrayLike) -> Real:

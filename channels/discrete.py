@@ -4,27 +4,20 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats, probabilities, symbols
-from channels.numerics.logarithms import row_ratios
+from channels.numerics.logarithms import ignore_float_errors, log_ratio_of
 from channels.numerics.ties import tolerance
 
 if TYPE_CHECKING:
     from channels.discrete_capacity import Optimum
 
 SUM_TOLERANCE = 1e-9
-
-
-class HasMatrix(Protocol):
-    """A discrete or a binary channel."""
-
-    @property
-    def matrix(self) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -143,6 +136,7 @@ class DiscreteChannel:
             raise ValueError(f"prior must sum to 1, got {weights.sum():.12g}")
         return mutual_information(self.matrix, weights / weights.sum())
 
+    @ignore_float_errors
     def hard(self) -> BinaryChannel:
         """Return the binary channel that guesses the likelier of two inputs from the output.
 
@@ -157,8 +151,7 @@ class DiscreteChannel:
         tied = np.abs(one - zero) <= tolerance(one)
         says_one = np.where(tied, 0.5, one > zero)
         matrix = np.minimum(self.matrix @ np.column_stack([1 - says_one, says_one]), 1)
-        with np.errstate(divide="ignore"):
-            return BinaryChannel.from_log_matrix(np.log(matrix))
+        return BinaryChannel.from_log_matrix(np.log(matrix))
 
     @property
     def crossover(self) -> float:
@@ -177,9 +170,11 @@ class DiscreteChannel:
         return sorted(rows.T.tolist()) == sorted(rows[::-1].T.tolist())
 
     @property
+    @ignore_float_errors
     def symbol_ratios(self) -> Floats:
         """The log-likelihood ratio of each output of a channel with two inputs."""
-        return row_ratios(*self._two_rows())
+        zero, one = self._two_rows()
+        return log_ratio_of(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
 
     def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
         """Draw the number of an output for each of `bits`."""
@@ -199,7 +194,7 @@ class DiscreteChannel:
         return self.matrix
 
 
-def compose(channels: Iterable[HasMatrix]) -> DiscreteChannel:
+def compose(channels: Iterable[DiscreteChannel | BinaryChannel]) -> DiscreteChannel:
     """Return the one channel that behaves like discrete or binary `channels` in series.
 
     Examples
@@ -209,7 +204,7 @@ def compose(channels: Iterable[HasMatrix]) -> DiscreteChannel:
     """
     product: Floats | None = None
     for place, channel in enumerate(channels):
-        matrix = np.asarray(getattr(channel, "matrix", None))
+        matrix = channel.matrix
         if matrix.ndim != 2:
             raise TypeError(
                 f"channels[{place}] must be one discrete or binary channel, got {channel!r:.80}"

@@ -9,8 +9,8 @@ from scipy.special import log_expit
 from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, numbers, probabilities, symbols
-from channels.numerics.logarithms import log_ratio_of
+from channels.numerics.checks import Floats, numbers, probabilities, single, symbols
+from channels.numerics.logarithms import log_ratio_of, unpack
 from channels.protocol import Channel, SoftChannel
 
 
@@ -56,10 +56,8 @@ class Evidence:
         if not isinstance(self.before, BinaryChannel | None):
             raise TypeError(f"before must be a binary channel or None, got {self.before!r:.80}")
         if not (type(self.failure) is float and 0 <= self.failure <= 1):
-            failure = probabilities(self.failure, "failure")
-            if failure.ndim:
-                raise TypeError(f"failure must be one number, got {self.failure!r:.80}")
-            object.__setattr__(self, "failure", float(failure))
+            failure = single(probabilities(self.failure, "failure"), "failure")
+            object.__setattr__(self, "failure", failure)
 
     def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
         """ln P(observed | 1) - ln P(observed | 0) for bits, symbol numbers or real values.
@@ -83,7 +81,7 @@ def seen_through(before: BinaryChannel | None, log_ratio: Floats) -> Floats:
     """Turn a log-likelihood ratio about the output of `before` into one about its input."""
     if before is None:
         return log_ratio
-    p00, p01, p10, p11, bias, sign = np.moveaxis(before.logs, -1, 0)
+    p00, p01, p10, p11, bias, sign = unpack(before.logs)
     zero, one = log_expit(-log_ratio), log_expit(log_ratio)
     with np.errstate(divide="ignore"):
         difference = bias + np.log(np.tanh(abs(log_ratio) / 2))

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
-from channels.numerics import overlap
+from channels.numerics import normal
 from channels.numerics.checks import Floats, Real, common_shape, finite, positive, symbols
 from channels.numerics.logarithms import pack
-from channels.numerics.overlap import Overlap
+from channels.numerics.normal import Overlap
 
 _FIELDS = ("mean0", "mean1", "var0", "var1")
 
@@ -133,7 +133,7 @@ class GaussianChannel:
         # Half the difference of the two squared standard scores, as a product of two factors.
         bend = (y - np.where(sign > 0, self.mean0, self.mean1)) * gap / ((1 + ratio) * ratio)
         product = (bend + 2 * sign * half) / wide * ((bend + 2 * (y - middle)) / wide)
-        return cast(Floats, sign * (product - spread) / 2)
+        return np.asarray(sign * (product - spread) / 2)
 
     def _values(self) -> tuple[Real, Real, Real, Real]:
         return self.mean0, self.mean1, self.var0, self.var1
@@ -160,5 +160,5 @@ class GaussianChannel:
 
 def _log_capacity(mean0: float, mean1: float, var0: float, var1: float) -> float:
     if var0 == var1:
-        return overlap.log_antipodal_capacity(abs(mean1 / 2 - mean0 / 2) / math.sqrt(var0))
-    return overlap.log_capacity(Overlap.of(mean0, mean1, var0, var1))
+        return normal.log_antipodal_capacity(abs(mean1 / 2 - mean0 / 2) / math.sqrt(var0))
+    return normal.log_capacity(Overlap.of(mean0, mean1, var0, var1))

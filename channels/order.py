@@ -93,9 +93,8 @@ class OrderStatistic:
 
     def __post_init__(self) -> None:
         count = int(single(whole(self.count, "count", 1, MAX_COUNT), "count"))
-        rank = (
-            count if self.rank is None else int(single(whole(self.rank, "rank", 1, count), "rank"))
-        )
+        rank = count if self.rank is None else self.rank
+        rank = int(single(whole(rank, "rank", 1, count), "rank"))
         location = single(finite(self.location, "location"), "location")
         scale = single(positive(self.scale, "scale"), "scale")
         vars(self).update(count=count, rank=rank, location=location, scale=scale)

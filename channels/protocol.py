@@ -1,13 +1,14 @@
 """What the rest of the library asks of a channel that carries one bit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from channels.binary import BSC, BinaryChannel
-from channels.numerics.checks import Floats, common_shape
+from channels.limits import TooCostlyError
+from channels.numerics.checks import Array, Floats, common_shape
 
 
 @runtime_checkable
@@ -59,7 +60,7 @@ class SoftChannel(Channel, Protocol):
     [-2.0, 0.5]
     """
 
-    def sample(self, bits: NDArray[np.integer], rng: np.random.Generator, /) -> Floats:
+    def sample(self, bits: Array, rng: np.random.Generator, /) -> Floats:
         """Draw one independent output for each entry of an array of zeros and ones."""
 
     def log_likelihood_ratio(self, y: Floats, /) -> Floats:
@@ -68,6 +69,12 @@ class SoftChannel(Channel, Protocol):
 
 # A channel or a crossover, or an array or a sequence of either.
 Channels: TypeAlias = Channel | ArrayLike | Iterable["Channels"]
+
+
+def unreadable(channel: SoftChannel) -> TooCostlyError:
+    """Return the error with which an exact soft rule refuses a channel of the user's own."""
+    remedy = "simulate the vote, or let the channel's hard() vote"
+    return TooCostlyError(f"no exact method reads a {type(channel).__name__}'s output; {remedy}")
 
 
 def is_symmetric(channel: Channel) -> bool:
@@ -82,37 +89,41 @@ def is_symmetric(channel: Channel) -> bool:
 
 
 def as_binary(channels: Any) -> BinaryChannel:
-    """One array-valued channel from channels, crossovers, or a sequence that mixes them.
+    """Return one array of binary channels from channels, crossovers, or a sequence of both.
 
-    A sequence of channels lies along the last axis. Other kinds give their hard decision.
+    A sequence lies along the last axis. Other kinds of channel give their hard decision.
     """
     if type(channels) is float or (type(channels) is np.ndarray and channels.dtype != object):
         return BSC(channels)
     if hasattr(channels, "hard"):
         hard: BinaryChannel = channels.hard()
         return hard
-    if not hasattr(channels, "__len__") and hasattr(channels, "__iter__"):
-        channels = list(channels)
-    if isinstance(channels, np.ndarray) and channels.dtype == object:
-        channels = channels.tolist()
-    if not isinstance(channels, list | tuple) or not _holds_channels(channels):
+    if not _holds_channels(channels := listed(channels)):
         return BSC(channels)
-    parts = [as_binary(item) for item in channels]
+    parts = [as_binary(item).logs for item in channels]
     nested = isinstance(channels[0], list | tuple)  # Rows of channels, as in a nested array.
-    if not nested and len({part.shape for part in parts}) > 1:
-        shape = common_shape(**{f"channels[{i}]": part.shape for i, part in enumerate(parts)})
-        logs = np.stack([np.broadcast_to(part.logs, (*shape, 6)) for part in parts], -2)
-        return BinaryChannel.from_logs(logs)
-    stacked = np.array([part.logs for part in parts])
-    return BinaryChannel.from_logs(
-        stacked if nested or stacked.ndim == 2 else np.moveaxis(stacked, 0, -2)
-    )
+    return BinaryChannel.from_logs(parts if nested else stack_inputs(parts))
 
 
-def _holds_channels(items: list[Any] | tuple[Any, ...]) -> bool:
+def listed(items: Any) -> Any:
+    """Turn an iterator or an array of objects into a list, and return anything else as it is."""
+    if isinstance(items, np.ndarray):
+        return items.tolist() if items.dtype == object else items
+    return list(items) if hasattr(items, "__iter__") and not hasattr(items, "__len__") else items
+
+
+def stack_inputs(parts: Sequence[Floats]) -> Floats:
+    """Broadcast the rows of numbers that describe each input, and stack them as the inputs."""
+    if all(part.ndim == 1 for part in parts):
+        return np.array(parts)
+    common_shape(**{f"channels[{i}]": part.shape[:-1] for i, part in enumerate(parts)})
+    return np.stack(np.broadcast_arrays(*parts), -2)
+
+
+def _holds_channels(items: object) -> bool:
+    """Say whether `items` is a list or a tuple with a channel in it, at any depth."""
+    if not isinstance(items, list | tuple):
+        return False
     kinds = set(map(type, items))
-    if any(hasattr(kind, "hard") for kind in kinds):
-        return True
-    return bool(kinds & {list, tuple}) and any(
-        _holds_channels(item) for item in items if isinstance(item, list | tuple)
-    )
+    nested = bool(kinds & {list, tuple}) and any(map(_holds_channels, items))
+    return nested or any(hasattr(kind, "hard") for kind in kinds)

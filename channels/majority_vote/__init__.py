@@ -24,7 +24,17 @@ from channels.numerics.checks import (
     require,
     whole,
 )
-from channels.numerics.logarithms import LINEAR, ignore_float_errors, scalar_or_array
+from channels.numerics.logarithms import (
+    BIAS_SIGN,
+    LINEAR,
+    LOG_FLIPS,
+    LOG_ROWS,
+    MIRRORED_ROW,
+    ignore_float_errors,
+    pack,
+    scalar_or_array,
+    unpack,
+)
 from channels.numerics.ties import whole_cuts
 from channels.protocol import Channels, as_binary
 
@@ -207,7 +217,8 @@ def _negate(voters: BinaryChannel, where: Mask) -> BinaryChannel:
     """These voters with their answers inverted, which is what a negative weight does."""
     if not where.any():
         return voters
-    inverted = voters.logs[..., [1, 0, 3, 2, 4, 5]] * [1, 1, 1, 1, 1, -1]
+    l00, l01, l10, l11, size, sign = unpack(voters.logs)
+    inverted = pack(l01, l00, l11, l10, size, -sign)
     return BinaryChannel.from_logs(np.where(where[..., None], inverted, voters.logs))
 
 
@@ -216,11 +227,11 @@ def _finish(
 ) -> BinaryChannel:
     """The result, exactly symmetric wherever the vote is."""
     if isinstance(voters, BSC) and not threshold.any():
-        logs[:, 2:4] = logs[:, 1::-1]
+        logs[:, LOG_ROWS[1]] = logs[:, MIRRORED_ROW]
     elif len(logs) > 1:
-        first, second = voters.given or (voters.logs[..., 1], voters.logs[..., 2])
+        first, second = voters.given or unpack(voters.logs[..., LOG_FLIPS])
         even = (first == second).all(1) & (threshold == 0)
-        logs[even, 2:4] = logs[even, 1::-1]
+        logs[even, LOG_ROWS[1]] = logs[even, MIRRORED_ROW]
     return BinaryChannel.from_logs(logs.reshape(*shape, 6))
 
 
@@ -253,8 +264,8 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     """
     voter, n, one = as_binary(channel), whole(count, "count"), probabilities(prior, "prior")
     common_shape(channel=voter.shape, count=n.shape, prior=one.shape)
-    inverted = voter.logs[..., 5] < 0
-    _, l01, l10, _, size, _ = np.moveaxis(_negate(voter, inverted).logs, -1, 0)
+    inverted = voter.logs[..., BIAS_SIGN] < 0
+    _, l01, l10, _, size, _ = unpack(_negate(voter, inverted).logs)
     # The evidence in one 1 and in one 0, over the bias if that is too small to hold.
     boost = np.maximum(LINEAR - (size - np.minimum(l01, l10)), 0)
     for_one, for_zero = np.logaddexp(0, size + boost - l01), np.logaddexp(0, size + boost - l10)

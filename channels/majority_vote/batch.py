@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from channels.binary import BSC, BinaryChannel
+from channels.majority_vote.tails import blocks
 from channels.numerics.checks import Floats, Index
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_MATRIX, LOG_ROWS, unpack
 
 
 class VoteBatch(NamedTuple):
@@ -21,6 +23,11 @@ class VoteBatch(NamedTuple):
         """The votes at `index`, a slice, mask or list."""
         return VoteBatch(self.voters[index], *(field[index] for field in self[1:]))
 
+    def chunks(self, size: int) -> list["VoteBatch"]:
+        """Split the votes into batches of at most `size` rows."""
+        rows = len(self.threshold)
+        return [self] if rows <= size else [self.rows(part) for part in blocks(rows, size)]
+
     def columns(self, index: Index) -> "VoteBatch":
         """The same votes with only the voters at `index`, which may repeat."""
         copies, weights, failure = (field[:, index] for field in self[1:4])
@@ -33,7 +40,7 @@ class VoteBatch(NamedTuple):
 
     def log_chances(self) -> Floats:
         """ln of each voter's chances, as ``[sent, says 0 or 1 or nothing, row, voter]``."""
-        spoken = np.moveaxis(self.voters.logs[..., :4], -1, 0) + np.log1p(-self.failure)
+        spoken = np.moveaxis(self.voters.logs[..., LOG_MATRIX], -1, 0) + np.log1p(-self.failure)
         if not self.failure.any():
             return spoken.reshape(2, 2, *self.failure.shape)
         silent = np.log(self.failure)
@@ -42,12 +49,12 @@ class VoteBatch(NamedTuple):
     def log_biases(self) -> tuple[Floats, Floats]:
         """ln of how much likelier each voter is to say 1 when 1 is sent, and the sign."""
         logs = self.voters.logs
-        return logs[..., 4] + np.log1p(-self.failure), logs[..., 5]
+        return logs[..., LOG_BIAS] + np.log1p(-self.failure), logs[..., BIAS_SIGN]
 
 
 def chances(voters: BinaryChannel, sent: int) -> tuple[Floats, Floats]:
     """Each voter's chance of saying 0, and of saying 1, if it speaks."""
     if given := voters.given:
         return (given[1], 1 - given[1]) if sent else (1 - given[0], given[0])
-    logs = voters.logs
-    return np.exp(logs[..., 2 * sent]), np.exp(logs[..., 2 * sent + 1])
+    zero, one = unpack(voters.logs[..., LOG_ROWS[sent]])
+    return np.exp(zero), np.exp(one)

@@ -1,24 +1,22 @@
 """The choice of a method for votes of unequal voters."""
 
-import math
-
 import numpy as np
 
 from channels.binary import BSC, BinaryChannel
-from channels.majority_vote.batch import VoteBatch, chances
+from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.contour import contour_vote
 from channels.majority_vote.enumeration import enumerated_vote, outcomes
 from channels.majority_vote.equal import equal_vote
 from channels.majority_vote.meet_in_the_middle import (
-    meet_in_the_middle_cost,
-    meet_in_the_middle_vote,
+    meet_cost,
+    meet_vote,
 )
 from channels.majority_vote.poisson_binomial import poisson_binomial_vote
 from channels.majority_vote.recursion import recursive_vote
-from channels.majority_vote.scalar import equal_logs, logs_from_tails, small_tail
-from channels.majority_vote.silent import LEAST_VARIANCE, silent_vote
+from channels.majority_vote.scalar import equal_logs, small_vote
+from channels.majority_vote.silent import silent_vote
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import from_flips
+from channels.numerics.logarithms import LOG_BIAS, from_flips
 from channels.numerics.ties import chance_of_one, whole_cuts, whole_multiple
 
 
@@ -27,7 +25,7 @@ def batch_vote(batch: VoteBatch) -> Floats:
     rows = len(batch.threshold)
     single = bool((batch.copies == 1).all())
     if single and (batch.weights == 1).all():
-        return _whole_vote(batch, single=True, plain=True)
+        return _whole_vote(batch, single=True, unit=True)
     if single and outcomes(batch) <= max(256, 4096 / rows):
         return enumerated_vote(batch)
     layout = np.concatenate([batch.copies, batch.weights], 1)
@@ -51,7 +49,7 @@ def _same_layout(batch: VoteBatch) -> Floats:
         batch = batch.columns(heard)
     factor = whole_multiple(batch.weights[0])
     if factor is None or factor * (batch.weights[0] @ batch.copies[0]) > 4e15:
-        return np.concatenate([meet_in_the_middle_vote(row) for row in _each_row(batch)])
+        return np.concatenate([meet_vote(row) for row in batch.chunks(1)])
     weights = np.rint(batch.weights * factor)
     batch = batch._replace(weights=weights, threshold=batch.threshold * factor)
     if weights.shape[1] == 1:
@@ -60,28 +58,28 @@ def _same_layout(batch: VoteBatch) -> Floats:
     return _whole_vote(batch, bool((batch.copies == 1).all()), bool((weights[0] == 1).all()))
 
 
-def _whole_vote(batch: VoteBatch, single: bool, plain: bool) -> Floats:
-    """The same, with whole-number weights. They are all 1 if `plain`, as are `single` copies."""
+def _whole_vote(batch: VoteBatch, single: bool, unit: bool) -> Floats:
+    """The same, with whole-number weights. They are all 1 if `unit`, as are `single` copies."""
     rows, groups = batch.weights.shape
     silent = bool(batch.failure.any())
-    if plain and rows == 1 and (single or batch.copies.sum() < 10_000):
+    if unit and rows == 1 and (single or batch.copies.sum() < 10_000):
         one = batch if single else _expand_copies(batch)
         failure = one.failure[0] if silent else None
         if quick := quick_vote(one.voters[0], float(batch.threshold[0]), failure):
             return np.array([quick])
     voters, total = batch.copies[0].sum(), batch.copies[0] @ batch.weights[0]
     seconds = voters * (5e-6 + rows * total * (6e-9 if silent else 2e-9))  # Of the recursion.
-    if seconds < rows * (1e-4 if plain and not silent else 1e-3):
+    if seconds < rows * (1e-4 if unit and not silent else 1e-3):
         return _recursive(batch)
     if rows > 1:
-        return np.concatenate([_whole_vote(row, single, plain) for row in _each_row(batch)])
-    if groups < 20 and meet_in_the_middle_cost(batch) < 1e5:
-        return meet_in_the_middle_vote(batch)
+        return np.concatenate([_whole_vote(row, single, unit) for row in batch.chunks(1)])
+    if groups < 20 and meet_cost(batch) < 1e5:
+        return meet_vote(batch)
     if (logs := contour_vote(batch, min(seconds / 2, 4))) is not None:
         return logs
-    if seconds < 8 and total < 1e7 and meet_in_the_middle_cost(batch) > seconds * 5e6:
+    if seconds < 8 and total < 1e7 and meet_cost(batch) > seconds * 5e6:
         return _recursive(batch)
-    return meet_in_the_middle_vote(batch)
+    return meet_vote(batch)
 
 
 def quick_vote(
@@ -90,18 +88,11 @@ def quick_vote(
     """The `logs` of one vote with unit weights, if they are within easy reach of floats."""
     (n,), (low, high) = voters.shape, _cuts(threshold, voters.shape[0])
     mirror = isinstance(voters, BSC) and not threshold
-    if n > 50:
-        if failure is not None:
-            return silent_vote(voters, failure, low, high, mirror) if n > LEAST_VARIANCE else None
-        return poisson_binomial_vote(voters, (low + n + 1) // 2, (high + n + 1) // 2, mirror)
-    tails, silent = [], [] if failure is None else failure.tolist()
-    for sent in range(2 - mirror):
-        zeros, ones = chances(voters, sent)
-        if (tail := small_tail(zeros.tolist(), ones.tolist(), silent, low, high)) is None:
-            return None
-        tails.append(tail)
-    logs = logs_from_tails(*tails[0], tails[-1][0] ^ mirror, tails[-1][1])
-    return None if math.isnan(logs[4]) else logs
+    if n <= 50:
+        return small_vote(voters, failure, low, high, mirror)
+    if failure is not None:
+        return silent_vote(voters, failure, low, high, mirror)
+    return poisson_binomial_vote(voters, (low + n + 1) // 2, (high + n + 1) // 2, mirror)
 
 
 def quick_equal_vote(
@@ -128,12 +119,8 @@ def _expand_copies(batch: VoteBatch) -> VoteBatch:
 
 def _recursive(batch: VoteBatch) -> Floats:
     logs = recursive_vote(_expand_copies(batch) if (batch.copies[0] > 1).any() else batch)
-    for row in np.flatnonzero(np.isnan(logs[:, 4])):
+    for row in np.flatnonzero(np.isnan(logs[:, LOG_BIAS])):
         one = batch.rows([int(row)])
-        careful = contour_vote(one) if meet_in_the_middle_cost(one) > 1e5 else None
-        logs[row] = (meet_in_the_middle_vote(one) if careful is None else careful)[0]
+        careful = contour_vote(one) if meet_cost(one) > 1e5 else None
+        logs[row] = (meet_vote(one) if careful is None else careful)[0]
     return logs
-
-
-def _each_row(batch: VoteBatch) -> list[VoteBatch]:
-    return [batch.rows(slice(row, row + 1)) for row in range(len(batch.threshold))]

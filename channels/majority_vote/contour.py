@@ -4,20 +4,22 @@ The cost follows the number of groups, not their sizes.
 """
 
 import math
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from channels.majority_vote.batch import VoteBatch
-from channels.majority_vote.fourier import (
+from channels.majority_vote.tails import (
     NEGLIGIBLE,
+    Tail,
     blocks,
     find_tilt,
     opposed,
     tail_weights,
+    vote_from_tails,
     window,
 )
-from channels.majority_vote.scalar import logs_from_tails
 from channels.numerics.checks import Complexes, Floats, Indices
 from channels.numerics.logarithms import LINEAR
 from channels.numerics.ties import whole_cuts
@@ -41,18 +43,6 @@ class _Sum(NamedTuple):
         return _Sum(self.values.max(0) - self.values, self.copies, self.span, low, high)
 
 
-class _Tail(NamedTuple):
-    """The rarer output of a vote, and what is needed to perturb it."""
-
-    bit: int
-    log: float
-    tilt: float = 0.0
-    variance: float = 0.0
-    period: int = 0
-    nodes: Indices = np.empty(0, np.intp)  # The angles, in units of π / period.
-    shares: Complexes = np.empty(0)  # Of the tail, at each angle. Their real parts sum to 1.
-
-
 def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
     """The `logs` of one vote, or None if that would take over `seconds` or lose digits."""
     if 25 * batch.weights.size > seconds * _SPEED:  # Seldom do fewer angles matter.
@@ -62,32 +52,25 @@ def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
     low, high = (math.ceil((cut[0] + total) / unit) for cut in whole_cuts(batch.threshold, total))
     values = np.array([0.0, 2, 1])[: chances.shape[1], None] * weights / unit
     ones = _Sum(values, copies, 2 * total / unit, low, high)
-    first = _tail(ones, chances[0], seconds)
-    if first is None:
-        return None
-    mirror = batch.symmetric
-    second = first if mirror else _tail(ones, chances[1], seconds)
-    if second is None:
-        return None
-    near = 0.2 if total > 1e7 else 0.01  # The tails of huge groups have fewer digits to spare.
-    tails = first.bit, first.log, second.bit ^ mirror, second.log
-    logs = logs_from_tails(*tails, near)
-    if math.isnan(logs[4]):
+
+    def bias(tail: Tail, rough: list[float]) -> Sequence[float]:
         pulls = np.ravel(batch.voters.bias) * (1 - batch.failure[0]) * weights * copies
-        if opposed(pulls, first.variance):
-            return np.array([logs_from_tails(*tails, near=0)])
-        logs[4:] = _bias(batch, ones if first.bit else ones.mirrored(), chances[0], first)
-    return np.array([logs])
+        side = ones if tail.bit else ones.mirrored()
+        return rough if opposed(pulls, tail.variance) else _bias(batch, side, chances[0], tail)
+
+    near = 0.2 if total > 1e7 else 0.01  # The tails of huge groups have fewer digits to spare.
+    mirror = batch.symmetric
+    logs = vote_from_tails(lambda sent: _tail(ones, chances[sent], seconds), mirror, bias, near)
+    return None if logs is None else np.array([logs])
 
 
-def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
-    bit = int(
-        (ones.low + ones.high - 1) / 2 >= (np.exp(chances) * ones.values).sum(0) @ ones.copies
-    )
+def _tail(ones: _Sum, chances: Floats, seconds: float) -> Tail | None:
+    expected = (np.exp(chances) * ones.values).sum(0) @ ones.copies
+    bit = int((ones.low + ones.high - 1) / 2 >= expected)
     side = ones if bit else ones.mirrored()
     values, copies, span, low, high = side
     if low > np.where(chances > -np.inf, values, 0).max(0) @ copies:
-        return _Tail(bit, -math.inf)
+        return Tail(bit, -math.inf)
 
     def moments(tilt: float) -> tuple[float, float]:
         tilted = _tilted(values, chances, tilt)[0]
@@ -113,7 +96,7 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> _Tail | None:
     if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.
         return None
     log = float((log_scale * copies).sum()) + tilt * ahead + math.log(total)
-    return _Tail(bit, log, tilt, variance, period, nodes, shares / total)
+    return Tail(bit, log, tilt, variance, period, nodes, shares / total)
 
 
 def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Floats, Floats, Floats]:
@@ -176,10 +159,10 @@ def _log_product(moves: Complexes, copies: Floats) -> Complexes:
     size = np.log1p(change)
     small = change < -0.9
     size[small] = 2 * np.log(np.abs(1 + moves[small]))
-    return cast(Complexes, size @ copies / 2 + 1j * (np.arctan2(y, 1 + x) @ copies))
+    return np.asarray(size @ copies / 2 + 1j * (np.arctan2(y, 1 + x) @ copies))
 
 
-def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: _Tail) -> tuple[float, float]:
+def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: Tail) -> tuple[float, float]:
     """ln|bias| and its sign, from the change in each factor when 1 is sent in place of 0."""
     tilted, mode, log_scale = _tilted(side.values, chances, tail.tilt)
     sizes, signs = (column[0] for column in batch.log_biases())

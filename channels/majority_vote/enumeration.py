@@ -4,7 +4,14 @@ import numpy as np
 
 from channels.majority_vote.batch import VoteBatch
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import cancels, log_sum, normalise, signed_log_sum
+from channels.numerics.logarithms import (
+    SIGNED_BIAS,
+    cancels,
+    log_sum,
+    normalise,
+    pack,
+    signed_log_sum,
+)
 from channels.numerics.ties import chance_of_one
 
 _ANSWERS = np.array([-1.0, 1.0, 0.0])[:, None, None]
@@ -18,10 +25,8 @@ def outcomes(batch: VoteBatch) -> float:
 
 def enumerated_vote(batch: VoteBatch) -> Floats:
     """The `logs` of votes of single voters."""
-    rows, step = len(batch.threshold), max(int(_CELLS // outcomes(batch)), 1)
-    if rows <= step:
-        return _chunk(batch)
-    return np.concatenate([_chunk(batch.rows(slice(i, i + step))) for i in range(0, rows, step)])
+    chunks = batch.chunks(max(int(_CELLS // outcomes(batch)), 1))
+    return np.concatenate([_chunk(chunk) for chunk in chunks])
 
 
 def _chunk(batch: VoteBatch) -> Floats:
@@ -36,7 +41,7 @@ def _chunk(batch: VoteBatch) -> Floats:
     if close.any():
         sizes, signs = batch.log_biases()
         influence = _log_influences(chances[:, :, close], one[:, close])
-        logs[close, 4], logs[close, 5] = signed_log_sum(sizes[close] + influence, signs[close])
+        logs[close, SIGNED_BIAS] = pack(*signed_log_sum(sizes[close] + influence, signs[close]))
     return logs
 
 

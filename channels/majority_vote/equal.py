@@ -10,7 +10,17 @@ from channels.binomial import Coin, log_binomial_pmf, log_binomial_tails
 from channels.correlated import log_correlated_tails
 from channels.majority_vote.symmetric import symmetric_vote
 from channels.numerics.checks import Floats, Index
-from channels.numerics.logarithms import LN2, cancels, log_difference, log_sum, normalise, pack
+from channels.numerics.logarithms import (
+    BIAS_SIGN,
+    LN2,
+    LOG_BIAS,
+    LOG_SAYS,
+    cancels,
+    log_difference,
+    log_sum,
+    normalise,
+    pack,
+)
 from channels.numerics.summation import log_sum_range
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -33,10 +43,7 @@ class _Votes(NamedTuple):
 
     def needed(self) -> list[Floats]:
         """How many ones tie or win, and, if that differs anywhere, how many win."""
-        first, second = (
-            np.ceil((self.low + self.voters) / 2),
-            np.ceil((self.high + self.voters) / 2),
-        )
+        first, second = (np.ceil((cut + self.voters) / 2) for cut in (self.low, self.high))
         return [first] if (first == second).all() else [first, second]
 
 
@@ -48,12 +55,12 @@ def equal_vote(
     correlation: Floats,
 ) -> Floats:
     """The `logs` of votes of `count` copies of `voter`, with the `cuts` of `ties.whole_cuts`."""
-    logs = voter.logs
-    votes = _Votes(_coins(voter), logs[:, 4], logs[:, 5], count, *cuts, correlation)
+    *_, size, sign = voter.logs.T
+    votes = _Votes(_coins(voter), size, sign, count, *cuts, correlation)
     silent = failure > 0
     if not silent.any():
         return _all_speak(votes)
-    result = np.empty(logs.shape)
+    result = np.empty(voter.logs.shape)
     result[silent] = _some_silent(votes.take(silent), failure[silent])
     result[~silent] = _all_speak(votes.take(~silent))
     return result
@@ -61,13 +68,13 @@ def equal_vote(
 
 def _coins(voter: BinaryChannel) -> Coin:
     """The chance of a 1 given each bit, from whichever form of the channel knows it best."""
-    logs = voter.logs.T
-    coin = Coin.from_logs(logs[1:4:2], logs[0:3:2])
+    _, l01, l10, _, size, sign = logs = voter.logs.T
+    coin = Coin.from_logs(logs[LOG_SAYS[1]], logs[LOG_SAYS[0]])
     if voter.given:
         p01, p10 = voter.given
         return coin._replace(anchor=_SENT + 0 * p01, offset=np.array([p01, -p10]))
-    central = (logs[1] == logs[2]) & (logs[4] < -LN2)
-    lean = (_SENT - 0.5) * logs[5] * np.exp(logs[4])
+    central = (l01 == l10) & (size < -LN2)
+    lean = (_SENT - 0.5) * sign * np.exp(size)
     return coin._replace(
         anchor=np.where(central, 0.5, coin.anchor), offset=np.where(central, lean, coin.offset)
     )
@@ -94,9 +101,9 @@ def _all_speak(votes: _Votes) -> Floats:
     if close.any():
         some = votes.take(close)
         size = _bias_by_scaling(some) if shared.any() else _bias_by_integral(some)
-        result[close, 4] = np.where(np.isnan(size), result[close, 4], size)
-    result[:, 5] = np.where(result[:, 4] > -np.inf, votes.sign, 0)
-    result[result[:, 5] == 0, 4] = -np.inf
+        result[close, LOG_BIAS] = np.where(np.isnan(size), result[close, LOG_BIAS], size)
+    result[:, BIAS_SIGN] = np.where(result[:, LOG_BIAS] > -np.inf, votes.sign, 0)
+    result[result[:, BIAS_SIGN] == 0, LOG_BIAS] = -np.inf
     return result
 
 
@@ -166,7 +173,7 @@ def _some_silent(votes: _Votes, failure: Floats) -> Floats:
         excess = coin.excess(silent, some.voters)
         chance = log_binomial_pmf(silent, some.voters, *coin[:2], excess=excess)
         spoken = _all_speak(some._replace(voters=some.voters - silent))
-        return np.asarray(spoken[:, :5] + np.expand_dims(chance, 1))
+        return np.asarray(spoken[:, :BIAS_SIGN] + np.expand_dims(chance, 1))
 
     last = np.append(votes.voters // 2, (votes.voters - 1) // 2)
     sums = log_sum_range(term, 0 * last, last, 5)

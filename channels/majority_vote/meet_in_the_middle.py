@@ -14,7 +14,7 @@ from channels.limits import TooCostlyError
 from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.equal import equal_vote
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LN2, cancels, log_difference, log_sum, normalise
+from channels.numerics.logarithms import LN2, LOG_SAYS, cancels, log_difference, log_sum, normalise
 from channels.numerics.ties import tolerance, vote_size
 
 _LONGEST = 2.2e6  # Sums on one side.
@@ -32,12 +32,12 @@ class _Tally(NamedTuple):
     masses: Floats
 
 
-def meet_in_the_middle_cost(batch: VoteBatch) -> float:
+def meet_cost(batch: VoteBatch) -> float:
     """Roughly how many sums the vote would sort; infinite if they are too many."""
     return _plan(batch)[0]
 
 
-def meet_in_the_middle_vote(batch: VoteBatch) -> Floats:
+def meet_vote(batch: VoteBatch) -> Floats:
     """The `logs` of one vote."""
     cost, near, far, binomial = _plan(batch)
     if cost == math.inf:
@@ -135,7 +135,7 @@ def _whole_group(group: VoteBatch, with_difference: bool) -> _Tally:
     count, weight, logs = group.copies.item(), group.weights.item(), group.voters.logs[0, 0]
     ones = np.arange(count + 1)
     sums = (2 * ones - count) * weight
-    masses = log_binomial_pmf(ones, count, logs[1:4:2, None], logs[0:3:2, None])
+    masses = log_binomial_pmf(ones, count, logs[LOG_SAYS[1], None], logs[LOG_SAYS[0], None])
     if with_difference:  # Each is the difference of the biases of two neighbouring cuts.
         cuts = np.append(sums, sums[-1] + 2 * weight) - weight
         gain, loss = _binomial_sides(group, cuts, cuts)[1, 2:]
@@ -191,6 +191,7 @@ def _binomial_sides(group: VoteBatch, low: Floats, high: Floats) -> Floats:
     low, high = np.clip([low / weight, high / weight], -count - 1, count + 1)
     cuts = np.ceil(low), np.floor(high) + 1
     voter = group.voters[0].broadcast_to(each.shape)
-    logs = equal_vote(voter, count * each, cuts, group.failure.item() * each, 0 * each).T
-    gain, loss = (np.where(logs[5] == sign, logs[4], -np.inf) for sign in (1, -1))
-    return np.array([[logs[0], logs[2], loss, gain], [logs[1], logs[3], gain, loss]])
+    logs = equal_vote(voter, count * each, cuts, group.failure.item() * each, 0 * each)
+    l00, l01, l10, l11, size, sign = logs.T
+    gain, loss = np.where(sign > 0, size, -np.inf), np.where(sign < 0, size, -np.inf)
+    return np.array([[l00, l10, loss, gain], [l01, l11, gain, loss]])

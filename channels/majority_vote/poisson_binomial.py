@@ -5,43 +5,33 @@ whose coefficients are a dozen sums over the voters; a small variance takes the 
 """
 
 import math
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.majority_vote.batch import chances
-from channels.majority_vote.fourier import (
+from channels.majority_vote.tails import (
     BLOCK,
     NEGLIGIBLE,
+    Tail,
     blocks,
     find_tilt,
     opposed,
     tail_weights,
+    vote_from_tails,
     window,
 )
-from channels.majority_vote.scalar import logs_from_tails
 from channels.numerics.checks import Complexes, Floats
-from channels.numerics.logarithms import LINEAR, ignore_float_errors
+from channels.numerics.logarithms import LINEAR, SIGNED_BIAS, ignore_float_errors
 
 _SERIES_VARIANCE = 75.0
 _SURE, _SURE_TERMS = 0.01, 10  # ln(1 + x) to 10 terms, for |x| up to 0.02.
 _LARGEST_TILT = 300.0
 _DEGREES = np.arange(2.0, 62)
-_SIGNS = (
-    (4 * (-1j) ** (_DEGREES % 4) / _DEGREES).view(np.float64).reshape(-1, 2)
-)  # Real, imaginary.
-
-
-class _Tail(NamedTuple):
-    """The rarer output of a vote, and what is needed to perturb it."""
-
-    bit: int
-    log: float
-    tilt: float = 0.0
-    variance: float = 0.0
-    angles: Floats = np.empty(0)
-    shares: Complexes = np.empty(0)  # Of the tail, at each angle. Their real parts sum to 1.
+# The signs of the series, as their real and imaginary parts.
+_SIGNS = (4 * (-1j) ** (_DEGREES % 4) / _DEGREES).view(np.float64).reshape(-1, 2)
 
 
 @ignore_float_errors
@@ -53,28 +43,17 @@ def poisson_binomial_vote(
     `mirror` says that the vote is symmetric. The result is None if some digit that matters lies
     beyond the range of a float.
     """
-    first = _tail(*chances(voters, 0), low, high)
-    second = first if mirror or first is None else _tail(*chances(voters, 1), low, high)
-    if first is None or second is None:
-        return None
-    tails = first.bit, first.log, second.bit ^ mirror, second.log
-    logs = logs_from_tails(*tails)
-    if math.isnan(logs[4]):
-        if opposed(np.asarray(voters.bias), first.variance):
-            return logs_from_tails(*tails, near=0)
-        if first.variance < _SERIES_VARIANCE:
-            return None
-        logs[4:] = _bias(voters, first)
-    return logs
+    bias = partial(_bias, voters)
+    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), low, high), mirror, bias)
 
 
-def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
+def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
     n, bit, expected = len(p), 1, float(np.add.reduce(p))
     if (low + high - 1) / 2 < expected:
         p, q, low, high, bit = q, p, n + 1 - high, n + 1 - low, 0
         expected = float(np.add.reduce(p))
     if low > n:
-        return _Tail(bit, -math.inf)
+        return Tail(bit, -math.inf)
     pairs = [(p, q)] if n <= BLOCK else [(p[part], q[part]) for part in blocks(n)]
     tilted = list(pairs)
     variance = spread = float(p.dot(q))
@@ -109,7 +88,7 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> _Tail | None:
     log = math.log(2 * total / period)
     if tilt:
         log += _log_scale(pairs, tilt, low, even=8 * spread > n)
-    return _Tail(bit, log, tilt, variance, angles, values * weights / total)
+    return Tail(bit, log, tilt, variance, period, angles / step, values * weights / total)
 
 
 def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: bool) -> float:
@@ -145,13 +124,11 @@ def _product(tilted: list[tuple[Floats, Floats]], turns: Complexes, low: int) ->
                     sums[side, m], power = sums[side, m] + power.sum(), power * chance
         degree = np.arange(1, _SURE_TERMS + 1)
         series = np.vander(-moves, _SURE_TERMS + 1, increasing=True)[:, 1:] @ (sums / degree).T
-        unsure, rest = (
-            np.concatenate(kept),
-            (sure - low) * turns - series[:, 0] - series[:, 1].conj(),
-        )
+        unsure = np.concatenate(kept)
+        rest = (sure - low) * turns - series[:, 0] - series[:, 1].conj()
     factors = np.multiply.outer(unsure.astype(np.complex128), moves)
     factors += 1
-    return cast(Complexes, np.multiply.reduce(factors) * np.exp(rest))
+    return np.asarray(np.multiply.reduce(factors) * np.exp(rest))
 
 
 def _order(variance: float) -> int:
@@ -188,10 +165,14 @@ def _series(
     return lean, tangents.dot(coefficients).view(np.complex128)[:, 0]
 
 
-def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
+def _bias(voters: BinaryChannel, tail: Tail, rough: list[float]) -> Sequence[float] | None:
     """ln|bias| and its sign, from the change in the series when 1 is sent in place of 0."""
+    if opposed(np.asarray(voters.bias), tail.variance):
+        return rough
+    if tail.variance < _SERIES_VARIANCE:
+        return None
     (q0, p0), (q1, p1) = (chances(voters, sent)[:: 1 if tail.bit else -1] for sent in (0, 1))
-    sizes, signs = voters.logs[:, 4], voters.logs[:, 5]
+    sizes, signs = voters.logs[:, SIGNED_BIAS].T
     if sizes.max() == -math.inf:
         return -math.inf, 0.0
     boost = max(LINEAR - sizes.max(), 0)
@@ -208,6 +189,8 @@ def _bias(voters: BinaryChannel, tail: _Tail) -> tuple[float, float]:
             sums[m] += difference.sum()
             power = power * mean0
             difference = difference * mean1 + power
-    powers = np.vander(-1j * np.tan(tail.angles / 2), order + 1, increasing=True)[:, 1:]
+    powers = np.vander(
+        -1j * np.tan(tail.nodes * (math.pi / tail.period / 2)), order + 1, increasing=True
+    )[:, 1:]
     change = (tail.shares @ np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))).real
     return tail.log + float(np.log(abs(change))) - boost, direction * float(np.sign(change))

@@ -4,7 +4,15 @@ import numpy as np
 
 from channels.majority_vote.batch import VoteBatch, chances
 from channels.numerics.checks import Floats, Indices
-from channels.numerics.logarithms import cancels, log_sum, normalise
+from channels.numerics.logarithms import (
+    LOG_BIAS,
+    LOG_ROWS,
+    MIRRORED_ROW,
+    SIGNED_BIAS,
+    cancels,
+    log_sum,
+    normalise,
+)
 from channels.numerics.ties import whole_cuts
 
 _UNDERFLOW = -620.0
@@ -19,11 +27,8 @@ def recursive_vote(batch: VoteBatch) -> Floats:
     weights = batch.weights[0].astype(np.intp)
     total, silent = int(weights.sum()), bool(batch.failure.any())
     sums = np.arange(-total, total + 1.0, 1 if silent else 2)[:, None]
-    step = max(_CELLS // len(sums), 1)
-    if len(batch.threshold) <= step:
-        return _chunk(batch, weights, sums)
-    starts = range(0, len(batch.threshold), step)
-    return np.concatenate([_chunk(batch.rows(slice(i, i + step)), weights, sums) for i in starts])
+    chunks = batch.chunks(max(_CELLS // len(sums), 1))
+    return np.concatenate([_chunk(chunk, weights, sums) for chunk in chunks])
 
 
 def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
@@ -34,7 +39,7 @@ def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
     out = np.empty((4, len(batch.threshold)))
     for sent, kernel in enumerate(kernels):
         mass = _convolve(kernel, weights, np.add, np.multiply)
-        out[2 * sent : 2 * sent + 2] = np.log([_dot(1 - one, mass), _dot(one, mass)])
+        out[LOG_ROWS[sent]] = np.log([_dot(1 - one, mass), _dot(one, mass)])
     lost = out[: 2 * len(kernels)].min(0) < _UNDERFLOW
     if lost.any():
         answers = batch.rows(lost).log_chances()
@@ -47,14 +52,14 @@ def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
             for bit, chance in enumerate([1 - part, part]):
                 out[2 * sent + bit, lost] = log_sum(mass + np.log(chance), 0)
     if len(kernels) == 1:
-        out[2:] = out[1::-1]
-    logs = normalise(*out)
-    close = cancels(out[0], out[1], out[2], out[3], gap=0.001)
+        out[LOG_ROWS[1]] = out[MIRRORED_ROW]
+    l00, l01, l10, l11 = out
+    logs, close = normalise(l00, l01, l10, l11), cancels(l00, l01, l10, l11, gap=0.001)
     if close.any():
         # Sum over the rarer output, whose terms are the smaller.
-        side = (one - (out[1] > out[0]))[:, close]
-        logs[close, 4:] = _bias(batch.rows(close), weights, side, len(kernels[0]) == 3)
-        logs[close & lost, 4] = np.nan
+        side = (one - (l01 > l00))[:, close]
+        logs[close, SIGNED_BIAS] = _bias(batch.rows(close), weights, side, len(kernels[0]) == 3)
+        logs[close & lost, LOG_BIAS] = np.nan
     return logs
 
 

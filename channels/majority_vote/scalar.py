@@ -1,10 +1,13 @@
 """One small vote in plain Python, where NumPy's overhead would be most of the time."""
 
 import math
-from typing import Any
 
 from scipy.special import betainc, betaincc, poch
 
+from channels.binary import BinaryChannel
+from channels.majority_vote.batch import chances
+from channels.majority_vote.tails import Tail, vote_from_tails
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LINEAR, LN2
 
 _SMALLEST = 1e-250
@@ -22,16 +25,15 @@ def equal_logs(logs: list[float], count: int, low: int, high: int) -> list[float
         return _plain_majority(l00 + l01, size, sign, (count + 1) // 2)
     if count > 1000:
         return None
-    tails: list[Any] = []
-    for zero, one in (math.exp(l00), math.exp(l01)), (math.exp(l10), math.exp(l11)):
+
+    def binomial_tail(sent: int) -> Tail | None:
+        zero, one = map(math.exp, (l10, l11) if sent else (l00, l01))
         bit = count * one <= (low + high - 1) / 2
         needed = {low, high} if bit else {count + 1 - low, count + 1 - high}
         tail = sum(betainc(k, count + 1.0 - k, one if bit else zero) for k in needed) / len(needed)
-        if tail < 1e-170:
-            return None
-        tails += [bit, math.log(tail)]
-    result = logs_from_tails(*tails)
-    return None if math.isnan(result[4]) else result
+        return Tail(bit, math.log(tail)) if tail >= 1e-170 else None
+
+    return vote_from_tails(binomial_tail, mirror=False)
 
 
 def _plain_majority(log_variance: float, size: float, sign: float, m: int) -> list[float]:
@@ -57,14 +59,20 @@ def _plain_majority(log_variance: float, size: float, sign: float, m: int) -> li
     return [right, wrong, wrong, right, size, sign]
 
 
-def small_tail(
-    zeros: list[float], ones: list[float], failure: list[float], low: int, high: int
-) -> tuple[int, float] | None:
-    """The rarer output of a vote with unit weights, and ln of its chance; None if it underflows.
+def small_vote(
+    voters: BinaryChannel, failure: Floats | None, low: int, high: int, mirror: bool
+) -> list[float] | None:
+    """Return the `logs` of a vote of a few voters of weight 1, or None if floats cannot hold it.
 
-    The lists hold each voter's chances. A sum of ±1 from `low` up ties, and from `high` up wins.
+    The sum of their ±1 answers ties from `low` up, and wins from `high` up.
     """
-    mass, n = [1.0], len(ones)
+    silent = [] if failure is None else failure.tolist()
+    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), silent, low, high), mirror)
+
+
+def _tail(q: Floats, p: Floats, failure: list[float], low: int, high: int) -> Tail | None:
+    """Build the distribution of the sum voter by voter, from their chances of 0 and of 1."""
+    zeros, ones, mass, n = q.tolist(), p.tolist(), [1.0], len(p)
     if any(failure):
         each = zip(zeros, failure, ones, strict=True)
         steps = [(zero * (1 - silent), silent, one * (1 - silent)) for zero, silent, one in each]
@@ -82,28 +90,4 @@ def small_tail(
             lower, below = below, here
     tie = sum(mass[first:second]) / 2
     zero, one = sum(mass[:first]) + tie, sum(mass[second:]) + tie
-    return None if min(zero, one) < _SMALLEST else (int(one < zero), math.log(min(zero, one)))
-
-
-def logs_from_tails(
-    bit0: int, log0: float, bit1: int, log1: float, near: float = 0.01
-) -> list[float]:
-    """A channel's `logs`, from the rarer output and ln of its chance, given 0 and given 1.
-
-    The bias is NaN where a subtraction would cost it its digits: where the rows are within
-    about `near` of each other, relatively.
-    """
-    rest0, rest1 = math.log1p(-math.exp(log0)), math.log1p(-math.exp(log1))
-    if bit0 == bit1:  # The bias is ±(exp(log1) - exp(log0)).
-        scale, gap = max(log0, log1), log1 - log0 if log1 != log0 else 0.0
-        difference = math.copysign(math.expm1(-abs(gap)), gap)
-        close = scale > -math.inf and abs(gap) < near * min(1 - scale, 20)
-        size = scale + math.log(abs(difference)) if difference else -math.inf
-    else:  # It is ±(1 - exp(log0) - exp(log1)).
-        lost = math.exp(log0) + math.exp(log1)
-        difference, close = 1 - lost, abs(1 - lost) < near
-        size = math.log1p(-lost) if lost < 1 else math.log(lost - 1) if lost > 1 else -math.inf
-    sign = 0.0 if not difference else 1.0 if (difference > 0) == bit0 else -1.0
-    l00, l01 = (rest0, log0) if bit0 else (log0, rest0)
-    l10, l11 = (rest1, log1) if bit1 else (log1, rest1)
-    return [l00, l01, l10, l11, math.nan if close else size, sign]
+    return None if min(zero, one) < _SMALLEST else Tail(one < zero, math.log(min(zero, one)))

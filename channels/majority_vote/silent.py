@@ -10,12 +10,19 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.majority_vote.batch import chances
-from channels.majority_vote.fourier import NEGLIGIBLE, blocks, find_tilt, tail_weights, window
-from channels.majority_vote.scalar import logs_from_tails
+from channels.majority_vote.tails import (
+    NEGLIGIBLE,
+    Tail,
+    blocks,
+    find_tilt,
+    tail_weights,
+    vote_from_tails,
+    window,
+)
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 
-LEAST_VARIANCE = 2e4
+_LEAST_VARIANCE = 2e4
 _LARGEST_TILT = 100.0
 _SQUARES = np.cos(np.pi * (np.arange(4) + 0.5) / 8) ** 2  # Of Chebyshev's positive nodes.
 
@@ -28,15 +35,12 @@ def silent_vote(
 
     None if the variance is too small, or the bias too small to subtract.
     """
-    first = _tail(*chances(voters, 0), failure, low, high)
-    second = first if mirror or first is None else _tail(*chances(voters, 1), failure, low, high)
-    if first is None or second is None:
+    if len(failure) <= _LEAST_VARIANCE:
         return None
-    logs = logs_from_tails(*first, second[0] ^ mirror, second[1])
-    return None if math.isnan(logs[4]) else logs
+    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), failure, low, high), mirror)
 
 
-def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> tuple[int, float] | None:
+def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | None:
     """The rarer output, and ln of its chance."""
     n = len(p)
     sure = [(p[part] - q[part]) @ (1 - failure[part]) for part in blocks(n)]
@@ -66,7 +70,7 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> tuple[i
 
     tilt = find_tilt(moments, n + low - 0.5, 2 * n, _LARGEST_TILT)
     _, variance, unevenness = totals  # With too little silence, angles near π would matter too.
-    if variance < LEAST_VARIANCE or 2 * unevenness < NEGLIGIBLE or tilt > 5:
+    if variance < _LEAST_VARIANCE or 2 * unevenness < NEGLIGIBLE or tilt > 5:
         return None
     terms, period = window(variance, 2, n + low, 2 * n)
     widest = math.sqrt(2 * NEGLIGIBLE / variance)
@@ -85,4 +89,4 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> tuple[i
     even, odd = (np.vander((angles / widest) ** 2, len(probes)) @ fit).T
     values = np.exp(angles**2 * (even + 1j * angles * odd) + 1j * angles * (math.fsum(means) - low))
     total = 2 * (values @ tail_weights(1j * angles, tilt, terms, high - low)).real / period
-    return bit, math.fsum(scales) - tilt * low + math.log(total)
+    return Tail(bit, math.fsum(scales) - tilt * low + math.log(total))

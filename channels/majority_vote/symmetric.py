@@ -11,7 +11,16 @@ from scipy.special import betainc, erfcx, zeta
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LINEAR, LN2
+from channels.numerics.logarithms import (
+    BIAS_SIGN,
+    LINEAR,
+    LN2,
+    LOG_BIAS,
+    LOG_P00,
+    LOG_P01,
+    LOG_P10,
+    LOG_P11,
+)
 
 _LEAST = 12  # Both series below reach rounding error from this m up.
 _CENTRAL_TERMS, _STEEP_TERMS = 10, 24
@@ -41,20 +50,20 @@ def symmetric_vote(voter: BinaryChannel, count: Floats) -> Floats:
     m = np.ceil(count / 2)
     exponent = m * decay
     logs = np.empty((6, len(m)))
-    small = np.subtract(np.log(_factor(m, decay) / 2), exponent, out=logs[1])
+    small = np.subtract(np.log(_factor(m, decay) / 2), exponent, out=logs[LOG_P01])
     error = np.exp(small)
-    large, size = np.log1p(-error, out=logs[0]), np.log1p(-2 * error, out=logs[4])
-    logs[5] = sign
+    large, size = np.log1p(-error, out=logs[LOG_P00]), np.log1p(-2 * error, out=logs[LOG_BIAS])
+    logs[BIAS_SIGN] = sign
     if (weak := np.flatnonzero(~(exponent > 0.01))).size:  # 1 - 2 × error would cancel.
-        own = voter[weak].logs[:, 4]
+        own = voter[weak].logs[:, LOG_BIAS]
         gain = np.log(betainc(0.5, m[weak], np.exp(2 * np.maximum(own, LINEAR))))
         size[weak] = np.where(m[weak] > 0, gain + np.minimum(own - LINEAR, 0), -np.inf)
         lean = np.exp(size[weak])
         small[weak], large[weak] = np.log1p(-lean) - LN2, np.log1p(lean) - LN2
-        logs[5, m == 0] = 0
+        logs[BIAS_SIGN, m == 0] = 0
     if (inverted := sign < 0).any():
-        logs[:2, inverted] = logs[1::-1, inverted]
-    logs[2:4] = logs[1::-1]
+        small[inverted], large[inverted] = large[inverted], small[inverted]
+    logs[LOG_P10], logs[LOG_P11] = small, large
     return logs.T
 
 
@@ -98,5 +107,4 @@ def _steep(m: Floats, decay: Floats) -> Floats:
     odds, total = 1 / np.expm1(decay), np.ones_like(m)
     for j in range(_STEEP_TERMS, 0, -1):
         total = 1 + total * odds / (m + j) * (0.5 - j)
-    scaled: Floats = total * np.sqrt(1 + odds) / m
-    return scaled
+    return np.asarray(total * np.sqrt(1 + odds) / m)

@@ -78,12 +78,6 @@ def log_ratio_of(given0: Real, given1: Real, difference: Real, sign: Real) -> Fl
         return np.where(difference == -np.inf, 0.0, sign * size)[()]
 
 
-def row_ratios(zero: Floats, one: Floats) -> Floats:
-    """Return ln(one / zero) for two rows of probabilities, with its digits where they agree."""
-    with np.errstate(divide="ignore"):
-        return log_ratio_of(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
-
-
 def complement(first: Real, second: Real) -> tuple[Floats, Floats]:
     """Given ln p and ln(1 - p), recompute the larger from the smaller, which has the digits."""
     small = np.minimum(np.minimum(first, second), -LN2)
@@ -109,7 +103,10 @@ def has_equal_flips(logs: Floats) -> bool:
     if logs.size == 6:
         l00, l01, l10, l11, _, _ = logs.reshape(6).tolist()
         return bool(l00 == l11 and l01 == l10)
-    return bool((logs[..., 1] == logs[..., 2]).all() and (logs[..., 0] == logs[..., 3]).all())
+    return bool(
+        (logs[..., LOG_P01] == logs[..., LOG_P10]).all()
+        and (logs[..., LOG_P00] == logs[..., LOG_P11]).all()
+    )
 
 
 def normalise(

@@ -13,7 +13,7 @@ from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.limits import TooCostlyError
 from channels.numerics.checks import whole
-from channels.protocol import SoftChannel
+from channels.protocol import SoftChannel, unreadable
 
 Number: TypeAlias = mpf | float | str  # A decimal string keeps all of its digits.
 
@@ -76,10 +76,9 @@ def matrix(channel: Any, *, digits: int = 50) -> Matrix:
 
 def output_matrix(channel: Any, digits: int) -> Matrix:
     """Return the `matrix` of a channel that a soft rule reads, unless it is a real value."""
-    if isinstance(channel, SoftChannel) and not isinstance(
-        channel, BinaryChannel | DiscreteChannel
-    ):
-        raise TooCostlyError(f"no exact method reads the output of a {type(channel).__name__}")
+    own = isinstance(channel, BinaryChannel | DiscreteChannel)
+    if not own and isinstance(channel, SoftChannel):
+        raise unreadable(channel)
     return matrix(channel, digits=digits)
 
 

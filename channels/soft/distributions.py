@@ -132,7 +132,7 @@ class Atoms(NamedTuple):
     copies: Floats
 
     def _tops(self) -> Floats:
-        return cast(Floats, np.where(self.log_masses > -np.inf, self.scores, -np.inf).max(-1))
+        return np.asarray(np.where(self.log_masses > -np.inf, self.scores, -np.inf).max(-1))
 
     @property
     def high(self) -> float:

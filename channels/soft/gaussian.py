@@ -19,9 +19,8 @@ from channels.binary import BinaryChannel
 from channels.evidence import rule_score, seen_through
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Complexes, Floats
-from channels.numerics.logarithms import log_add, log_sum
-from channels.numerics.normal import log_density, panels
-from channels.numerics.overlap import Overlap
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_MATRIX, PERFECT, log_add, log_sum
+from channels.numerics.normal import Overlap, log_density, panels
 from channels.soft.distributions import Part, Tilted, transform_less_one
 
 
@@ -96,17 +95,16 @@ class GaussianScore:
     def __init__(
         self, channel: GaussianChannel, before: BinaryChannel | None, rule: str, sent: int
     ) -> None:
-        self.overlap = shape = Overlap._make(
-            map(float, Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1))
-        )
+        shape = Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1)
+        self.overlap = shape = Overlap._make(map(float, shape))
         self.rule, self.before, self.subtracted = rule, before, False
         self.inward = 1 if channel.var1 >= channel.var0 else -1  # From level to likelihood ratio.
         self.outward = -1 if sent else 1
-        logs = np.array([0, -np.inf, -np.inf, 0, 0, 1]) if before is None else before.logs
-        rows = logs[:4].reshape(2, 2)[:, :: self.inward]
+        logs = np.array(PERFECT) if before is None else before.logs
+        rows = logs[LOG_MATRIX].reshape(2, 2)[:, :: self.inward]
         self.own, self.other = rows[sent], rows[1 - sent]  # ln P(narrow), ln P(wide).
         self.either = np.logaddexp(*rows)
-        self.log_bias, self.slope = logs[4], logs[5] * self.inward * self.outward
+        self.log_bias, self.slope = logs[LOG_BIAS], logs[BIAS_SIGN] * self.inward * self.outward
         self.floor = -(shape.distance**2 / shape.gap + shape.spread) / 2 if shape.gap else -np.inf
         self.ends = np.array([self.floor, np.inf])[:: int(self.slope)]  # Levels of `low`, `high`.
         self.low, self.high = self._score(self.ends).tolist()
@@ -152,7 +150,7 @@ class GaussianScore:
         here, there = (self.either,) * 2 if self.rule == "soft" else (self.own, self.other)
         scale = self.log_bias - np.logaddexp(*(there + point))
         step = sign * np.exp(log_step + scale - log_add(here[0], here[1] + level))
-        return cast(Complexes, 2 * step if self.rule == "soft" else log1p(step))
+        return np.asarray(2 * step if self.rule == "soft" else log1p(step))
 
     @cached_property
     def stray(self) -> float:
@@ -184,10 +182,7 @@ class GaussianScore:
         peak[1:-1] = (tilted[1:-1] >= tilted[:-2]) & (tilted[1:-1] >= tilted[2:])
         hidden = _larger_end(peak) & (_larger_end(density) + _larger_end(gain) > least)
         matters = (_larger_end(tilted) > least) | hidden
-        change = (
-            max(c + reach, 8) * abs(values[1:] - values[:-1]) / 4
-            + abs(density[1:] - density[:-1]) / 12
-        )
+        change = max(c + reach, 8) * abs(np.diff(values)) / 4 + abs(np.diff(density)) / 12
         counts = np.where(matters, np.floor(change) + 1, 0)
         if not counts.sum() <= _MOST_PANELS:
             return None
@@ -219,9 +214,8 @@ class GaussianScore:
         size = math.sqrt(variance) + abs(mean)
         # With the atom subtracted, `masses` is only a guide to where the signed law is large.
         origin = self.low if self.subtracted else 0.0
-        shown, true = (
-            (values, masses / -np.expm1(-c * values)) if self.subtracted else (centred, masses)
-        )
+        shown = values if self.subtracted else centred
+        true = masses / -np.expm1(-c * values) if self.subtracted else masses
 
         def log_transform(starts: Floats, offsets: Floats) -> Complexes:
             result = log1p(transform_less_one(shown, true, starts, offsets))
@@ -240,11 +234,8 @@ class GaussianScore:
             s = np.array([1j * t])
             total = sum(np.exp(s * (anchor - mean - origin)) * part(s) for anchor, part in found)
             whole = np.exp(log_transform(np.array([t]), np.zeros(1)))
-            slack = (
-                2e-15
-                * (8 + self.overlap.distance + abs(log_mass) + (c + t) * size)
-                * max(1, abs(whole.item()))
-            )
+            noise = 8 + self.overlap.distance + abs(log_mass) + (c + t) * size
+            slack = 2e-15 * noise * max(1, abs(whole.item()))
             return found if abs(total - whole).item() < slack else None
 
         return Tilted(
@@ -333,8 +324,8 @@ def _factor(
     rest = ~(spent | slight)
     angles = exponents[:, None] * steps[rest]
     if less is None:
-        return cast(Complexes, series + masses[slight].sum() + np.exp(angles) @ masses[rest])
-    return cast(Complexes, series + expm1(angles) @ masses[rest] - masses[spent].sum() - less)
+        return np.asarray(series + masses[slight].sum() + np.exp(angles) @ masses[rest])
+    return np.asarray(series + expm1(angles) @ masses[rest] - masses[spent].sum() - less)
 
 
 def _larger_end(values: Floats) -> Floats:

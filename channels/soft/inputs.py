@@ -1,105 +1,84 @@
 """The inputs of a soft vote, of whatever kinds, as arrays with one input along the last axis."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
 from channels.cascades import cascade
-from channels.discrete import DiscreteChannel
+from channels.discrete import DiscreteChannel, compose
 from channels.evidence import Evidence
 from channels.gaussian import GaussianChannel
-from channels.limits import TooCostlyError
-from channels.numerics.checks import Floats, Mask, common_shape, count_or_copies, whole
-from channels.numerics.logarithms import PERFECT, pack, unpack
-from channels.protocol import Channels, SoftChannel, as_binary
+from channels.numerics.checks import Floats, Index, Mask, common_shape, count_or_copies, whole
+from channels.numerics.logarithms import PERFECT, has_equal_flips, pack, unpack
+from channels.protocol import Channels, SoftChannel, as_binary, listed, stack_inputs, unreadable
 
 # What a soft rule reads: channels or crossovers, any of which may be `Evidence`.
 Inputs: TypeAlias = Channels | Evidence | Iterable["Inputs"]
 
-BINARY, GAUSSIAN = -2, -1  # Kinds. A discrete channel's kind is its place in `SoftInputs.matrices`.
-_KIND, _CHANNEL, _BEFORE, _FAILURE, _WIDTH = 0, slice(1, 7), slice(7, 13), 13, 14  # Of a row.
-_MOMENTS = slice(1, 5)  # A Gaussian channel's two means and two variances.
+BINARY, GAUSSIAN = -2, -1  # Kinds. A discrete channel's kind is its place in `discretes`.
 
 
 class SoftInputs(NamedTuple):
-    """A row of 14 numbers for each input, and its number of copies.
+    """The inputs of an array of votes. Each array has the axes of `copies` first."""
 
-    A row holds the kind, six numbers for the channel (its `logs`, or its means and variances), the
-    `logs` of the channel before a Gaussian one, and the probability of silence.
-    """
-
-    rows: Floats
-    copies: Floats
-    matrices: list[Floats]
-
-    @property
-    def kinds(self) -> Floats:
-        return self.rows[..., _KIND]
+    kinds: Floats
+    channels: Floats  # The `logs` of a binary channel, or the `moments` of a Gaussian one.
+    befores: Floats  # The `logs` of the channel before a Gaussian one. Others have absorbed it.
+    failures: Floats  # The probability of silence.
+    copies: Floats  # The inputs of one vote lie along the last axis.
+    discretes: list[DiscreteChannel]
 
     @property
-    def channels(self) -> Floats:
-        return self.rows[..., _CHANNEL]
-
-    @property
-    def befores(self) -> Floats:
-        return self.rows[..., _BEFORE]
-
-    @property
-    def failures(self) -> Floats:
-        return self.rows[..., _FAILURE]
-
-    @property
-    def moments(self) -> tuple[Floats, ...]:
-        """The `mean0`, `mean1`, `var0` and `var1` of the inputs that are Gaussian."""
-        return unpack(self.rows[..., _MOMENTS])
+    def moments(self) -> Floats:
+        """The `mean0`, `mean1`, `var0` and `var1` of Gaussian inputs, along a first axis."""
+        return np.array(unpack(self.channels)[:4])
 
     @property
     def direct_gaussians(self) -> Mask:
         """Which inputs are Gaussian, see the bit itself, and are never silent."""
-        return cast(
-            Mask,
-            (self.kinds == GAUSSIAN) & (self.befores == PERFECT).all(-1) & (self.failures == 0),
-        )
+        direct = (self.befores == PERFECT).all(-1) & (self.failures == 0)
+        return np.asarray((self.kinds == GAUSSIAN) & direct)
 
     @property
-    def plain_gaussians(self) -> Mask:
-        """Which inputs have a normal log-likelihood ratio."""
+    def linear_gaussians(self) -> Mask:
+        """Which of those have equal variances, and so a normal log-likelihood ratio."""
         *_, var0, var1 = self.moments
-        return cast(Mask, self.direct_gaussians & (var0 == var1))
+        return np.asarray(self.direct_gaussians & (var0 == var1))
 
-    def select(self, index: Any) -> "SoftInputs":
-        """One vote of an array of votes, or some of the inputs of one vote."""
-        return SoftInputs(self.rows[index], self.copies[index], self.matrices)
+    @property
+    def symmetric(self) -> bool:
+        """Whether every input is symmetric, so that the vote errs alike on both bits."""
+        *_, var0, var1 = self.moments[:, self.kinds == GAUSSIAN]
+        binaries = np.concatenate([self.channels[self.kinds == BINARY], self.befores])
+        others = np.array_equal(var0, var1) and all(each.symmetric for each in self.discretes)
+        return others and has_equal_flips(binaries)
+
+    def select(self, index: Index | tuple[int, ...]) -> "SoftInputs":
+        """Return one vote of an array of votes, or some of the inputs of one vote."""
+        return SoftInputs._make([*(field[index] for field in self[:-1]), self.discretes])
 
     def merged(self) -> "SoftInputs":
-        """The inputs of one vote that can speak, with equal ones counted together."""
-        rows, copies, _ = self.select((self.copies > 0) & (self.failures < 1))
-        if len(rows) > 1:
-            rows, places = np.unique(rows, axis=0, return_inverse=True)
-            copies = np.bincount(places.ravel(), copies).astype(np.float64)
-        return SoftInputs(rows, copies, self.matrices)
+        """Return the inputs of one vote that can speak, with equal ones counted together."""
+        heard = self.select((self.copies > 0) & (self.failures < 1))
+        if len(heard.copies) < 2:
+            return heard
+        rows = np.column_stack([heard.kinds, heard.channels, heard.befores, heard.failures])
+        _, firsts, places = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        copies = np.bincount(places.ravel(), heard.copies).astype(np.float64)
+        return heard.select(firsts)._replace(copies=copies)
 
 
-def read_inputs(channels: Any, count: ArrayLike | None, copies: ArrayLike | None) -> SoftInputs:
+def read_inputs(channels: Inputs, count: ArrayLike | None, copies: ArrayLike | None) -> SoftInputs:
     """Check the arguments of a vote, and lay its inputs out."""
     count_or_copies(count, copies)
-    matrices: list[Floats] = []
-    if isinstance(channels, np.ndarray) and channels.dtype == object:
-        channels = channels.tolist()
-    elif hasattr(channels, "__iter__") and not hasattr(channels, "__len__"):
-        channels = list(channels)
-    if isinstance(channels, list | tuple) and any(map(_is_soft, channels)):
-        each = [_row(item, matrices) for item in channels]
-        if all(type(row) is tuple for row in each):
-            rows = np.array(each)
-        else:
-            common_shape(**{f"channels[{i}]": np.shape(row)[:-1] for i, row in enumerate(each)})
-            rows = np.stack(np.broadcast_arrays(*each), -2)
+    discretes: dict[DiscreteChannel, int] = {}
+    if isinstance(channels := listed(channels), list | tuple) and any(map(_is_soft, channels)):
+        rows = stack_inputs([_row(item, discretes) for item in channels])
     else:
-        rows = np.asarray(_row(channels, matrices))
+        rows = _row(channels, discretes)
     if count is not None:
         name, rows, numbers = "count", rows[..., None, :], whole(count, "count")[..., None]
     elif rows.ndim == 1:
@@ -110,57 +89,41 @@ def read_inputs(channels: Any, count: ArrayLike | None, copies: ArrayLike | None
     numbers = np.broadcast_to(numbers, shape)
     if not numbers.any(-1).all():
         raise ValueError("channels must hold at least one input, got none")
-    return SoftInputs(np.broadcast_to(rows, (*shape, _WIDTH)), numbers, matrices)
+    rows = np.broadcast_to(rows, (*shape, rows.shape[-1]))
+    kinds, own, befores, failures = rows[..., 0], rows[..., 1:7], rows[..., 7:13], rows[..., 13]
+    return SoftInputs(kinds, own, befores, failures, numbers, list(discretes))
 
 
 def _is_soft(item: object) -> bool:
-    """Whether `item` is more than a binary channel."""
-    return isinstance(item, Evidence) or (
-        hasattr(item, "hard") and not isinstance(item, BinaryChannel)
-    )
+    """Say whether `item` is more than a binary channel or a crossover."""
+    other_channel = hasattr(item, "hard") and not isinstance(item, BinaryChannel)
+    return other_channel or isinstance(item, Evidence)
 
 
-def _row(item: Any, matrices: list[Floats]) -> Any:
+def _row(item: Any, discretes: dict[DiscreteChannel, int]) -> Floats:
+    """Return an input's kind, channel, channel before, and failure, side by side on a last axis."""
     if not isinstance(item, Evidence):
         item = Evidence(item if _is_soft(item) else as_binary(item))
     channel, before, failure = item.channel, item.before, item.failure
     if isinstance(channel, GaussianChannel):
-        ahead = PERFECT if before is None else np.moveaxis(before.logs, -1, 0)
-        row = (
-            GAUSSIAN,
-            channel.mean0,
-            channel.mean1,
-            channel.var0,
-            channel.var1,
-            0,
-            0,
-            *ahead,
-            failure,
-        )
-        return pack(*row) if channel.shape or (before is not None and before.shape) else row
+        moments = channel.mean0, channel.mean1, channel.var0, channel.var1, 0, 0
+        row = GAUSSIAN, *moments, *(PERFECT if before is None else unpack(before.logs)), failure
+        return pack(*row) if channel.shape or (before and before.shape) else np.array(row)
     if isinstance(channel, DiscreteChannel):
-        matrix = channel.matrix
-        telling = matrix[:, matrix[0] != matrix[1]]
         if before is not None and before.shape:
             raise ValueError(f"before must be one channel ahead of a discrete one, got {before!r}")
+        erased = channel.matrix[0] == channel.matrix[1]
+        telling = channel.matrix[:, ~erased]
         if telling.shape[1] != 2 or not telling.any(1).all():
-            matrix = matrix if before is None else before.matrix @ matrix
-            place = next((i for i, m in enumerate(matrices) if np.array_equal(m, matrix)), None)
-            if place is None:
-                place = len(matrices)
-                matrices.append(matrix)
-            return place, *PERFECT, *PERFECT, failure
+            channel = channel if before is None else compose([before, channel])
+            kind = discretes.setdefault(channel, len(discretes))
+            return np.array([kind, *PERFECT, *PERFECT, failure])
         # An erasure adds 0, as silence does, and what is left is a binary channel.
-        failure += (1 - failure) * matrix[0, matrix[0] == matrix[1]].sum()
+        failure += (1 - failure) * channel.matrix[0, erased].sum()
         channel = BinaryChannel.from_log_matrix(np.log(telling))
-    elif not isinstance(channel, BinaryChannel):
-        if isinstance(channel, SoftChannel):
-            raise TooCostlyError(
-                f"no exact method reads the output of a {type(channel).__name__}; "
-                "simulate the vote, or let the channel's hard() vote"
-            )
-        channel = channel.hard()
-    logs = (channel if before is None else cascade([before, channel])).logs
+    elif not isinstance(channel, BinaryChannel) and isinstance(channel, SoftChannel):
+        raise unreadable(channel)
+    logs = (channel.hard() if before is None else cascade([before, channel])).logs
     if logs.ndim == 1:
-        return BINARY, *logs.tolist(), *PERFECT, failure
-    return pack(BINARY, *np.moveaxis(logs, -1, 0), *PERFECT, failure)
+        return np.array([BINARY, *logs.tolist(), *PERFECT, failure])
+    return pack(BINARY, *unpack(logs), *PERFECT, failure)

@@ -92,10 +92,8 @@ def saddle(total: Sum) -> Line | None:
             low, high = (c, high) if slope < 0 else (low, c)
             base = line.mean - c * line.variance  # Solve as if the mean were linear in c.
             root = math.hypot(base, 2 * math.sqrt(line.variance))
-            guess = (
-                2 / (base + root) if base > 0 else (root - base) / max(2 * line.variance, 1e-300)
-            )
-            guess = min(guess, 30 * c)
+            twice = max(2 * line.variance, 1e-300)
+            guess = min(2 / (base + root) if base > 0 else (root - base) / twice, 30 * c)
         if high < low * (1 + 1e-9):
             break
         c = guess if low < guess < high else math.sqrt(low * high) if low else high / 8
@@ -146,9 +144,8 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
     value, rounding, typical, of_atoms = _near_end(line, reach, math.tau / period, _MIDPOINT)
     # What lies past `reach` is bounded by the envelope, or else by the tilted mass within 1 / reach
     # of the threshold, which the mean of |φ| bounds in turn (Esseen's inequality).
-    beyond = (
-        min(10 * envelope, 30 * envelope * of_atoms, 2 * typical) if reach * deviation > 8 else 1
-    )
+    bound = min(10 * envelope, 30 * envelope * of_atoms, 2 * typical)
+    beyond = bound if reach * deviation > 8 else 1
     if total.signed_span:
         beyond = 10 * envelope  # Those bounds need a positive law.
     if balanced:

@@ -6,7 +6,7 @@ Each input is a unit atom plus a tiny signed rest. This is the part of their sum
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -46,7 +46,7 @@ class RareErrors(NamedTuple):
             for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
                 sums[1:] = q * sums[1:] + p * values[kind] * sums[:-1]
                 sums[0] *= q
-            return cast(Floats, sums[-1])
+            return np.asarray(sums[-1])
 
         total = coefficient([1.0] * len(kinds))
 
@@ -62,7 +62,7 @@ class RareErrors(NamedTuple):
         def log_transform(starts: Floats, offsets: Floats) -> Complexes:
             s = 1j * (starts[:, None] + offsets)
             logs = [one.log_transform(starts, offsets) + s * one.mean for one in kinds]
-            return cast(Complexes, np.log(coefficient(list(np.exp(logs))) / total) - s * mean)
+            return np.asarray(np.log(coefficient(list(np.exp(logs))) / total) - s * mean)
 
         def parts(t: float) -> list[Part] | None:
             ends = [found for one in kinds if (found := one.parts(t)) and len(found) == 2]
@@ -79,7 +79,7 @@ class RareErrors(NamedTuple):
                     earlier, sums = p * sums[:-1], q * sums
                     sums[1:] += earlier * factors[kind][0]
                     sums[1:, 1:] += earlier[:, :-1] * factors[kind][1]
-                return cast(Complexes, sums[-1] / total)
+                return np.asarray(sums[-1] / total)
 
             def part(tops: int) -> Part:
                 anchor = self.low + (self.high - self.low) * tops / chosen

@@ -62,9 +62,8 @@ def _shares(sizes: Floats, copies: float) -> tuple[Floats, Floats]:
 def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
     """Every sum of the discrete inputs that matters at tilt `c`, with its tilted mass."""
     terms, work = Terms(np.zeros(1), np.ones((1, 1))), 0
-    for scores, logs, copies in zip(
-        atoms.scores, atoms.tilted_masses(c)[0], atoms.copies, strict=True
-    ):
+    tilted = atoms.tilted_masses(c)[0]
+    for scores, logs, copies in zip(atoms.scores, tilted, atoms.copies, strict=True):
         present = logs > -300
         counts, log_ways = _shares(np.exp(logs[present]), copies)
         masses = np.exp(log_ways + counts @ logs[present])

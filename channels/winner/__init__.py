@@ -13,14 +13,16 @@ from channels.limits import TooCostlyError
 from channels.numerics.checks import Floats, Real, common_shape, finite, require, whole
 from channels.numerics.logarithms import (
     LN2,
-    PERFECT,
-    has_equal_flips,
+    LOG_ROWS,
+    MIRRORED_ROW,
     ignore_float_errors,
     log_sum,
     normalise,
     scalar_or_array,
 )
-from channels.soft import Vote
+from channels.numerics.logarithms import PERFECT as PERFECT
+from channels.numerics.logarithms import has_equal_flips as has_equal_flips
+from channels.soft import Vote, each_vote
 from channels.soft.inputs import GAUSSIAN, Inputs, SoftInputs, read_inputs
 from channels.winner.distribution import WinnerDistribution
 from channels.winner.integration import CHUNK, decided, integrate_test
@@ -68,16 +70,11 @@ def winner_take_all(
     >>> winner_take_all(texture, count=[11, 51, 101]).crossover.round(6)
     array([0.149015, 0.049145, 0.026159])
     """
-    panel = read_inputs(_valued(channels), count, copies)
+    inputs = read_inputs(_valued(channels), count, copies)
     kept = int(whole(winners, "winners", 1, MAX_WINNERS))
-    shape = panel.copies.shape[:-1]
-    logs, errors = np.empty((*shape, 6)), np.empty(shape)
-    for index in np.ndindex(shape):
-        inputs = panel.select(index).merged()
-        logs[index], errors[index] = (
-            _one_winner(inputs, signed) if kept == 1 else _many_winners(inputs, signed, kept)
-        )
-    return Vote(logs, errors)
+    if kept == 1:
+        return each_vote(inputs, lambda one: _one_winner(one, signed))
+    return each_vote(inputs, lambda one: _many_winners(one, signed, kept))
 
 
 @ignore_float_errors
@@ -103,14 +100,14 @@ def winner_log_likelihood_ratio(
     >>> [round(winner_log_likelihood_ratio(neuron, [n], 0, -2.0), 3) for n in (1, 11)]
     [0.784, -1.603]
     """
-    panel = read_inputs(_valued(evidence), None, copies)
-    places = whole(index, "index", 0, len(panel.copies) - 1).astype(np.intp)
+    inputs = read_inputs(_valued(evidence), None, copies)
+    places = whole(index, "index", 0, len(inputs.copies) - 1).astype(np.intp)
     values = finite(value, "value")
     common_shape(index=places.shape, value=values.shape)
     places, values = np.broadcast_arrays(places, values)
-    present = panel.copies > 0
+    present = inputs.copies > 0
     require(places.astype(np.float64), present[places], "index", "be that of an input with copies")
-    winner = WinnerDistribution(panel.select(present), signed=False)
+    winner = WinnerDistribution(inputs.select(present), signed=False)
     kinds = winner.is_real
     places = (np.cumsum(present) - 1)[places]
     real, rows = kinds[places], (np.where(kinds, np.cumsum(kinds), np.cumsum(~kinds)) - 1)[places]
@@ -119,17 +116,11 @@ def winner_log_likelihood_ratio(
     ratios = np.empty(values.shape)
     if not real.all():
         ratios[~real] = winner.atoms().ratio[rows[~real], (values[~real] > 0).astype(np.intp)]
-    if real.any():
-        rows, values = rows[real], values[real]
-        step = max(CHUNK // int(kinds.sum()), 1)
-        ratios[real] = np.concatenate(
-            [
-                np.take_along_axis(
-                    winner.reals.ratio(values[i : i + step]), rows[None, i : i + step], axis=0
-                )[0]
-                for i in range(0, len(values), step)
-            ]
-        )
+    step, found = max(CHUNK // max(int(kinds.sum()), 1), 1), np.flatnonzero(real)
+    for start in range(0, len(found), step):
+        part = found[start : start + step]
+        every = winner.reals.ratio(values.flat[part])  # It has a row for each Gaussian input.
+        ratios.flat[part] = every[rows.flat[part], np.arange(len(part))]
     return scalar_or_array(np.where(np.isnan(ratios), 0.0, ratios))
 
 
@@ -145,23 +136,23 @@ def _valued(channels: Inputs) -> Inputs:
     return channels
 
 
-def _one_winner(panel: SoftInputs, signed: bool) -> tuple[Floats, float]:
+def _one_winner(inputs: SoftInputs, signed: bool) -> tuple[Floats, float]:
     """The `logs` of one winner, and their relative error."""
-    winner = WinnerDistribution(panel, signed)
+    winner = WinnerDistribution(inputs, signed)
     gaussians = int(winner.is_real.sum())
     if gaussians > MAX_GAUSSIANS:
         raise TooCostlyError(
             f"channels may hold {MAX_GAUSSIANS:,} distinct Gaussian channels, got {gaussians:,}"
         )
     totals, error = np.array([*[winner.log_silence - LN2] * 4, -np.inf]), 0.0
-    if gaussians < len(panel.copies):
+    if gaussians < len(inputs.copies):
         totals = np.logaddexp(totals, log_sum(decided(*winner.atoms()).reshape(5, -1)))
     if gaussians:
         totals, error = integrate_test(winner.densities, gaussians, _edges(winner), totals)
     l00, l01, l10, l11, bias = totals
     logs = normalise(l00, l01, l10, l11, (bias, 1.0))
-    if not signed and _is_mirrored(panel):
-        logs[2:4] = logs[1::-1]  # So that rounding does not make it asymmetric.
+    if not signed and _is_mirrored(inputs):
+        logs[LOG_ROWS[1]] = logs[MIRRORED_ROW]  # So that rounding does not make it asymmetric.
     return logs, error
 
 
@@ -178,27 +169,22 @@ def _edges(winner: WinnerDistribution) -> Floats:
     return np.unique(points if reals.signed else np.concatenate([points, [0], -points]))
 
 
-def _many_winners(panel: SoftInputs, signed: bool, winners: int) -> tuple[Floats, float]:
+def _many_winners(inputs: SoftInputs, signed: bool, winners: int) -> tuple[Floats, float]:
     """The `logs` of the test on several winners, and their relative error."""
-    if not (
-        len(panel.copies) == 1
-        and panel.kinds[0] == GAUSSIAN
-        and panel.failures[0] == 0
-        and (panel.befores == PERFECT).all()
-    ):
+    if len(inputs.copies) != 1 or not inputs.direct_gaussians.all():
         raise ValueError(
             f"winners={winners} needs copies of one Gaussian channel, with no failure or channel "
             "before it; other inputs can have one winner"
         )
-    count = float(panel.copies[0])
+    count = float(inputs.copies[0])
     if winners > count:
         raise ValueError(f"winners must be at most the {count:,.0f} inputs, got {winners}")
-    mean0, mean1, var0, var1 = panel.channels[0, :4].tolist()
+    mean0, mean1, var0, var1 = inputs.moments[:, 0].tolist()
     if (mean0, var0) == (mean1, var1):
         return BinaryChannel(0.5, 0.5).logs, 0.0
-    mirrored = not signed and _is_mirrored(panel)
+    mirrored = not signed and _is_mirrored(inputs)
     if mirrored and winners == 2:  # The test is on their sum, which has the sign of the larger.
-        return _one_winner(panel, signed)
+        return _one_winner(inputs, signed)
     l01, error = l10, other = TopK(mean0, mean1, var0, var1, count, winners, signed).log_error()
     if not mirrored:
         l10, other = TopK(mean1, mean0, var1, var0, count, winners, signed).log_error()
@@ -211,9 +197,7 @@ def _many_winners(panel: SoftInputs, signed: bool, winners: int) -> tuple[Floats
     return normalise(l00, l01, l10, l11), max(error, other)
 
 
-def _is_mirrored(panel: SoftInputs) -> bool:
+def _is_mirrored(inputs: SoftInputs) -> bool:
     """Whether exchanging the bits only changes the sign of every input."""
-    real = panel.kinds == GAUSSIAN
-    mean0, mean1, var0, var1 = panel.channels[real, :4].T
-    antipodal = np.array_equal(mean0, -mean1) and np.array_equal(var0, var1)
-    return antipodal and has_equal_flips(panel.channels[~real]) and has_equal_flips(panel.befores)
+    mean0, mean1, *_ = inputs.moments[:, inputs.kinds == GAUSSIAN]
+    return np.array_equal(mean0, -mean1) and inputs.symmetric

@@ -12,7 +12,7 @@ from channels.binary import BinaryChannel
 from channels.evidence import seen_through
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Floats, Real
-from channels.numerics.logarithms import PERFECT, complement, log_sum
+from channels.numerics.logarithms import LOG_MATRIX, PERFECT, complement, log_sum, unpack
 from channels.numerics.normal import log_density, panels
 from channels.order import log_sides
 from channels.soft.inputs import GAUSSIAN, SoftInputs
@@ -46,27 +46,27 @@ def _others(logs: Floats, copies: Floats) -> Floats:
 class _Inputs:
     """Inputs of one kind, with a row for each. Values to be judged lie along the columns."""
 
-    def __init__(self, panel: SoftInputs, signed: bool) -> None:
-        self.copies, failure, self.signed = panel.copies[:, None], panel.failures[:, None], signed
+    def __init__(self, inputs: SoftInputs, signed: bool) -> None:
+        self.copies, failure, self.signed = inputs.copies[:, None], inputs.failures[:, None], signed
         self.log_silent, self.log_heard = np.log(failure), np.log1p(-failure)
 
 
 class Reals(_Inputs):
     """The Gaussian inputs."""
 
-    def __init__(self, panel: SoftInputs, signed: bool) -> None:
-        super().__init__(panel, signed)
-        table = panel.channels[:, :4].T[..., None]
+    def __init__(self, inputs: SoftInputs, signed: bool) -> None:
+        super().__init__(inputs, signed)
+        table = inputs.moments[..., None]
         self.channel = GaussianChannel(*table)
         self.means, self.deviations = table[:2], np.sqrt(table[2:])
-        direct = (panel.befores == PERFECT).all()
-        self.before = None if direct else BinaryChannel.from_logs(panel.befores[:, None])
+        direct = (inputs.befores == PERFECT).all()
+        self.before = None if direct else BinaryChannel.from_logs(inputs.befores[:, None])
 
     def _mix(self, logs: Floats) -> Floats:
         """Turn a pair of log probabilities given the neuron's bit into a pair given the first."""
         if self.before is None:
             return logs
-        p00, p01, p10, p11 = np.moveaxis(self.before.logs[..., :4], -1, 0)
+        p00, p01, p10, p11 = unpack(self.before.logs[..., LOG_MATRIX])
         zero, one = np.stack([p00, p10]) + logs[0], np.stack([p01, p11]) + logs[1]
         return np.asarray(np.logaddexp(zero, one))
 
@@ -104,11 +104,11 @@ class Reals(_Inputs):
 class Bits(_Inputs):
     """The binary inputs, whose values are -1 and +1."""
 
-    def __init__(self, panel: SoftInputs, signed: bool) -> None:
-        super().__init__(panel, signed)
-        logs = panel.channels[:, :4].T.reshape(2, 2, -1, 1)
+    def __init__(self, inputs: SoftInputs, signed: bool) -> None:
+        super().__init__(inputs, signed)
+        logs = inputs.channels[:, LOG_MATRIX].T.reshape(2, 2, -1, 1)
         self.says = logs + self.log_heard  # Indexed by the bit, then by the output.
-        self.ratios = BinaryChannel.from_logs(panel.channels).symbol_ratios[..., None]
+        self.ratios = BinaryChannel.from_logs(inputs.channels).symbol_ratios[..., None]
 
     def _short_of_one(self) -> Floats:
         low = np.logaddexp(self.log_silent, self.says[:, 0])
@@ -116,11 +116,8 @@ class Bits(_Inputs):
 
     def all_losing(self, values: Floats) -> Outcomes:
         """That every one of these inputs falls short of each value, which is not ±1."""
-        logs = np.where(
-            values < -1 if self.signed else abs(values) < 1,
-            (self.copies * self.log_silent).sum(),
-            0,
-        )
+        lower = values < -1 if self.signed else abs(values) < 1
+        logs = np.where(lower, (self.copies * self.log_silent).sum(), 0)
         if not self.signed:
             return Outcomes(logs, logs, np.zeros_like(logs))
         between = (self.copies * self._short_of_one()).sum(axis=1)
@@ -155,10 +152,10 @@ class Bits(_Inputs):
 class WinnerDistribution:
     """Inputs that compete by magnitude, or by `signed` value."""
 
-    def __init__(self, panel: SoftInputs, signed: bool) -> None:
-        self.is_real = panel.kinds == GAUSSIAN
-        self.reals = Reals(panel.select(self.is_real), signed)
-        self.bits = Bits(panel.select(~self.is_real), signed)
+    def __init__(self, inputs: SoftInputs, signed: bool) -> None:
+        self.is_real = inputs.kinds == GAUSSIAN
+        self.reals = Reals(inputs.select(self.is_real), signed)
+        self.bits = Bits(inputs.select(~self.is_real), signed)
 
     def densities(self, values: Floats) -> Outcomes:
         """The density with which each Gaussian input (row) wins with each value (column)."""

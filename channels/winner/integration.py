@@ -57,9 +57,8 @@ class _Panels:
         """The log uncertainty that each panel leaves in p01, p10 and the bias."""
         tail = abs(self.curves @ _FIT[:, -3:]).max(axis=-1)
         third = np.partition(self.logs, -3, axis=-1)[..., -3]
-        hidden = np.where(
-            third > -np.inf, 2 * (self.scales - third) - 4, 0
-        )  # A peak between nodes.
+        # A peak may hide between the nodes.
+        hidden = np.where(third > -np.inf, 2 * (self.scales - third) - 4, 0)
         errors = self.scales + np.log(tail) + np.maximum(hidden, 0)
         ones = self.cut | (self.outcomes.ratio >= 0).any(axis=-1)
         zeros = self.cut | (self.outcomes.ratio <= 0).any(axis=-1)
@@ -93,9 +92,8 @@ def integrate_test(
 
     def over(ends: Floats, measure: Callable[[_Panels], Floats]) -> Floats:
         pieces = min(math.ceil(inputs * len(ends) * len(_NODES) / CHUNK), len(ends))
-        return np.hstack(
-            [measure(_Panels(densities, part)) for part in np.array_split(ends, pieces)]
-        )
+        parts = np.array_split(ends, pieces)
+        return np.hstack([measure(_Panels(densities, part)) for part in parts])
 
     def survey(panels: _Panels) -> Floats:
         return np.vstack([log_sum(panels.rough(), axis=1), panels.errors(), panels.cut.any(axis=0)])
@@ -114,9 +112,8 @@ def integrate_test(
     while len(ends) < MAX_PANELS + len(edges):
         _, share, rounding = shares(table)
         middle = ends.mean(axis=1)
-        split = (share > max(2e-12, 20 * rounding)) & (
-            ends[:, 1] - ends[:, 0] > 1e-13 * abs(middle)
-        )
+        wide = ends[:, 1] - ends[:, 0] > 1e-13 * abs(middle)
+        split = wide & (share > max(2e-12, 20 * rounding))
         if not split.any():
             break
         halves = np.repeat(ends[split], 2, axis=0)

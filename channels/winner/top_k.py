@@ -95,12 +95,9 @@ class TopK:
             if reach > 32 and (error < 1e-8 or len(frequencies) * len(levels) > MAX_TERMS):
                 return (peak + math.log(value), error) if value > 0 else (math.nan, math.inf)
             line = s + 1j * frequencies
-            transform = np.concatenate(
-                [
-                    np.exp(self._log_integrand(part[:, None], levels) - peak) @ weights
-                    for part in np.array_split(line, len(line) // 200 + 1)
-                ]
-            )
+            parts = np.array_split(line[:, None], len(line) // 200 + 1)
+            rows = (np.exp(self._log_integrand(part, levels) - peak) @ weights for part in parts)
+            transform = np.concatenate(list(rows))
             # A smooth cut-off, since the transform of few winners falls only as a power.
             terms = (transform / line).real * np.exp(-36 * (frequencies * spread / reach) ** 12)
             last, value = value, step / math.pi * (terms.sum() - terms[0] / 2)

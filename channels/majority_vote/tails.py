@@ -5,15 +5,62 @@ errors are then small beside the tail itself, however far out it lies.
 """
 
 import math
-from collections.abc import Callable
-from typing import cast
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from channels.numerics.checks import Complexes, Floats
+from channels.numerics.checks import Array, Complexes, Floats
 
 NEGLIGIBLE = 38.0  # Angles at which the characteristic function is below e^-38 are left out.
 BLOCK = 2**14
+
+
+class Tail(NamedTuple):
+    """The rarer output of a vote and ln of its chance, with what is needed to perturb it."""
+
+    bit: int
+    log: float
+    tilt: float = 0.0
+    variance: float = 0.0  # Of the tilted sum.
+    period: int = 0
+    nodes: Array = np.empty(0)  # The angles, in units of π / period.
+    shares: Complexes = np.empty(0)  # Of the tail, at each angle. Their real parts sum to 1.
+
+
+def vote_from_tails(
+    find: Callable[[int], Tail | None],
+    mirror: bool,
+    small_bias: Callable[[Tail, list[float]], Sequence[float] | None] | None = None,
+    near: float = 0.01,
+) -> list[float] | None:
+    """Return the `logs` of a vote, from the tail that `find` gives for each bit sent.
+
+    If the vote is its own `mirror` image, one tail serves for both bits. Where the two are within
+    about `near` of each other, relatively, subtracting them would cost the bias its digits. Then
+    `small_bias` is given the first tail and that rough bias, and returns ln|bias| and its sign.
+    The result is None if either function gives up.
+    """
+    if (first := find(0)) is None or (second := first if mirror else find(1)) is None:
+        return None
+    bit0, log0, bit1, log1 = first.bit, first.log, second.bit ^ mirror, second.log
+    rest0, rest1 = math.log1p(-math.exp(log0)), math.log1p(-math.exp(log1))
+    if bit0 == bit1:  # The bias is ±(exp(log1) - exp(log0)).
+        scale, gap = max(log0, log1), log1 - log0 if log1 != log0 else 0.0
+        difference = math.copysign(math.expm1(-abs(gap)), gap)
+        close = scale > -math.inf and abs(gap) < near * min(1 - scale, 20)
+        size = scale + math.log(abs(difference)) if difference else -math.inf
+    else:  # It is ±(1 - exp(log0) - exp(log1)).
+        lost = math.exp(log0) + math.exp(log1)
+        difference, close = 1 - lost, abs(1 - lost) < near
+        size = math.log1p(-lost) if lost < 1 else math.log(lost - 1) if lost > 1 else -math.inf
+    sign = 0.0 if not difference else 1.0 if (difference > 0) == bit0 else -1.0
+    l00, l01 = (rest0, log0) if bit0 else (log0, rest0)
+    l10, l11 = (rest1, log1) if bit1 else (log1, rest1)
+    bias: Sequence[float] | None = [size, sign]
+    if close:
+        bias = small_bias(first, [size, sign]) if small_bias else None
+    return None if bias is None else [l00, l01, l10, l11, *bias]
 
 
 def blocks(count: int, size: int = BLOCK) -> list[slice]:
@@ -63,7 +110,7 @@ def tail_weights(turns: Complexes, tilt: float, terms: int, tied: float) -> Comp
     both = np.expm1(terms * step)
     if tied:
         both -= np.expm1(min(tied, terms) * step) / 2
-    return cast(Complexes, both / np.expm1(step))
+    return np.asarray(both / np.expm1(step))
 
 
 def opposed(pulls: Floats, variance: float) -> bool:
