@@ -1,4 +1,8 @@
-"""Channels with one bit in and one bit out."""
+"""Channels with one bit in and one bit out.
+
+A channel is held as the six `logs` that `channels.numerics.logarithms` describes, so that a tiny
+probability or a tiny bias keeps its digits.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,15 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels import capacity
-from channels.numerics.checks import (
-    Floats,
-    Real,
-    common_shape,
-    numbers,
-    probabilities,
-    require,
-    symbols,
-)
+from channels.numerics import checks
+from channels.numerics.checks import Floats, Real
 from channels.numerics.logarithms import (
     BIAS_SIGN,
     LN2,
@@ -41,11 +38,28 @@ from channels.numerics.logarithms import (
 
 
 class BinaryChannel:
-    """A channel that turns 0 into 1 with probability `p01`, and 1 into 0 with probability `p10`.
+    """A channel that turns 0 into 1 with probability `p01`, and 1 into 0 with `p10`.
 
-    It is frozen, and equal by value. Arrays broadcast to an array of channels, which has a
-    `shape` and can be indexed. Results of `majority` and `cascade` keep their digits where a
-    float cannot: read `log_crossover`, `log_capacity` and `log_capacity_gap`.
+    Its matrix has a row for each bit sent and a column for each bit received::
+
+        [[1 - p01, p01], [p10, 1 - p10]]
+
+    A channel is frozen, and is equal to another with the same probabilities. Arrays broadcast to an
+    array of channels, which has a `shape` and can be indexed. The results of `majority` and
+    `cascade` can lie beyond the range of a float, and then `log_crossover`, `log_capacity` and
+    `log_capacity_gap` still hold their digits.
+
+    Parameters
+    ----------
+    p01
+        The probability of receiving 1 when 0 is sent.
+    p10
+        The probability of receiving 0 when 1 is sent.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or the shapes do not broadcast.
 
     Examples
     --------
@@ -61,7 +75,7 @@ class BinaryChannel:
     def __init__(self, p01: ArrayLike, p10: ArrayLike) -> None:
         first, second = _checked(p01, "p01"), _checked(p10, "p10")
         if first.shape != second.shape:
-            shape = common_shape(p01=first.shape, p10=second.shape)
+            shape = checks.common_shape(p01=first.shape, p10=second.shape)
             first, second = np.broadcast_to(first, shape), np.broadcast_to(second, shape)
         self._fill((first, second), None)
 
@@ -71,30 +85,64 @@ class BinaryChannel:
 
     @staticmethod
     def from_logs(logs: ArrayLike) -> "BinaryChannel":
-        """The channel with these `logs`, unchecked. It is a `BSC` if they are symmetric."""
+        """Return the channel with these `logs`, which are not checked.
+
+        Parameters
+        ----------
+        logs
+            The six numbers of `BinaryChannel.logs`, along the last axis.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel, which is a `BSC` if it is symmetric.
+
+        Examples
+        --------
+        >>> BinaryChannel.from_logs(BSC(0.25).logs)
+        BSC(crossover=0.25)
+        """
         return _from_logs(_own(logs))
 
     @staticmethod
     @ignore_float_errors
     def from_log_matrix(log_matrix: ArrayLike) -> "BinaryChannel":
-        """The channel with ``log_matrix[..., sent, received]``, each row scaled to sum to 1.
+        """Return the channel whose matrix has these natural logarithms.
+
+        Parameters
+        ----------
+        log_matrix
+            The logarithms, indexed by ``[..., sent, received]``. Each row is scaled to sum to 1.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel, which is a `BSC` if it is symmetric.
+
+        Raises
+        ------
+        ValueError
+            If the last two axes are not 2 × 2, or a row has no finite total.
 
         Examples
         --------
         >>> BinaryChannel.from_log_matrix([[0, -5000], [-5000, 0]])
         BSC(crossover=3.3696941483e-2172)
         """
-        matrix = numbers(log_matrix, "log_matrix")
+        matrix = checks.numbers(log_matrix, "log_matrix")
         if matrix.shape[-2:] != (2, 2):
             raise ValueError(f"log_matrix must have shape (..., 2, 2), got {matrix.shape}")
         totals = np.asarray(log_sum(matrix))
-        require(totals, np.isfinite(totals), "log_matrix", "have a finite log total")
+        checks.require(totals, np.isfinite(totals), "log_matrix", "have a finite log total")
         l00, l01, l10, l11 = unpack((matrix - totals[..., None]).reshape(*totals.shape[:-1], 4))
         return BinaryChannel.from_logs(normalise(l00, l01, l10, l11))
 
     @property
     def logs(self) -> Floats:
-        """``[ln p00, ln p01, ln p10, ln p11, ln|bias|, sign of bias]`` on a last axis."""
+        """The six numbers that hold the channel, along a last axis.
+
+        They are ``[ln p00, ln p01, ln p10, ln p11, ln|bias|, sign of bias]``.
+        """
         if self._logs is not None:
             return self._logs
         p01, p10 = self.p01, self.p10
@@ -107,12 +155,12 @@ class BinaryChannel:
 
     @property
     def given(self) -> tuple[Floats, Floats] | None:
-        """`p01` and `p10` if the channel was made from floats, which then describe it exactly."""
+        """The `p01` and `p10` that the channel was made from, or None if it came from logs."""
         return self._flips
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of an array of channels; () for one channel."""
+        """The shape of an array of channels, which is () for one channel."""
         return self._flips[0].shape if self._flips else self.logs.shape[:-1]
 
     @property
@@ -141,7 +189,7 @@ class BinaryChannel:
 
     @property
     def bias(self) -> Real:
-        """1 - p01 - p10: 1 for a perfect channel, 0 for a useless one, -1 for an inverter."""
+        """The bias 1 - p01 - p10, which is 1 if perfect, 0 if useless and -1 if inverting."""
         if self._flips:
             return scalar_or_array(bias_of(*self._flips))
         return scalar_or_array(self.logs[..., BIAS_SIGN] * np.exp(self.logs[..., LOG_BIAS]))
@@ -156,7 +204,7 @@ class BinaryChannel:
 
     @property
     def capacity(self) -> Real:
-        """The Shannon capacity, in bits."""
+        """The Shannon capacity in bits: the mutual information at the best prior."""
         return scalar_or_array(np.exp(self.log_capacity))
 
     @property
@@ -168,7 +216,7 @@ class BinaryChannel:
     @property
     @ignore_float_errors
     def log_capacity_gap(self) -> Real:
-        """ln(1 - capacity), which tells channels apart when their capacities round to 1."""
+        """The logarithm of 1 - capacity, which keeps its digits when capacity rounds to 1."""
         return scalar_or_array(capacity.log_capacity_and_gap(self.logs)[1])
 
     @property
@@ -179,13 +227,46 @@ class BinaryChannel:
 
     @ignore_float_errors
     def mutual_information(self, prior: ArrayLike = 0.5) -> Real:
-        """The bits that the output tells about an input that is 1 with probability `prior`."""
-        return scalar_or_array(
-            np.exp(capacity.log_information(self.logs, probabilities(prior, "prior")))
-        )
+        """Return the information that the output Y gives about the input X.
+
+        It is I(X; Y) = H(Y) - H(Y | X).
+
+        Parameters
+        ----------
+        prior
+            The probability that the bit is 1.
+
+        Returns
+        -------
+        float or ndarray
+            The mutual information in bits.
+
+        Raises
+        ------
+        ValueError
+            If `prior` lies outside [0, 1].
+
+        Examples
+        --------
+        >>> round(BSC(0.11).mutual_information(0.25), 6)
+        0.387401
+        """
+        log = capacity.log_information(self.logs, checks.probabilities(prior, "prior"))
+        return scalar_or_array(np.exp(log))
 
     def hard(self) -> "BinaryChannel":
-        """The channel itself: its output is already a bit."""
+        """Return the hard decision on the output, which is already a bit.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel itself.
+
+        Examples
+        --------
+        >>> BSC(0.25).hard()
+        BSC(crossover=0.25)
+        """
         return self
 
     @property
@@ -197,29 +278,101 @@ class BinaryChannel:
     def symbol_ratios(self) -> Floats:
         """The log-likelihood ratios of the outputs 0 and 1, along a new first axis."""
         l00, l01, l10, l11, size, sign = unpack(self.logs)
-        return np.stack([log_ratio_of(l00, l10, size, -sign), log_ratio_of(l01, l11, size, sign)])
+        return np.stack(
+            [
+                log_ratio_of(l00, l10, size, -sign),
+                log_ratio_of(l01, l11, size, sign),
+            ]
+        )
 
     def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
-        """Draw an output, 0 or 1, for each of `bits`."""
-        sent = symbols(bits, "bits")
+        """Send bits through the channel.
+
+        Parameters
+        ----------
+        bits
+            The bits that are sent, as zeros and ones.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray
+            An independent output for each bit, as 0.0 or 1.0.
+
+        Examples
+        --------
+        >>> BSC(1).sample([0, 1, 1], np.random.default_rng(0))
+        array([1., 0., 0.])
+        """
+        sent = checks.symbols(bits, "bits")
         flip = np.where(sent, np.asarray(self.p10), np.asarray(self.p01))
         return np.where(rng.random(flip.shape) < flip, 1.0 - sent, sent)
 
     def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
-        """Return ln P(observed | 1) - ln P(observed | 0) for output bits."""
-        return np.choose(symbols(observed, "observed"), self.symbol_ratios)
+        """Return ln P(observed | 1) - ln P(observed | 0).
+
+        Parameters
+        ----------
+        observed
+            The bits that are received.
+
+        Returns
+        -------
+        ndarray
+            The ratio for each output, which is infinite if the output is conclusive.
+
+        Examples
+        --------
+        >>> BSC(0.1).log_likelihood_ratio([0, 1]).round(4)
+        array([-2.1972,  2.1972])
+        """
+        return np.choose(checks.symbols(observed, "observed"), self.symbol_ratios)
 
     def reshape(self, shape: tuple[int, ...]) -> "BinaryChannel":
-        """The same channels in an array of another shape."""
+        """Return the same channels in an array of another shape.
+
+        Parameters
+        ----------
+        shape
+            The new shape, which must hold as many channels.
+
+        Returns
+        -------
+        BinaryChannel
+            The rearranged channels.
+
+        Examples
+        --------
+        >>> BSC([0.1, 0.2]).reshape((2, 1)).shape
+        (2, 1)
+        """
         return self._rearrange(lambda array, last: array.reshape(shape + last))
 
     def broadcast_to(self, shape: tuple[int, ...]) -> "BinaryChannel":
-        """The channels repeated to fill this shape."""
+        """Return the channels repeated to fill a shape.
+
+        Parameters
+        ----------
+        shape
+            The shape to broadcast to.
+
+        Returns
+        -------
+        BinaryChannel
+            The repeated channels.
+
+        Examples
+        --------
+        >>> BSC(0.1).broadcast_to((3,))
+        BSC(crossover=[0.1, 0.1, 0.1])
+        """
         if shape == self.shape:
             return self
         return self._rearrange(lambda array, last: np.broadcast_to(array, shape + last))
 
     def __getitem__(self, index: Any) -> "BinaryChannel":
+        """Return the channels at this index of an array of them."""
         if not self.shape:
             raise TypeError(f"only an array of channels can be indexed, got {self!r}")
         index = index if isinstance(index, tuple) else (index,)
@@ -232,30 +385,36 @@ class BinaryChannel:
         return _from_logs(move(self.logs, (6,)))
 
     def __eq__(self, other: object) -> bool:
+        """Compare two channels by value."""
         if not isinstance(other, BinaryChannel):
             return NotImplemented
         return np.array_equal(self.logs, other.logs)
 
     def __hash__(self) -> int:
+        """Hash the channel by value."""
         return hash((self.logs + 0.0).tobytes())  # Adding 0 turns -0 into 0.
 
     def __setattr__(self, name: str, value: object) -> None:
+        """Refuse to change a frozen channel."""
         raise FrozenInstanceError(f"cannot assign to {name!r}: a channel is frozen")
 
     def __delattr__(self, name: str) -> None:
+        """Refuse to change a frozen channel."""
         raise FrozenInstanceError(f"cannot delete {name!r}: a channel is frozen")
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy the channel so that its arrays stay read-only."""
         return _restore, (type(self), self._flips, None if self._flips else self._logs)
 
     def __repr__(self) -> str:
+        """Return a short description."""
         fields = f"p01={self._show(0)}, p10={self._show(1)}"
         if not self._flips and not self.shape and -math.inf < self.logs[LOG_BIAS] < -14:
             fields += f", bias={'-' * int(self.logs[BIAS_SIGN] < 0)}{decimal(self.logs[LOG_BIAS])}"
         return f"BinaryChannel({fields})"
 
     def _show(self, sent: int) -> str:
-        """The probability that `sent` is flipped, with the digits that a float would lose."""
+        """Return the text for the flip of `sent`, with digits that a float would lose."""
         value = self.p10 if sent else self.p01
         if isinstance(value, np.ndarray):
             return np.array2string(value, 200, separator=", ", threshold=12)
@@ -267,6 +426,24 @@ class BinaryChannel:
 
 class BSC(BinaryChannel):
     """The binary symmetric channel, which flips either bit with probability `crossover`.
+
+    With crossover p, its capacity in bits is::
+
+        C = 1 - H(p) = 1 + p log2(p) + (1 - p) log2(1 - p)
+
+    Parameters
+    ----------
+    crossover
+        The probability p of a flip. An array makes an array of channels.
+
+    Raises
+    ------
+    ValueError
+        If `crossover` lies outside [0, 1].
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 5.
 
     Examples
     --------
@@ -283,6 +460,7 @@ class BSC(BinaryChannel):
         self._fill((flip, flip), None)
 
     def __repr__(self) -> str:
+        """Return a short description."""
         if not self._flips and not self.shape and -math.inf < self.logs[LOG_BIAS] < -14:
             sign = "-" if self.logs[BIAS_SIGN] > 0 else "+"
             return f"BSC(crossover=0.5 {sign} {decimal(self.logs[LOG_BIAS] - LN2)})"
@@ -292,11 +470,11 @@ class BSC(BinaryChannel):
 def _checked(value: ArrayLike, name: str) -> Floats:
     if isinstance(value, float) and 0 <= value <= 1:
         return _own(value)
-    return _own(probabilities(value, name))
+    return _own(checks.probabilities(value, name))
 
 
 def _own(values: ArrayLike) -> Floats:
-    """A read-only copy, so that the caller's array and the channel cannot change each other."""
+    """Return a read-only copy, so that the caller's array and the channel stay apart."""
     return _lock(np.array(values, dtype=np.float64))
 
 
@@ -313,6 +491,7 @@ def _from_logs(logs: Floats) -> BinaryChannel:
 def _restore(
     kind: type[BinaryChannel], flips: tuple[Floats, Floats] | None, logs: Floats | None
 ) -> BinaryChannel:
+    """Make a channel from its stored arrays, without checking them."""
     channel = object.__new__(kind)
     channel._fill(
         flips and (_lock(flips[0]), _lock(flips[1])), None if logs is None else _lock(logs)

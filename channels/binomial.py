@@ -20,7 +20,10 @@ _CHUNK = 2048
 
 
 class Coin(NamedTuple):
-    """A probability p as ln p, ln(1 - p), and `anchor + offset` with an anchor of 0, 1/2 or 1."""
+    """A probability p, held as ln p, as ln(1 - p), and as `anchor + offset`.
+
+    The anchor is 0, 1/2 or 1, whichever leaves the offset its digits.
+    """
 
     log_p: Floats
     log_q: Floats
@@ -29,17 +32,17 @@ class Coin(NamedTuple):
 
     @staticmethod
     def from_logs(log_p: Floats, log_q: Floats) -> "Coin":
-        """The coin with these logarithms, anchored at the nearer of 0 and 1."""
+        """Return the coin with these logarithms, anchored at the nearer of 0 and 1."""
         likely = log_p > log_q
         small = np.exp(np.minimum(log_p, log_q))
         return Coin(log_p, log_q, likely.astype(np.float64), np.where(likely, -small, small))
 
     def take(self, index: Index | tuple[EllipsisType, Index]) -> "Coin":
-        """The coins at `index`."""
+        """Return the coins at `index`."""
         return Coin(*(field[index] for field in self))
 
     def excess(self, k: Floats, n: Floats) -> Floats:
-        """k - np, with the rounding error of the product put back (Dekker)."""
+        """Return k - np, with the rounding error of the product put back by Dekker's method."""
         product = n * self.offset
         rough = (k - n * self.anchor) - product
         if np.all(n < 1000):
@@ -52,7 +55,23 @@ class Coin(NamedTuple):
 def log_binomial_pmf(
     k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Floats | None = None
 ) -> Real:
-    """ln P(X = k) for `n` trials, given ln p and ln(1 - p), by Loader's saddle-point form.
+    """Return ln P(X = k) = ln[C(n, k) p^k (1 - p)^(n - k)], by Loader's saddle-point form.
+
+    Parameters
+    ----------
+    k
+        The number of successes.
+    n
+        The number of trials.
+    log_p, log_q
+        The logarithms of p and of 1 - p.
+    excess
+        The value of k - np, if it is known to more digits than `log_p` gives.
+
+    Returns
+    -------
+    float or ndarray
+        The log probability.
 
     Examples
     --------
@@ -67,7 +86,7 @@ def log_binomial_pmf(
 
 
 def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) -> Floats:
-    """ln of the binomial probability of so many heads and tails, which need not be whole."""
+    """Return ln of the binomial probability of so many heads and tails, whole or not."""
     n = heads + tails
     value = _stirling(n) - _stirling(heads) - _stirling(tails)
     value = value - _deviance(heads, n, log_p, excess) - _deviance(tails, n, log_q, -excess)
@@ -79,7 +98,23 @@ def log_split(heads: Real, tails: Real, log_p: Real, log_q: Real, excess: Real) 
 def log_binomial_tails(
     k: ArrayLike, n: ArrayLike, log_p: ArrayLike, log_q: ArrayLike, *, excess: Floats | None = None
 ) -> tuple[Real, Real]:
-    """ln P(X < k) and ln P(X ≥ k) for `n` trials, given ln p and ln(1 - p).
+    """Return the logarithms of both tails of a binomial count X.
+
+    Parameters
+    ----------
+    k
+        The number of successes.
+    n
+        The number of trials.
+    log_p, log_q
+        The logarithms of p and of 1 - p.
+    excess
+        The value of k - np, if it is known to more digits than `log_p` gives.
+
+    Returns
+    -------
+    below, above : float or ndarray
+        ln P(X < k) and ln P(X ≥ k).
 
     Examples
     --------
@@ -107,7 +142,7 @@ def log_binomial_tails(
 
 
 def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Floats:
-    """ln P(X ≥ k) above the mean, as P(X = k) times a ratio."""
+    """Return ln P(X ≥ k) for k above the mean, as P(X = k) times a ratio."""
     odds = np.exp(log_p - log_q)
     # The ratios of successive terms fall, so the middle one bounds their geometric mean.
     middle = np.maximum(n - k - _TERMS // 2, 0) / (k + _TERMS // 2) * odds
@@ -121,13 +156,14 @@ def _far(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> 
 
 
 def _series(k: Floats, n: Floats, odds: Floats) -> Floats:
+    """Return P(X ≥ k) / P(X = k) by summing the first terms of the tail."""
     step = np.arange(_TERMS)
     ratios = np.maximum((n - k)[:, None] - step, 0) / (k[:, None] + 1 + step) * odds[:, None]
     return np.asarray(1 + ratios.cumprod(-1).sum(-1))
 
 
 def _integral(k: Floats, n: Floats, log_p: Floats, log_q: Floats, excess: Floats) -> Floats:
-    """The incomplete beta integral over the fall u in log-odds, by Gauss-Legendre.
+    """Return the incomplete beta integral over the fall u in log-odds, by Gauss-Legendre.
 
     The integrand is exp(-(k - (n+1)p) u) / (q e^(pu) + p e^(-qu))^(n+1).
     """
@@ -143,13 +179,13 @@ _REMAINDER = 1 / factorial(np.arange(17, 1, -1))
 
 
 def _exp_remainder(x: Floats) -> Floats:
-    """e^x - 1 - x for |x| < 1."""
+    """Return e^x - 1 - x for |x| < 1."""
     terms = 6 if np.abs(x).max() < 0.01 else len(_REMAINDER)
     return x * x * np.polyval(_REMAINDER[-terms:], x)
 
 
 def _stirling(n: Real) -> Floats:
-    """ln n! - n ln n + n."""
+    """Return ln n! - n ln n + n."""
     r = 1 / (n * n)
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / n
     large = np.log(2 * np.pi * n) / 2 + series
@@ -157,7 +193,7 @@ def _stirling(n: Real) -> Floats:
 
 
 def _deviance(k: Real, n: Real, log_p: Real, excess: Real) -> Floats:
-    """k ln(k / np) - (k - np)."""
+    """Return k ln(k / np) - (k - np)."""
     v = excess / (2 * k - excess)
     square = v * v
     series: Real = 1 / 17
@@ -168,7 +204,7 @@ def _deviance(k: Real, n: Real, log_p: Real, excess: Real) -> Floats:
 
 
 def _halves(x: Floats) -> tuple[Floats, Floats]:
-    """Two floats of 26 bits each that sum to `x`, so that their products are exact."""
+    """Split `x` into two floats of 26 bits each, whose products are exact."""
     scaled = x * 134217729.0
     high = scaled - (scaled - x)
     return high, x - high

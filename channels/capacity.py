@@ -1,7 +1,17 @@
-"""Entropy, mutual information and capacity of binary channels, in forms that do not cancel.
+"""Entropy, mutual information and capacity of binary channels.
 
-Apart from the entropy and its inverse, these take a channel's `logs`; they are behind the
-properties of `BinaryChannel`.
+A binary symmetric channel with crossover p has the capacity C = 1 - H(p) bits, where H is the
+binary entropy. In plain code:
+
+>>> from math import log2
+>>> from channels import BSC
+>>> p = 0.11
+>>> round(1 + p * log2(p) + (1 - p) * log2(1 - p), 12), round(BSC(p).capacity, 12)
+(0.500084041835, 0.500084041835)
+
+That subtraction loses every digit as p nears 1/2. So a good channel is described by H(p) itself,
+and a poor one by its bias b = 1 - 2p, in which C ln 2 = b atanh(b) + ln(1 - b²) / 2. Asymmetric
+channels follow further down. The functions that take `logs` serve `BinaryChannel`'s properties.
 """
 
 import math
@@ -10,25 +20,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, exprel, xlog1py
 
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, probabilities
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LN2,
-    LOG_BIAS,
-    LOG_MATRIX,
-    has_equal_flips,
-    ignore_float_errors,
-    pack,
-    scalar_or_array,
-    unpack,
-)
+from channels.numerics.logarithms import BIAS_SIGN, LN2, LOG_BIAS, LOG_MATRIX
 
 _LN_LN2 = math.log(LN2)
 _DIAGONAL = np.array([[1.0, -1], [-1, 1]])
 
 
 def binary_entropy(probability: ArrayLike) -> Real:
-    """The entropy, in bits, of a bit that is 1 with this probability.
+    """Return the entropy of a bit, H(p) = -p log2(p) - (1 - p) log2(1 - p).
+
+    Parameters
+    ----------
+    probability
+        The probability p that the bit is 1.
+
+    Returns
+    -------
+    float or ndarray
+        The entropy in bits.
+
+    Raises
+    ------
+    ValueError
+        If `probability` lies outside [0, 1].
 
     Examples
     --------
@@ -36,7 +52,7 @@ def binary_entropy(probability: ArrayLike) -> Real:
     0.499916
     """
     p = probabilities(probability, "probability")
-    return scalar_or_array((entr(p) - xlog1py(1 - p, -p)) / LN2)
+    return logarithms.scalar_or_array((entr(p) - xlog1py(1 - p, -p)) / LN2)
 
 
 def _log_bsc_gap(log_right: Real, log_wrong: Real) -> Floats:
@@ -58,13 +74,13 @@ def _over_square(bias: Real) -> Floats:
 
 def log_capacity_and_gap(logs: Floats) -> tuple[Floats, Floats]:
     """Return ln C and ln(1 - C) for the channels with these `logs`, with C in bits."""
-    symmetric = has_equal_flips(logs)
+    symmetric = logarithms.has_equal_flips(logs)
     if symmetric and logs.ndim == 1:  # One channel needs only one of the two forms.
         l00, l01, _, _, size, _ = logs.tolist()
         small = _log_bsc_capacity(size) if size < -0.25 else _log_bsc_gap(l00, l01)
         large = np.asarray(math.log1p(-math.exp(small)) + 0.0)
         return (small, large) if size < -0.25 else (large, small)
-    l00, l01, _, _, size, _ = unpack(logs)
+    l00, l01, _, _, size, _ = logarithms.unpack(logs)
     capacity = _log_bsc_capacity(size) if symmetric else log_information(logs, best_prior(logs))
     gap = _log_bsc_gap(l00, l01) if symmetric else _log_asymmetric_gap(logs)
     poor = capacity < -LN2
@@ -75,7 +91,7 @@ def log_capacity_and_gap(logs: Floats) -> tuple[Floats, Floats]:
 
 def _log_asymmetric_gap(logs: Floats) -> Floats:
     """Return ln(1 - C) by Muroga's closed form, which is stable for a good channel."""
-    l00, l01, l10, l11, size, sign = unpack(logs)
+    l00, l01, l10, l11, size, sign = logarithms.unpack(logs)
     first, second = _log_entropy(l00, l01), _log_entropy(l10, l11)
     h0, h1, bias = np.exp(first), np.exp(second), sign * np.exp(size)
     c0 = (np.exp(l01) * h1 - np.exp(l11) * h0) / bias
@@ -85,9 +101,26 @@ def _log_asymmetric_gap(logs: Floats) -> Floats:
     return np.where(mean < -45, mean, muroga) - _LN_LN2
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def inverse_binary_entropy(entropy: ArrayLike) -> Real:
-    """The probability from 0 to 1/2 whose entropy is `entropy` bits.
+    """Return the probability p from 0 to 1/2 for which H(p) is `entropy`.
+
+    A binary symmetric channel of capacity C has the crossover whose entropy is 1 - C.
+
+    Parameters
+    ----------
+    entropy
+        The binary entropy, in bits.
+
+    Returns
+    -------
+    float or ndarray
+        The probability.
+
+    Raises
+    ------
+    ValueError
+        If `entropy` lies outside [0, 1].
 
     Examples
     --------
@@ -101,26 +134,25 @@ def inverse_binary_entropy(entropy: ArrayLike) -> Real:
         p = p - (entr(p) - xlog1py(1 - p, -p) - nats) / (np.log1p(-p) - np.log(p))
         bias = bias - (bias**2 * _over_square(bias) - deficit) / np.arctanh(bias)
     low, high = np.where(p > 0, p, 0.0), np.where(bits < 1, (1 - bias) / 2, 0.5)
-    return scalar_or_array(np.where(bits < 0.6, low, high))
+    return logarithms.scalar_or_array(np.where(bits < 0.6, low, high))
 
 
 def log_information(logs: Floats, prior: Real) -> Floats:
-    """ln of the mutual information in bits, when the input is 1 with probability `prior`."""
+    """Return ln of the mutual information in bits, when the input is 1 with probability `prior`."""
     zero, one = np.log1p(-prior), np.log(prior)
     from_zero, from_one = _log_divergences(logs, zero, one)
     total = np.logaddexp(zero + from_zero, one + from_one) - _LN_LN2
-    return np.where(
-        (logs[..., BIAS_SIGN] != 0) & (prior > 0) & (prior < 1), np.minimum(total, 0), -np.inf
-    )
+    some = (logs[..., BIAS_SIGN] != 0) & (prior > 0) & (prior < 1)
+    return np.where(some, np.minimum(total, 0), -np.inf)
 
 
 def best_prior(logs: Floats) -> Floats:
-    """The probability of sending 1 that reaches capacity.
+    """Return the probability of sending 1 that reaches capacity.
 
     The output is then equally far, in divergence, from both rows of the matrix. The difference
     of those divergences is linear in the output's log-odds, so one step from 1/2 is exact.
     """
-    l00, l01, l10, l11, size, sign = unpack(logs)
+    l00, l01, l10, l11, size, sign = logarithms.unpack(logs)
     zero, one = np.logaddexp(l00, l10) - LN2, np.logaddexp(l01, l11) - LN2
     from_zero, from_one = _log_divergences(logs, -LN2, -LN2)
     scale = zero + one - 2 * size
@@ -132,23 +164,26 @@ def best_prior(logs: Floats) -> Floats:
 
 
 def _log_entropy(first: Real, second: Real) -> Floats:
-    """ln of the entropy in nats, from ln p and ln(1 - p)."""
+    """Return ln of the binary entropy in nats, from ln p and ln(1 - p)."""
     small = np.minimum(first, second)
     p = np.maximum(np.exp(small), 1e-300)
     return np.asarray(small + np.log(-np.maximum(small, -1e308) - (1 - p) * np.log1p(-p) / p))
 
 
 def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Floats, ...]:
-    """ln of each row's divergence from the output, given ln of the two input probabilities."""
-    rows, priors = logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2), pack(zero, one)[..., None]
+    """Return ln of each row's divergence from the output, given ln of the two priors."""
+    rows, priors = (
+        logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2),
+        logarithms.pack(zero, one)[..., None],
+    )
     output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
     distance = logs[..., LOG_BIAS, None, None] + priors[..., ::-1, :]
     terms = _log_excess(rows, output, distance, logs[..., BIAS_SIGN, None, None] * _DIAGONAL)
-    return unpack(np.logaddexp(terms[..., 0], terms[..., 1]))
+    return logarithms.unpack(np.logaddexp(terms[..., 0], terms[..., 1]))
 
 
 def _log_excess(x: Real, y: Real, distance: Real, sign: Real) -> Floats:
-    """ln(X ln(X/Y) - X + Y), which is never negative, from ln X, ln Y and ln|X - Y|."""
+    """Return ln(X ln(X/Y) - X + Y), from ln X, ln Y, and ln|X - Y| with its sign."""
     t = sign * np.exp(distance - y)
     series = 1 / 2 - t * (
         1 / 6 - t * (1 / 12 - t * (1 / 20 - t * (1 / 30 - t * (1 / 42 - t / 56))))

@@ -1,4 +1,12 @@
-"""Channels in series."""
+"""Channels in series.
+
+The matrices of the stages multiply, and so do their biases 1 - p01 - p10. Two symmetric stages
+with crossovers p and q err when exactly one of them flips the bit. In plain code:
+
+>>> p, q = 0.25, 0.125
+>>> p * (1 - q) + q * (1 - p), cascade([p, q])
+(0.3125, BSC(crossover=0.3125))
+"""
 
 from typing import Any, overload
 
@@ -13,7 +21,7 @@ from channels.protocol import Channels, as_binary
 
 
 def _join(first: Floats, second: Floats) -> Floats:
-    """Two stages: the matrices multiply, and so do the biases."""
+    """Return the `logs` of two stages in series. Their matrices and their biases multiply."""
     a00, a01, a10, a11, a_size, a_sign = unpack(first)
     b00, b01, b10, b11, b_size, b_sign = unpack(second)
     l00, l01 = np.logaddexp(a00 + b00, a01 + b10), np.logaddexp(a00 + b01, a01 + b11)
@@ -27,16 +35,34 @@ def cascade(channels: DiscreteChannel, *, count: int | None = None) -> DiscreteC
 def cascade(channels: Channels, *, count: ArrayLike | None = None) -> BinaryChannel: ...
 @ignore_float_errors
 def cascade(channels: Channels, *, count: ArrayLike | None = None) -> Any:
-    """The one channel that behaves like independent stages, each feeding the next.
+    """Return the one channel that behaves like independent stages, each feeding the next.
+
+    Its matrix is the product of theirs. For symmetric stages with crossovers p1, ..., pn, that
+    gives the crossover p with::
+
+        1 - 2p = (1 - 2 p1) × ... × (1 - 2 pn)
 
     Parameters
     ----------
     channels
-        The stages in order: a sequence of channels or crossovers, or an array of either, whose
-        last axis is combined. A channel with a real output is taken by its hard decision. If any
-        stage is a `DiscreteChannel`, the matrices multiply and the result is one too.
+        The stages in order: a sequence of channels or crossovers, or an array of either, whose last
+        axis is combined. A channel with a real output is taken by its hard decision.
     count
         Repeat one channel this many times instead, from 0 to 1e15. Arrays broadcast.
+
+    Returns
+    -------
+    BinaryChannel or DiscreteChannel
+        The whole series. It is a `DiscreteChannel` if any stage is one.
+
+    Raises
+    ------
+    ValueError
+        If there is no stage, `count` is out of range, or neighbouring stages do not fit.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 19.1.
 
     Examples
     --------
@@ -70,9 +96,10 @@ def cascade(channels: Channels, *, count: ArrayLike | None = None) -> Any:
 
 
 def _repeat(logs: Floats, count: Floats) -> Floats:
-    """`count` equal stages, taken in pairs because a pair's bias b is never negative.
+    """Return the `logs` of `count` equal stages.
 
-    Over m pairs each flip probability grows by the factor 1 + b + ... + b^(m-1).
+    They are taken in pairs, because a pair's bias b is never negative. Over m pairs, each flip
+    probability grows by the factor 1 + b + ... + b^(m-1).
     """
     _, l01, l10, _, size, sign = unpack(_join(logs, logs))
     pairs, odd = np.divmod(count, 2)

@@ -20,7 +20,7 @@ from channels.winner import winner_take_all
 
 
 class Outcome(NamedTuple):
-    """The decision of one rule at one width. `relative_error` bounds that of its crossover."""
+    """The decision of one rule at one width, with a bound on its crossover's relative error."""
 
     rule: str
     width: int
@@ -44,9 +44,11 @@ class Comparison:
         return [outcome._asdict() for outcome in self.outcomes]
 
     def __repr__(self) -> str:
+        """Return a short description."""
         return f"Comparison(rules={self.rules}, widths={len(self.widths)})"
 
     def __str__(self) -> str:
+        """Return the table of errors, with a row for each width."""
         rows = [["width", *self.rules]]
         for place, width in enumerate(self.widths):
             errors = (outcome.log_crossover for outcome in self.outcomes[place :: len(self.widths)])
@@ -56,6 +58,7 @@ class Comparison:
 
 
 def _hard_vote(channel: Channels | Evidence, *, count: ArrayLike) -> BinaryChannel:
+    """Return the majority of the hard decisions of `count` copies of one input."""
     if not isinstance(channel, Evidence):
         return majority(channel, count=count)
     stages = [stage.hard() for stage in (channel.before, channel.channel) if stage is not None]
@@ -73,10 +76,35 @@ _RULES: dict[str, Any] = {
 def compare_rules(
     channel: Inputs, widths: ArrayLike, *, rules: Sequence[str] = tuple(_RULES)
 ) -> Comparison:
-    """The error and capacity of each rule's decision on so many independent copies of `channel`.
+    """Return the error and capacity of each rule's decision on copies of one channel.
 
-    `"hard"` is the majority of the copies' hard decisions. The capacity is that of the bit decided,
-    for every rule.
+    The copies are independent, and the capacity is that of the bit decided, for every rule.
+
+    Parameters
+    ----------
+    channel
+        One channel, crossover or `Evidence`.
+    widths
+        The numbers of copies to try.
+    rules
+        Some of `"hard"` (`majority`), `"soft"` (`soft_vote`), `"likelihood"` (`likelihood_vote`)
+        and `"winner"` (`winner_take_all`).
+
+    Returns
+    -------
+    Comparison
+        The outcomes, which print as a table of errors. Its `records` load into pandas.
+
+    Raises
+    ------
+    ValueError
+        If `channel` is an array, a width is not a positive whole number, or a rule is unknown.
+    TooCostlyError
+        If a rule cannot be computed exactly for this channel.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 12 and 13.2.
 
     Examples
     --------

@@ -8,24 +8,36 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincc
 
 from channels.binomial import Coin, log_split
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, common_shape, probabilities, require, whole
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LOG_ROWS,
-    complement,
-    ignore_float_errors,
-    scalar_or_array,
-    unpack,
-)
+from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS
 from channels.numerics.summation import log_sum_range
 from channels.protocol import Channels, as_binary
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
-    """The error of a majority of infinitely many correlated voters, which no width removes.
+    """Return the error of a majority of infinitely many correlated voters.
 
-    It is the probability that their shared flip probability exceeds 1/2.
+    No width removes it. The voters share one flip probability, which is beta-distributed with
+    shapes ps and (1 - p)s for s = 1/ρ - 1. The floor is the chance that it exceeds 1/2.
+
+    Parameters
+    ----------
+    crossover
+        Each voter's crossover p, or its symmetric channel.
+    correlation
+        The pairwise correlation ρ of the voters' flips, from 0 to 1.
+
+    Returns
+    -------
+    float or ndarray
+        The error that remains.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or the channel is not symmetric.
 
     Examples
     --------
@@ -34,17 +46,36 @@ def error_floor(crossover: Channels, correlation: ArrayLike) -> Real:
     """
     logs, rho = symmetric_logs(crossover), probabilities(correlation, "correlation")
     common_shape(crossover=logs.shape[:-1], correlation=rho.shape)
-    q, p = unpack(np.exp(logs[..., LOG_ROWS[0]]))
+    q, p = logarithms.unpack(np.exp(logs[..., LOG_ROWS[0]]))
     spread = (rho > 0) & (p != q)
     size = np.where(spread, _size(rho), 1)  # SciPy 1.15 takes minutes on two huge, equal shapes.
     floor = np.where(size * p * q > 0, betaincc(p * size, q * size, 0.5), p)
     floor = np.where(rho == 1, p, floor)
-    return scalar_or_array(np.where(spread, floor, (1 - logs[..., BIAS_SIGN]) / 2))
+    return logarithms.scalar_or_array(np.where(spread, floor, (1 - logs[..., BIAS_SIGN]) / 2))
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) -> Floats:
-    """ln P(0 flips), ..., ln P(`count` flips) among equal voters, along a new last axis.
+    """Return the logarithms of the beta-binomial distribution of the number of flips.
+
+    Parameters
+    ----------
+    crossover
+        Each voter's crossover p, or its symmetric channel.
+    count
+        The number of voters, up to 1e7.
+    correlation
+        The pairwise correlation ρ of the voters' flips, from 0 to 1.
+
+    Returns
+    -------
+    ndarray
+        ln P(0 flips), ..., ln P(`count` flips), along a new last axis.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or the channel is not symmetric.
 
     Examples
     --------
@@ -52,7 +83,7 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
     array([0.25, 0.25, 0.25, 0.25])
     """
     n = whole(count, "count", low=0, high=10**7)
-    log_q, log_p, *_ = unpack(symmetric_logs(crossover))
+    log_q, log_p, *_ = logarithms.unpack(symmetric_logs(crossover))
     rho = probabilities(correlation, "correlation")[..., None]
     coin, flips = Coin.from_logs(log_p[..., None], log_q[..., None]), np.arange(float(n) + 1)
     independent = log_split(flips, n - flips, coin.log_p, coin.log_q, coin.excess(flips, n))
@@ -62,8 +93,8 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
 
 
 def symmetric_logs(channel: Channels) -> Floats:
-    """The `logs` of a channel that may be given a correlation."""
-    _, l01, l10, *_ = unpack(logs := as_binary(channel).logs)
+    """Return the `logs` of a channel, which must be symmetric to be given a correlation."""
+    _, l01, l10, *_ = logarithms.unpack(logs := as_binary(channel).logs)
     require(np.exp(l10), l01 == l10, "p10", "equal p01 for voters to have a correlation")
     return logs
 
@@ -71,7 +102,7 @@ def symmetric_logs(channel: Channels) -> Floats:
 def log_correlated_tails(
     k: Floats, n: Floats, coin: Coin, correlation: Floats
 ) -> tuple[Floats, Floats]:
-    """ln P(X < k) and ln P(X ≥ k) for beta-binomial counts. The arguments share one shape."""
+    """Return ln P(X < k) and ln P(X ≥ k) for beta-binomial counts, all of one shape."""
     shape, rows = k.shape, k.size
     k, n, rho, coin = k.ravel(), n.ravel(), correlation.ravel(), Coin(*(x.ravel() for x in coin))
     k = np.clip(k, 0, n + 1)
@@ -81,23 +112,27 @@ def log_correlated_tails(
         return np.asarray(_log_pmf(j, n[row], coin.take(row), rho[row]))[:, None]
 
     sums = log_sum_range(term, np.append(0 * k, k), np.append(k - 1, n), 1)
-    return complement(*sums.reshape(2, *shape))
+    return logarithms.complement(*sums.reshape(2, *shape))
 
 
 def _size(correlation: Floats) -> Floats:
-    """The sum of the beta's shapes, kept where floats can tell it from 0 and from infinity."""
+    """Return the sum of the beta's shapes, kept where floats can tell it from 0 and infinity."""
     return np.clip((1 - correlation) / correlation, 1e-25, 1e100)
 
 
 def _log_pmf(j: Floats, n: Floats, coin: Coin, correlation: Floats) -> Floats:
-    """By Bayes' rule, likelihood × prior / posterior at any point: here the posterior mean."""
+    """Return ln P(`j` flips among `n`).
+
+    By Bayes' rule that is likelihood × prior / posterior at any value of the shared flip
+    probability. The value taken here is the posterior mean.
+    """
     size = _size(correlation)
     log_a, log_b = coin.log_p + np.log(size), coin.log_q + np.log(size)
     a, b = size * np.exp(coin.log_p), size * np.exp(coin.log_q)
     log_heads, log_tails = np.log(j), np.log(n - j)
     log_x = np.logaddexp(log_heads, log_a) - np.log(n + size)
     log_y = np.logaddexp(log_tails, log_b) - np.log(n + size)
-    log_x, log_y = complement(log_x, log_y)
+    log_x, log_y = logarithms.complement(log_x, log_y)
     excess = coin.excess(j, n) * (size / (n + size))
     return (
         log_split(j, n - j, log_x, log_y, excess)

@@ -24,7 +24,18 @@ SUM_TOLERANCE = 1e-9
 class DiscreteChannel:
     """A memoryless channel whose `matrix[i, j]` is P(output j given input i).
 
-    Each row must sum to 1 within 1e-9. The channel keeps a read-only copy.
+    Its capacity is the largest mutual information I(X; Y) over the distributions of the input X.
+
+    Parameters
+    ----------
+    matrix
+        A row for each input and a column for each output. Each row must sum to 1 within 1e-9. The
+        channel keeps a read-only copy.
+
+    Raises
+    ------
+    ValueError
+        If the matrix is not a table of probabilities whose rows sum to 1.
 
     Examples
     --------
@@ -60,9 +71,24 @@ class DiscreteChannel:
 
     @classmethod
     def erasure(cls, probability: float, *, crossover: float = 0.0) -> Self:
-        """Return the channel that erases a bit with `probability`, and else may flip it.
+        """Return the channel that erases a bit, and may flip one that it does not erase.
 
-        Its outputs are 0, 1 and erased, in that order.
+        Parameters
+        ----------
+        probability
+            The probability of an erasure.
+        crossover
+            The probability that a bit that is not erased is flipped.
+
+        Returns
+        -------
+        DiscreteChannel
+            The channel, whose outputs are 0, 1 and erased, in that order.
+
+        Raises
+        ------
+        ValueError
+            If a probability lies outside [0, 1].
 
         Examples
         --------
@@ -75,17 +101,21 @@ class DiscreteChannel:
         return cls([[right, wrong, lost], [wrong, right, lost]])
 
     def __eq__(self, other: object) -> bool:
+        """Compare two channels by value."""
         if not isinstance(other, DiscreteChannel):
             return NotImplemented
         return np.array_equal(self.matrix, other.matrix)
 
     def __hash__(self) -> int:
+        """Hash the channel by value."""
         return hash((self.matrix.shape, self.matrix.tobytes()))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Floats]]:
+        """Pickle and copy the channel so that its arrays stay read-only."""
         return type(self), (self.matrix,)  # A copied array would be writeable again.
 
     def __repr__(self) -> str:
+        """Return a short description."""
         if self.matrix.size <= 16:
             return f"DiscreteChannel({self.matrix.tolist()})"
         return "DiscreteChannel(<{} inputs, {} outputs>)".format(*self.matrix.shape)
@@ -117,7 +147,22 @@ class DiscreteChannel:
         return self._optimum.prior.copy()
 
     def mutual_information(self, prior: ArrayLike) -> float:
-        """Return the bits that one use carries when input i is sent with probability `prior[i]`.
+        """Return the information I(X; Y) = H(Y) - H(Y | X) that one use carries.
+
+        Parameters
+        ----------
+        prior
+            The probability of each input.
+
+        Returns
+        -------
+        float
+            The mutual information in bits.
+
+        Raises
+        ------
+        ValueError
+            If `prior` is not a distribution over the inputs.
 
         Examples
         --------
@@ -138,9 +183,19 @@ class DiscreteChannel:
 
     @ignore_float_errors
     def hard(self) -> BinaryChannel:
-        """Return the binary channel that guesses the likelier of two inputs from the output.
+        """Return the decision for the likelier of two inputs.
 
         A fair coin decides where the two are equally likely.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel from the input to that decision.
+
+        Raises
+        ------
+        ValueError
+            If the channel has other than two inputs.
 
         Examples
         --------
@@ -177,13 +232,57 @@ class DiscreteChannel:
         return log_ratio_of(np.log(zero), np.log(one), np.log(abs(one - zero)), np.sign(one - zero))
 
     def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
-        """Draw the number of an output for each of `bits`."""
+        """Send bits through a channel with two inputs.
+
+        Parameters
+        ----------
+        bits
+            The bits that are sent, as zeros and ones.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray
+            The number of an independent output for each bit.
+
+        Raises
+        ------
+        ValueError
+            If the channel has other than two inputs.
+
+        Examples
+        --------
+        >>> DiscreteChannel.erasure(1).sample([0, 1], np.random.default_rng(0))
+        array([2., 2.])
+        """
         sent = symbols(bits, "bits")
         zero, one = (rng.choice(len(row), sent.shape, p=row) for row in self._two_rows())
         return np.where(sent, one, zero).astype(np.float64)
 
     def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
-        """Return ln P(observed | 1) - ln P(observed | 0) for the numbers of outputs."""
+        """Return ln P(observed | 1) - ln P(observed | 0).
+
+        Parameters
+        ----------
+        observed
+            The numbers of the outputs.
+
+        Returns
+        -------
+        ndarray
+            The ratio for each output.
+
+        Raises
+        ------
+        ValueError
+            If the channel has other than two inputs.
+
+        Examples
+        --------
+        >>> DiscreteChannel.erasure(0.5, crossover=0.1).log_likelihood_ratio([0, 1, 2]).round(3)
+        array([-2.197,  2.197,  0.   ])
+        """
         return self.symbol_ratios[symbols(observed, "observed", self.matrix.shape[1])]
 
     def _two_rows(self) -> Floats:

@@ -15,7 +15,7 @@ from channels.protocol import Channel, SoftChannel
 
 
 def rule_score(rule: str, log_ratio: Floats) -> Floats:
-    """What a log-likelihood ratio adds to the sum of a `"soft"` or `"likelihood"` vote."""
+    """Return what a log-likelihood ratio adds to a `"soft"` or a `"likelihood"` vote."""
     if rule not in ("soft", "likelihood"):
         raise ValueError(f"rule must be 'soft' or 'likelihood', got {rule!r}")
     return np.tanh(log_ratio / 2) if rule == "soft" else log_ratio
@@ -25,6 +25,10 @@ def rule_score(rule: str, log_ratio: Floats) -> Floats:
 class Evidence:
     """An input that carries a bit through `before`, then through `channel`.
 
+    A soft rule judges the output y by the whole path. With b the matrix of `before`::
+
+        p(y | x) = b[x, 0] p(y | 0 reaches the channel) + b[x, 1] p(y | 1 reaches the channel)
+
     Parameters
     ----------
     channel
@@ -33,6 +37,13 @@ class Evidence:
         A binary channel that the bit passes first, if any.
     failure
         The probability that the input is silent, when it adds 0.
+
+    Raises
+    ------
+    TypeError
+        If `channel` is no channel, or `before` is no binary channel.
+    ValueError
+        If a discrete channel has other than two inputs, or `failure` lies outside [0, 1].
 
     Examples
     --------
@@ -49,6 +60,7 @@ class Evidence:
     failure: float = 0.0
 
     def __post_init__(self) -> None:
+        """Check the arguments."""
         if not callable(getattr(self.channel, "hard", None)) or isinstance(self.channel, type):
             raise TypeError(f"channel must be a channel, got {self.channel!r:.80}")
         if isinstance(self.channel, DiscreteChannel) and len(self.channel.matrix) != 2:
@@ -60,9 +72,23 @@ class Evidence:
             object.__setattr__(self, "failure", failure)
 
     def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
-        """ln P(observed | 1) - ln P(observed | 0) for bits, symbol numbers or real values.
+        """Return ln p(observed | 1) - ln p(observed | 0) for the bit that enters `before`.
 
-        It is infinite for a conclusive observation, and 0 for one that cannot occur.
+        Parameters
+        ----------
+        observed
+            Outputs of `channel`: bits, the numbers of symbols, or real values.
+
+        Returns
+        -------
+        ndarray
+            The ratios. One is infinite for a conclusive output, and 0 for an impossible one.
+
+        Examples
+        --------
+        >>> from channels import BSC
+        >>> Evidence(BSC(0), before=BSC(0.1)).log_likelihood_ratio([0, 1]).round(4)
+        array([-2.1972,  2.1972])
         """
         channel = self.channel
         if isinstance(channel, BinaryChannel | DiscreteChannel):  # Each symbol is judged once.
@@ -73,7 +99,31 @@ class Evidence:
         return seen_through(self.before, reader.log_likelihood_ratio(numbers(observed, "observed")))
 
     def score(self, rule: str, observed: ArrayLike) -> Floats:
-        """What the input adds to a vote: the posterior difference, or the log-likelihood ratio."""
+        """Return what the input adds to a vote, given its log-likelihood ratio L.
+
+        Parameters
+        ----------
+        rule
+            `"soft"` for the posterior difference tanh(L / 2), or `"likelihood"` for L itself.
+        observed
+            Outputs of `channel`: bits, the numbers of symbols, or real values.
+
+        Returns
+        -------
+        ndarray
+            The score of each output.
+
+        Raises
+        ------
+        ValueError
+            If `rule` is neither of the two.
+
+        Examples
+        --------
+        >>> from channels import BSC
+        >>> Evidence(BSC(0.1)).score("soft", [0, 1]).round(4)
+        array([-0.8,  0.8])
+        """
         return rule_score(rule, self.log_likelihood_ratio(observed))
 
 

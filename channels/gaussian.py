@@ -20,7 +20,25 @@ _FIELDS = ("mean0", "mean1", "var0", "var1")
 class GaussianChannel:
     """A channel whose output is N(mean0, var0) given a 0, and N(mean1, var1) given a 1.
 
-    Arrays broadcast, and make an array of channels, which has a `shape` and can be indexed.
+    With equal variances, its hard decision errs with probability Q(√snr), where Q is the normal
+    tail and snr = (mean1 - mean0)² / (4 variance). Arrays broadcast to an array of channels, which
+    has a `shape` and can be indexed.
+
+    Parameters
+    ----------
+    mean0, mean1
+        The mean of the output given a 0, and given a 1.
+    var0, var1
+        The variance of the output given a 0, and given a 1.
+
+    Raises
+    ------
+    ValueError
+        If a mean is not finite, a variance is not positive, or the shapes do not broadcast.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 4 and 4.1.
 
     Examples
     --------
@@ -41,18 +59,38 @@ class GaussianChannel:
         values: Any = mean0, mean1, var0, var1
         floats = type(mean0) is type(mean1) is type(var0) is type(var1) is float
         if not (floats and math.isfinite(sum(values)) and min(values[2:]) > 0):
-            checks = zip((finite, finite, positive, positive), values, _FIELDS, strict=True)
-            arrays = {name: check(value, name) for check, value, name in checks}
+            tests = zip((finite, finite, positive, positive), values, _FIELDS, strict=True)
+            arrays = {name: check(value, name) for check, value, name in tests}
             shape = common_shape(**{name: x.shape for name, x in arrays.items()})
-            values = [
-                np.broadcast_to(x.copy(), shape) if shape else float(x) for x in arrays.values()
-            ]
+            copies = (x.copy() for x in arrays.values())
+            values = [np.broadcast_to(x, shape) if shape else float(x) for x in copies]
         for name, value in zip(_FIELDS, values, strict=True):
             object.__setattr__(self, name, value)
 
     @staticmethod
     def antipodal(variance: ArrayLike) -> "GaussianChannel":
-        """The channel with means -1 and +1, whose signal-to-noise ratio is 1 / `variance`."""
+        """Return the channel with means -1 and +1.
+
+        Parameters
+        ----------
+        variance
+            The variance of the noise.
+
+        Returns
+        -------
+        GaussianChannel
+            The channel, whose signal-to-noise ratio is 1 / `variance`.
+
+        Raises
+        ------
+        ValueError
+            If `variance` is not positive and finite.
+
+        Examples
+        --------
+        >>> GaussianChannel.antipodal(4).snr
+        0.25
+        """
         if not (type(variance) is float and 0 < variance < math.inf):
             variance = positive(variance, "variance")
         return GaussianChannel(-1.0, 1.0, variance, variance)
@@ -64,7 +102,7 @@ class GaussianChannel:
 
     @property
     def snr(self) -> Real:
-        """Half the distance between the means, squared, over the mean variance."""
+        """The signal-to-noise ratio: (half the distance of the means)² / the mean variance."""
         half = self.mean1 / 2 - self.mean0 / 2
         return half * (half / (self.var0 + (self.var1 - self.var0) / 2))
 
@@ -91,9 +129,19 @@ class GaussianChannel:
         return self.hard().log_crossover
 
     def hard(self) -> BinaryChannel:
-        """The decision for the likelier bit.
+        """Return the decision for the likelier bit.
 
-        Unequal variances give it two thresholds, and identical classes a fair coin.
+        Unequal variances give it two thresholds, and identical classes leave it to a fair coin.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel from the input to that decision.
+
+        Examples
+        --------
+        >>> round(GaussianChannel.antipodal(1).hard().crossover, 6)
+        0.158655
         """
         narrow, wide, bias = Overlap.of(*self._values()).hard_logs()
         wide_is_one = self.var1 >= self.var0
@@ -110,13 +158,46 @@ class GaussianChannel:
         return bool(np.all(self.var0 == self.var1))
 
     def sample(self, bits: ArrayLike, rng: np.random.Generator) -> Floats:
-        """Draw an output for each of `bits`."""
+        """Send bits through the channel.
+
+        Parameters
+        ----------
+        bits
+            The bits that are sent, as zeros and ones.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray
+            An independent real output for each bit.
+
+        Examples
+        --------
+        >>> GaussianChannel.antipodal(1e-6).sample([0, 1], np.random.default_rng(0)).round(1)
+        array([-1.,  1.])
+        """
         sent = symbols(bits, "bits")
         variance = np.where(sent, self.var1, self.var0)
         return np.asarray(rng.normal(np.where(sent, self.mean1, self.mean0), np.sqrt(variance)))
 
     def log_likelihood_ratio(self, y: ArrayLike) -> Floats:
-        """ln p(y | 1) - ln p(y | 0), without forming either density.
+        """Return ln p(y | 1) - ln p(y | 0), without forming either density.
+
+        Parameters
+        ----------
+        y
+            The outputs.
+
+        Returns
+        -------
+        ndarray
+            The ratio for each output.
+
+        Raises
+        ------
+        ValueError
+            If `y` is not finite.
 
         Examples
         --------
@@ -139,11 +220,13 @@ class GaussianChannel:
         return self.mean0, self.mean1, self.var0, self.var1
 
     def __getitem__(self, index: Any) -> "GaussianChannel":
+        """Return the channels at this index of an array of them."""
         if not self.shape:
             raise TypeError(f"only an array of channels can be indexed, got {self!r}")
         return GaussianChannel(*(np.asarray(field)[index] for field in self._values()))
 
     def __eq__(self, other: object) -> bool:
+        """Compare two channels by value."""
         if not isinstance(other, GaussianChannel):
             return NotImplemented
         if not (self.shape or other.shape):
@@ -151,10 +234,12 @@ class GaussianChannel:
         return np.array_equal(np.array(self._values()), np.array(other._values()))
 
     def __hash__(self) -> int:
+        """Hash the channel by value."""
         values = self._values()
         return hash((np.array(values) + 0.0).tobytes() if self.shape else values)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy the channel so that its arrays stay read-only."""
         return GaussianChannel, self._values()  # So that a copy's arrays are read-only too.
 
 

@@ -23,7 +23,7 @@ _NODES, _WEIGHTS = normal.panels(np.linspace(0, 1, 33))
 
 
 def log_sides(level: Real, mean: Real, deviation: Real, signed: bool) -> tuple[Floats, Floats]:
-    """ln P(below `level`) and ln P(above it) for a normal value, or for its magnitude."""
+    """Return ln P(below `level`) and ln P(above it) for a normal value or its magnitude."""
     if signed:
         z = (level - mean) / deviation
         far = log_ndtr(-np.abs(z))
@@ -53,7 +53,7 @@ def window(log_curve: Callable[[Floats], Floats], low: float, high: float) -> tu
 
 
 def _rule(log_curve: Callable[[Floats], Floats], low: float, high: float) -> tuple[Floats, Floats]:
-    """Nodes and weights that average over a density, which need not be normalised."""
+    """Return nodes and weights that average over a density, which need not be normalised."""
     low, high = window(log_curve, low, high)
     nodes = low + (high - low) * _NODES
     logs = log_curve(nodes)
@@ -63,18 +63,33 @@ def _rule(log_curve: Callable[[Floats], Floats], low: float, high: float) -> tup
 
 @dataclass(frozen=True)
 class OrderStatistic:
-    """The value at `rank` among `count` independent normal values (thesis Eq. 54 and 67).
+    """The value at `rank` among `count` independent normal values.
+
+    If one value, or its magnitude, has the density f and the distribution function F, then rank r
+    of n has the density::
+
+        r C(n, r) f(x) F(x)^(r - 1) (1 - F(x))^(n - r)
 
     Parameters
     ----------
     count
         How many values there are, up to 1e9.
     rank
-        From 1 for the smallest to `count` for the largest, which is the default.
+        The place in order, from 1 for the smallest to `count` for the largest, which is the
+        default.
     location, scale
         The mean and the standard deviation of each value.
     signed
         Whether to rank the values themselves. By default their magnitudes are ranked.
+
+    Raises
+    ------
+    ValueError
+        If `count` or `rank` is out of range, or `scale` is not positive.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 54 and 67.
 
     Examples
     --------
@@ -92,6 +107,7 @@ class OrderStatistic:
     signed: bool = False
 
     def __post_init__(self) -> None:
+        """Check the arguments."""
         count = int(single(whole(self.count, "count", 1, MAX_COUNT), "count"))
         rank = count if self.rank is None else self.rank
         rank = int(single(whole(rank, "rank", 1, count), "rank"))
@@ -101,14 +117,14 @@ class OrderStatistic:
 
     @property
     def _lower(self) -> int:
-        """How many values lie below this one."""
+        """The number of values that lie below this one."""
         return (self.rank or self.count) - 1
 
     def _sides(self, x: Floats) -> tuple[Floats, Floats]:
         return log_sides(x, self.location, self.scale, self.signed)
 
     def _log_parent(self, x: Floats) -> Floats:
-        """The log density of one value, or of its magnitude."""
+        """Return the log density of one value, or of its magnitude."""
         log = normal.log_density((x - self.location) / self.scale)
         if not self.signed:
             mirror = normal.log_density((x + self.location) / self.scale)
@@ -127,12 +143,44 @@ class OrderStatistic:
 
     @ignore_float_errors
     def log_density(self, x: ArrayLike) -> Real:
-        """The natural logarithm of `density`."""
+        """Return the natural logarithm of `density`, which does not underflow.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The logarithm at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).log_density(50), 3)
+        -1249.82
+        """
         return scalar_or_array(self._log_density(_points(x)))
 
     @ignore_float_errors
     def log_cdf(self, x: ArrayLike) -> Real:
-        """The natural logarithm of `cdf`, which does not underflow."""
+        """Return the natural logarithm of `cdf`, which does not underflow.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The logarithm at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).log_cdf(-50), 3)
+        -3764.494
+        """
         below, above = self._sides(_points(x))
         if self.rank == self.count:
             return scalar_or_array(self.count * below)
@@ -140,7 +188,23 @@ class OrderStatistic:
 
     @ignore_float_errors
     def log_tail(self, x: ArrayLike) -> Real:
-        """The natural logarithm of `tail`, which does not underflow."""
+        """Return the natural logarithm of `tail`, which does not underflow.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The logarithm at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).log_tail(50), 3)
+        -1253.733
+        """
         below, above = self._sides(_points(x))
         if self.rank != self.count:
             return log_binomial_tails(self._lower + 1, self.count, below, above)[0]
@@ -149,15 +213,63 @@ class OrderStatistic:
         return scalar_or_array(np.where(above < -100, math.log(self.count) + above, some))
 
     def density(self, x: ArrayLike) -> Real:
-        """The probability density at `x`."""
+        """Return the probability density at `x`.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The density at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).density(0), 6)
+        0.299207
+        """
         return scalar_or_array(np.exp(self.log_density(x)))
 
     def cdf(self, x: ArrayLike) -> Real:
-        """The probability of a value of at most `x`."""
+        """Return the probability of a value of at most `x`.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The probability at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).cdf(0), 6)
+        0.125
+        """
         return scalar_or_array(np.exp(self.log_cdf(x)))
 
     def tail(self, x: ArrayLike) -> Real:
-        """The probability of a value above `x`, with its digits however small it is."""
+        """Return the probability of a value above `x`.
+
+        Parameters
+        ----------
+        x
+            The points.
+
+        Returns
+        -------
+        float or ndarray
+            The probability at each point.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).tail(0), 6)
+        0.875
+        """
         return scalar_or_array(np.exp(self.log_tail(x)))
 
     @cached_property
@@ -172,7 +284,7 @@ class OrderStatistic:
     @cached_property
     @ignore_float_errors
     def _average(self) -> tuple[Floats, Floats]:
-        """Nodes and weights for the standard statistic."""
+        """The nodes and weights that average over the standard statistic."""
         unit = self._standard[1]
         low = -12.0 if unit.signed else max(unit.location - 12, 0)
         return _rule(unit._log_density, low, unit.location + 14)
@@ -190,16 +302,52 @@ class OrderStatistic:
         return self.scale**2 * float(weights @ (nodes - weights @ nodes) ** 2)
 
     def moment(self, power: int) -> float:
-        """The expected value raised to `power`, from 0 to 10."""
+        """Return the expectation of a power of the value.
+
+        Parameters
+        ----------
+        power
+            A whole number from 0 to 10.
+
+        Returns
+        -------
+        float
+            The moment about 0.
+
+        Raises
+        ------
+        ValueError
+            If `power` is out of range.
+
+        Examples
+        --------
+        >>> round(OrderStatistic(3, signed=True).moment(2), 6)
+        1.275664
+        """
         nodes, weights = self._average
         exponent = int(single(whole(power, "power", 0, 10), "power"))
         return float(weights @ (self._standard[0] + self.scale * nodes) ** exponent)
 
     @ignore_float_errors
     def covariance(self, rank: int) -> float:
-        """The covariance with the value at another `rank` of the same sample.
+        """Return the covariance with the value at another rank of the same sample.
 
-        The k largest values are dependent: each is a floor for those above it.
+        The largest values are dependent, because each is a floor for those above it.
+
+        Parameters
+        ----------
+        rank
+            The other rank, from 1 to `count`.
+
+        Returns
+        -------
+        float
+            The covariance.
+
+        Raises
+        ------
+        ValueError
+            If `rank` is out of range.
 
         Examples
         --------
@@ -219,7 +367,7 @@ class OrderStatistic:
         return self.scale**2 * float(weights @ centred)
 
     def _parent_quantile(self, log_tail: Floats) -> Floats:
-        """The level that one standard value, or its magnitude, exceeds with this chance."""
+        """Return the level that one standard value, or its magnitude, exceeds with this chance."""
         if self.signed:
             return -ndtri_exp(log_tail)
         level = self.location - ndtri_exp(log_tail - LN2)

@@ -29,7 +29,19 @@ class Channel(Protocol):
     """
 
     def hard(self) -> BinaryChannel:
-        """Return the binary channel that guesses the input from the output."""
+        """Return the decision that guesses the input from the output.
+
+        Returns
+        -------
+        BinaryChannel
+            The channel from the input to that guess.
+
+        Examples
+        --------
+        >>> from channels import GaussianChannel
+        >>> round(GaussianChannel.antipodal(1).hard().crossover, 4)
+        0.1587
+        """
 
 
 @runtime_checkable
@@ -61,10 +73,44 @@ class SoftChannel(Channel, Protocol):
     """
 
     def sample(self, bits: Array, rng: np.random.Generator, /) -> Floats:
-        """Draw one independent output for each entry of an array of zeros and ones."""
+        """Send bits through the channel.
+
+        Parameters
+        ----------
+        bits
+            The bits that are sent, as zeros and ones.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray
+            An independent output for each bit.
+
+        Examples
+        --------
+        >>> BSC(0).sample(np.array([0, 1]), np.random.default_rng(0))
+        array([0., 1.])
+        """
 
     def log_likelihood_ratio(self, y: Floats, /) -> Floats:
-        """Return ln p(y | 1) - ln p(y | 0) for each entry of an array of outputs."""
+        """Return ln p(y | 1) - ln p(y | 0).
+
+        Parameters
+        ----------
+        y
+            An array of outputs.
+
+        Returns
+        -------
+        ndarray
+            The ratio for each output.
+
+        Examples
+        --------
+        >>> BSC(0.1).log_likelihood_ratio(np.array([0, 1])).round(4)
+        array([-2.1972,  2.1972])
+        """
 
 
 # A channel or a crossover, or an array or a sequence of either.

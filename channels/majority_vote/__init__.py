@@ -1,4 +1,17 @@
-"""Votes of hard decisions: majority, k-of-n, and weighted."""
+"""Votes of hard decisions: majority, k-of-n, and weighted.
+
+A majority of n voters, each wrong with probability p, errs when more than half of them do. For an
+odd n, in plain code:
+
+>>> from math import comb
+>>> n, p = 9, 0.1
+>>> error = sum(comb(n, k) * p**k * (1 - p) ** (n - k) for k in range(n // 2 + 1, n + 1))
+>>> round(error, 12), round(majority(p, count=n).crossover, 12)
+(0.00089092, 0.00089092)
+
+The modules of this package find such tails for any number of voters, equal or not, without
+underflow. `choice` lists the methods, and says when each is used.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,32 +25,13 @@ from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.choice import batch_vote, quick_equal_vote, quick_vote
 from channels.majority_vote.equal import equal_vote
 from channels.majority_vote.symmetric import symmetric_vote
-from channels.numerics.checks import (
-    Floats,
-    Indices,
-    Mask,
-    Real,
-    common_shape,
-    count_or_copies,
-    finite,
-    probabilities,
-    require,
-    whole,
-)
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LINEAR,
-    LOG_FLIPS,
-    LOG_ROWS,
-    MIRRORED_ROW,
-    ignore_float_errors,
-    pack,
-    scalar_or_array,
-    unpack,
-)
+from channels.numerics import checks, logarithms
+from channels.numerics.checks import Floats, Indices, Mask, Real
+from channels.numerics.logarithms import BIAS_SIGN, LINEAR, LOG_FLIPS, LOG_ROWS, MIRRORED_ROW
 from channels.numerics.ties import whole_cuts
 from channels.protocol import Channels, as_binary
 
+_ZERO, _ONE = np.broadcast_to(0.0, ()), np.broadcast_to(1.0, ())  # Defaults, which are read-only.
 _SCALARS = (int, float, np.integer)
 _MOST_SUMMED = 10**13  # Silent or correlated voters, whose number is summed over.
 
@@ -52,33 +46,47 @@ def majority(
     failure: ArrayLike = 0,
     correlation: ArrayLike = 0,
 ) -> BinaryChannel:
-    """The one channel that behaves like a vote among voters who all see the same bit.
+    """Return the one channel that behaves like a vote among voters who all see the same bit.
 
-    The vote is 1 when the sum of weight × (±1) exceeds `threshold`. A fair coin breaks a tie.
+    The vote is 1 when the sum of weight × (±1) exceeds `threshold`, and a fair coin breaks a tie.
+    For n independent voters with crossover p, its crossover is::
+
+        Σ over k > n/2 of C(n, k) p^k (1 - p)^(n - k), plus half the term for k = n/2
 
     Parameters
     ----------
     channels
-        The voters: a sequence of channels or crossovers, or an array of either, whose last axis
-        is combined. A channel with a real output votes with its hard decision.
+        The voters: a sequence of channels or crossovers, or an array of either, whose last axis is
+        combined. A channel with a real output votes with its hard decision.
     count
         Repeat one channel this many times instead, up to 1e15. All arguments then broadcast.
     copies
         How many independent voters each entry of `channels` stands for.
     threshold
-        One for each vote. For "at least k of n", give 2k - n - 1.
+        The sum that the vote must exceed. For "at least k of n", give 2k - n - 1.
     weights
         One finite number for each voter, or one for all.
     failure
-        The probability that a voter stays silent and adds 0; for each, or for all.
+        The probability that a voter stays silent and adds 0, for each voter or for all.
     correlation
-        With `count` and a symmetric channel, the pairwise correlation of the voters' flips,
-        which share one beta-distributed probability.
+        The pairwise correlation of the voters' flips, which then share one beta-distributed
+        probability. It needs `count` and a symmetric channel.
+
+    Returns
+    -------
+    BinaryChannel
+        The channel from the common bit to the result of the vote.
 
     Raises
     ------
+    ValueError
+        If there is no voter, an argument is out of range, or the shapes do not broadcast.
     TooCostlyError
         If the weights allow too many distinct sums, as more than about 40 unrelated ones do.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 1 and Sec. 6.2.
 
     Examples
     --------
@@ -95,22 +103,30 @@ def majority(
         logs = _shortcut(voters[0] if one_row else voters, count, threshold, failure)
         if logs is not None:
             return BinaryChannel.from_logs([logs] if one_row else logs)
+    checks.count_or_copies(count, copies)
+    options = {
+        "threshold": _ZERO if _is_zero(threshold) else checks.finite(threshold, "threshold"),
+        "weights": _ONE if weights is None else checks.finite(weights, "weights"),
+        "failure": _ZERO if _is_zero(failure) else checks.probabilities(failure, "failure"),
+    }
+    shared = _ZERO if _is_zero(correlation) else checks.probabilities(correlation, "correlation")
     if count is None:
-        if not _is_zero(correlation) and probabilities(correlation, "correlation").any():
+        if shared is not _ZERO and shared.any():
             raise ValueError(f"correlation needs one channel and a count, got {correlation!r:.80}")
-        return _listed(voters, copies, threshold, weights, failure)
-    count_or_copies(count, copies)
-    counts = whole(count, "count")
+        number = _ONE if copies is None else checks.whole(copies, "copies", low=0)
+        return _listed(voters, options.pop("threshold"), {"copies": number, **options})
     plain = weights is None and all(map(_is_zero, (threshold, failure, correlation)))
     if plain and isinstance(voters, BSC):
-        return _swept(voters, counts)
-    return _counted(voters, counts, threshold, weights, failure, correlation)
+        return _swept(voters, checks.whole(count, "count"))
+    return _counted(
+        voters, {"count": checks.whole(count, "count"), **options, "correlation": shared}
+    )
 
 
 def _shortcut(
     voters: BinaryChannel, count: object, threshold: object, failure: object
 ) -> list[float] | None:
-    """The `logs` of one everyday vote with valid options, without the cost of broadcasting."""
+    """Return the `logs` of one everyday vote without broadcasting, or None for any other."""
     if not (isinstance(threshold, _SCALARS) and isinstance(failure, _SCALARS)):
         return None
     shape, cut, silent = voters.shape, float(threshold), float(failure)
@@ -123,30 +139,18 @@ def _shortcut(
     return None
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def _swept(voter: BSC, count: Floats) -> BinaryChannel:
-    shape = common_shape(channels=voter.shape, count=count.shape)
+    """Return plain majorities of equal symmetric voters, for arrays of voters and counts."""
+    shape = checks.common_shape(channels=voter.shape, count=count.shape)
     logs = symmetric_vote(voter.broadcast_to(shape).reshape((-1,)), _spread(count, shape).ravel())
     return BinaryChannel.from_logs(logs.reshape(*shape, 6))
 
 
-@ignore_float_errors
-def _counted(
-    voter: BinaryChannel,
-    count: Floats,
-    threshold: ArrayLike,
-    weights: ArrayLike | None,
-    failure: ArrayLike,
-    correlation: ArrayLike,
-) -> BinaryChannel:
-    arguments = {
-        "count": count,
-        "threshold": finite(threshold, "threshold"),
-        "weights": np.ones(()) if weights is None else finite(weights, "weights"),
-        "failure": probabilities(failure, "failure"),
-        "correlation": probabilities(correlation, "correlation"),
-    }
-    shape = common_shape(channels=voter.shape, **{k: v.shape for k, v in arguments.items()})
+@logarithms.ignore_float_errors
+def _counted(voter: BinaryChannel, arguments: dict[str, Floats]) -> BinaryChannel:
+    """Return votes of copies of one voter. The checked arguments of `majority` broadcast."""
+    shape = checks.common_shape(channels=voter.shape, **{k: v.shape for k, v in arguments.items()})
     count, cut, weight, silent, shared = (_spread(x, shape).ravel() for x in arguments.values())
     voter = voter.broadcast_to(shape).reshape((len(count),))
     if shared.any():
@@ -154,8 +158,8 @@ def _counted(
     if shared.any() or silent.any():
         allowed = f"be at most {_MOST_SUMMED:,} for silent or correlated voters"
         valid = (count <= _MOST_SUMMED) | (shared + silent == 0)
-        require(count.reshape(shape), valid.reshape(shape), "count", allowed)
-    if weights is not None:
+        checks.require(count.reshape(shape), valid.reshape(shape), "count", allowed)
+    if arguments["weights"] is not _ONE:
         voter, count = _negate(voter, weight < 0), count * (weight != 0)
         cut = np.where(weight != 0, cut / np.abs(weight), np.sign(cut))
     quick = None
@@ -168,33 +172,24 @@ def _counted(
     return _finish(logs, voter.reshape((len(count), 1)), cut, shape)
 
 
-@ignore_float_errors
-def _listed(
-    voters: BinaryChannel,
-    copies: ArrayLike | None,
-    threshold: ArrayLike,
-    weights: ArrayLike | None,
-    failure: ArrayLike,
-) -> BinaryChannel:
-    cut = np.zeros(()) if _is_zero(threshold) else finite(threshold, "threshold")
-    each = {
-        "copies": np.ones(()) if copies is None else whole(copies, "copies", low=0),
-        "weights": np.ones(()) if weights is None else finite(weights, "weights"),
-        "failure": np.zeros(()) if _is_zero(failure) else probabilities(failure, "failure"),
-    }
-    full = common_shape(channels=voters.shape, **{k: v.shape for k, v in each.items()}) or (1,)
+@logarithms.ignore_float_errors
+def _listed(voters: BinaryChannel, cut: Floats, each: dict[str, Floats]) -> BinaryChannel:
+    """Return votes of listed voters, given the threshold and the arguments for `each` voter."""
+    full = checks.common_shape(channels=voters.shape, **{k: v.shape for k, v in each.items()}) or (
+        1,
+    )
     if not full[-1]:
         raise ValueError("channels must hold at least one voter, got none")
-    shape = common_shape(votes=full[:-1], threshold=cut.shape)
+    shape = checks.common_shape(votes=full[:-1], threshold=cut.shape)
     full, flat = (*shape, full[-1]), (math.prod(shape), full[-1])
     if not flat[0]:
         return BSC(np.empty(shape))
     number, weight, silent = (_spread(x, full).reshape(flat) for x in each.values())
     voters, cut = voters.broadcast_to(full).reshape(flat), _spread(cut, shape).ravel()
-    if copies is not None:
+    if each["copies"] is not _ONE:
         total, most = number.sum(1).reshape(shape), _MOST_SUMMED if silent.any() else 2 * 10**15
-        require(total, total <= most, "the sum of copies", f"be at most {most:,}")
-    if weights is not None and not (each["weights"] == 1).all():
+        checks.require(total, total <= most, "the sum of copies", f"be at most {most:,}")
+    if each["weights"] is not _ONE and not (each["weights"] == 1).all():
         voters, weight = _negate(voters, weight < 0), np.abs(weight)
         largest = weight.max(1)
         largest[largest == 0] = 1
@@ -207,29 +202,29 @@ def _is_zero(value: object) -> bool:
 
 
 def _spread(values: Floats, shape: tuple[int, ...]) -> Floats:
-    """Broadcast. A small copy is quicker to make than a view."""
+    """Broadcast `values` to `shape`. A small copy is quicker to make than a view."""
     if values.shape == shape:
         return values
     return np.full(shape, values) if math.prod(shape) < 4096 else np.broadcast_to(values, shape)
 
 
 def _negate(voters: BinaryChannel, where: Mask) -> BinaryChannel:
-    """These voters with their answers inverted, which is what a negative weight does."""
+    """Invert the answers of some voters, which is what a negative weight does."""
     if not where.any():
         return voters
-    l00, l01, l10, l11, size, sign = unpack(voters.logs)
-    inverted = pack(l01, l00, l11, l10, size, -sign)
+    l00, l01, l10, l11, size, sign = logarithms.unpack(voters.logs)
+    inverted = logarithms.pack(l01, l00, l11, l10, size, -sign)
     return BinaryChannel.from_logs(np.where(where[..., None], inverted, voters.logs))
 
 
 def _finish(
     logs: Floats, voters: BinaryChannel, threshold: Floats, shape: tuple[int, ...]
 ) -> BinaryChannel:
-    """The result, exactly symmetric wherever the vote is."""
+    """Return the channel with these `logs`, made exactly symmetric wherever the vote is."""
     if isinstance(voters, BSC) and not threshold.any():
         logs[:, LOG_ROWS[1]] = logs[:, MIRRORED_ROW]
     elif len(logs) > 1:
-        first, second = voters.given or unpack(voters.logs[..., LOG_FLIPS])
+        first, second = voters.given or logarithms.unpack(voters.logs[..., LOG_FLIPS])
         even = (first == second).all(1) & (threshold == 0)
         logs[even, LOG_ROWS[1]] = logs[even, MIRRORED_ROW]
     return BinaryChannel.from_logs(logs.reshape(*shape, 6))
@@ -250,11 +245,34 @@ class BestThreshold:
     error: Real
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) -> BestThreshold:
-    """The k-of-n vote of equal voters that errs least, when 1 is sent with probability `prior`.
+    """Return the k-of-n vote of equal voters that errs least.
 
-    It is the likelihood-ratio test, so no other rule does better. Arrays broadcast.
+    It is the likelihood-ratio test, so no other rule does better. It says 1 when the number k of
+    ones among n voters satisfies::
+
+        k ln(p11 / p01) - (n - k) ln(p00 / p10) > ln((1 - prior) / prior)
+
+    Parameters
+    ----------
+    channel
+        One voter's channel or crossover. Arrays broadcast.
+    count
+        The number n of voters.
+    prior
+        The probability that the bit is 1.
+
+    Returns
+    -------
+    BestThreshold
+        The least such `k`, the `threshold` and `weight` that give this vote in `majority`, its
+        `channel`, and its `error` under the prior.
+
+    Raises
+    ------
+    ValueError
+        If `count` or `prior` is out of range, or the shapes do not broadcast.
 
     Examples
     --------
@@ -262,10 +280,14 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     >>> best.k, best.threshold, round(best.error, 4)
     (2, -8, 0.0177)
     """
-    voter, n, one = as_binary(channel), whole(count, "count"), probabilities(prior, "prior")
-    common_shape(channel=voter.shape, count=n.shape, prior=one.shape)
+    voter, n, one = (
+        as_binary(channel),
+        checks.whole(count, "count"),
+        checks.probabilities(prior, "prior"),
+    )
+    checks.common_shape(channel=voter.shape, count=n.shape, prior=one.shape)
     inverted = voter.logs[..., BIAS_SIGN] < 0
-    _, l01, l10, _, size, _ = unpack(_negate(voter, inverted).logs)
+    _, l01, l10, _, size, _ = logarithms.unpack(_negate(voter, inverted).logs)
     # The evidence in one 1 and in one 0, over the bias if that is too small to hold.
     boost = np.maximum(LINEAR - (size - np.minimum(l01, l10)), 0)
     for_one, for_zero = np.logaddexp(0, size + boost - l01), np.logaddexp(0, size + boost - l10)
@@ -281,4 +303,4 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     vote = majority(voter, count=n, threshold=threshold, weights=weight if inverted.any() else None)
     error = (1 - one) * vote.p01 + one * vote.p10
     k, threshold, weight = (x if x.ndim else x.item() for x in (k, threshold, weight))
-    return BestThreshold(k, threshold, weight, vote, scalar_or_array(error))
+    return BestThreshold(k, threshold, weight, vote, logarithms.scalar_or_array(error))

@@ -11,7 +11,10 @@ from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_MATRIX, LOG_RO
 
 
 class VoteBatch(NamedTuple):
-    """Votes in rows and voters in columns. Weights are not negative, and `threshold` is 1-D."""
+    """A batch of votes, with a row for each vote and a column for each voter.
+
+    Weights are never negative, and `threshold` has one entry for each row.
+    """
 
     voters: BinaryChannel
     copies: Floats
@@ -20,7 +23,7 @@ class VoteBatch(NamedTuple):
     threshold: Floats
 
     def rows(self, index: Index) -> "VoteBatch":
-        """The votes at `index`, a slice, mask or list."""
+        """Return the votes at `index`, a slice, mask or list."""
         return VoteBatch(self.voters[index], *(field[index] for field in self[1:]))
 
     def chunks(self, size: int) -> list["VoteBatch"]:
@@ -29,7 +32,7 @@ class VoteBatch(NamedTuple):
         return [self] if rows <= size else [self.rows(part) for part in blocks(rows, size)]
 
     def columns(self, index: Index) -> "VoteBatch":
-        """The same votes with only the voters at `index`, which may repeat."""
+        """Return the same votes with only the voters at `index`, which may repeat."""
         copies, weights, failure = (field[:, index] for field in self[1:4])
         return VoteBatch(self.voters[:, index], copies, weights, failure, self.threshold)
 
@@ -39,7 +42,7 @@ class VoteBatch(NamedTuple):
         return isinstance(self.voters, BSC) and not self.threshold.any()
 
     def log_chances(self) -> Floats:
-        """ln of each voter's chances, as ``[sent, says 0 or 1 or nothing, row, voter]``."""
+        """Return ln of each voter's chances, as ``[sent, says 0, 1 or nothing, row, voter]``."""
         spoken = np.moveaxis(self.voters.logs[..., LOG_MATRIX], -1, 0) + np.log1p(-self.failure)
         if not self.failure.any():
             return spoken.reshape(2, 2, *self.failure.shape)
@@ -47,13 +50,13 @@ class VoteBatch(NamedTuple):
         return np.array([[*spoken[:2], silent], [*spoken[2:], silent]])
 
     def log_biases(self) -> tuple[Floats, Floats]:
-        """ln of how much likelier each voter is to say 1 when 1 is sent, and the sign."""
+        """Return ln|bias| for each voter, allowing for its silence, and the sign of the bias."""
         logs = self.voters.logs
         return logs[..., LOG_BIAS] + np.log1p(-self.failure), logs[..., BIAS_SIGN]
 
 
 def chances(voters: BinaryChannel, sent: int) -> tuple[Floats, Floats]:
-    """Each voter's chance of saying 0, and of saying 1, if it speaks."""
+    """Return each voter's chances of saying 0 and of saying 1, given that it speaks."""
     if given := voters.given:
         return (given[1], 1 - given[1]) if sent else (1 - given[0], given[0])
     zero, one = unpack(voters.logs[..., LOG_ROWS[sent]])

@@ -1,4 +1,19 @@
-"""The choice of a method for votes of unequal voters."""
+"""The choice of a method for a vote. Each method returns the `logs` of the result.
+
+====================  ======================================================================
+Module                Used for
+====================  ======================================================================
+`scalar`              One vote of equal voters, or of up to 50 unequal ones, of weight 1
+`symmetric`           Arrays of plain majorities of equal symmetric voters
+`equal`               Any other equal voters, who may be silent or correlated
+`poisson_binomial`    One vote of many unequal voters of weight 1
+`silent`              The same for over 20,000 voters who may be silent
+`enumeration`         A few voters with any weights, in many votes at once
+`recursion`           Small whole-number weights, in many votes at once
+`contour`             One vote of large groups with whole-number weights
+`meet_in_the_middle`  One vote with any real weights, and whatever the others decline
+====================  ======================================================================
+"""
 
 import numpy as np
 
@@ -7,10 +22,7 @@ from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.contour import contour_vote
 from channels.majority_vote.enumeration import enumerated_vote, outcomes
 from channels.majority_vote.equal import equal_vote
-from channels.majority_vote.meet_in_the_middle import (
-    meet_cost,
-    meet_vote,
-)
+from channels.majority_vote.meet_in_the_middle import meet_cost, meet_vote
 from channels.majority_vote.poisson_binomial import poisson_binomial_vote
 from channels.majority_vote.recursion import recursive_vote
 from channels.majority_vote.scalar import equal_logs, small_vote
@@ -21,7 +33,7 @@ from channels.numerics.ties import chance_of_one, whole_cuts, whole_multiple
 
 
 def batch_vote(batch: VoteBatch) -> Floats:
-    """The `logs` of each row's vote."""
+    """Return the `logs` of each row's vote."""
     rows = len(batch.threshold)
     single = bool((batch.copies == 1).all())
     if single and (batch.weights == 1).all():
@@ -40,7 +52,7 @@ def batch_vote(batch: VoteBatch) -> Floats:
 
 
 def _same_layout(batch: VoteBatch) -> Floats:
-    """Votes whose rows have the same copies and weights."""
+    """Return the `logs` of votes whose rows have the same copies and weights."""
     heard = batch.copies[0] * batch.weights[0] > 0
     if not heard.any():
         one = chance_of_one(-batch.threshold, 0.0)
@@ -59,7 +71,10 @@ def _same_layout(batch: VoteBatch) -> Floats:
 
 
 def _whole_vote(batch: VoteBatch, single: bool, unit: bool) -> Floats:
-    """The same, with whole-number weights. They are all 1 if `unit`, as are `single` copies."""
+    """Return the `logs` of such votes, when their weights are whole numbers.
+
+    `single` says that every entry is one voter, and `unit` that every weight is 1.
+    """
     rows, groups = batch.weights.shape
     silent = bool(batch.failure.any())
     if unit and rows == 1 and (single or batch.copies.sum() < 10_000):
@@ -85,7 +100,7 @@ def _whole_vote(batch: VoteBatch, single: bool, unit: bool) -> Floats:
 def quick_vote(
     voters: BinaryChannel, threshold: float, failure: Floats | None
 ) -> list[float] | None:
-    """The `logs` of one vote with unit weights, if they are within easy reach of floats."""
+    """Return the `logs` of one vote with unit weights, or None if floats cannot hold them."""
     (n,), (low, high) = voters.shape, _cuts(threshold, voters.shape[0])
     mirror = isinstance(voters, BSC) and not threshold
     if n <= 50:
@@ -98,7 +113,7 @@ def quick_vote(
 def quick_equal_vote(
     voter: BinaryChannel, count: int, threshold: float, failure: float
 ) -> list[float] | None:
-    """The same for `count` copies of one voter."""
+    """Do as `quick_vote` does, for `count` copies of one voter."""
     if failure:
         if count > 24:
             return None
@@ -108,16 +123,18 @@ def quick_equal_vote(
 
 
 def _cuts(threshold: float, voters: int) -> tuple[int, int]:
+    """Return the least sum of ±1 answers that ties or wins, and the least that wins."""
     low, high = whole_cuts(threshold, voters) if threshold else (0, 1)
     return int(low), int(high)
 
 
 def _expand_copies(batch: VoteBatch) -> VoteBatch:
-    """The same votes with a column for each copy. Only its `copies` are then out of date."""
+    """Give each copy a column of its own. The result's `copies` must not be read."""
     return batch.columns(np.arange(batch.copies.shape[1]).repeat(batch.copies[0].astype(np.intp)))
 
 
 def _recursive(batch: VoteBatch) -> Floats:
+    """Use the recursion, and another method for any row whose bias it cannot hold."""
     logs = recursive_vote(_expand_copies(batch) if (batch.copies[0] > 1).any() else batch)
     for row in np.flatnonzero(np.isnan(logs[:, LOG_BIAS])):
         one = batch.rows([int(row)])

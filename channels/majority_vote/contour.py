@@ -9,17 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from channels.majority_vote import tails
 from channels.majority_vote.batch import VoteBatch
-from channels.majority_vote.tails import (
-    NEGLIGIBLE,
-    Tail,
-    blocks,
-    find_tilt,
-    opposed,
-    tail_weights,
-    vote_from_tails,
-    window,
-)
+from channels.majority_vote.tails import NEGLIGIBLE, Tail
 from channels.numerics.checks import Complexes, Floats, Indices
 from channels.numerics.logarithms import LINEAR
 from channels.numerics.ties import whole_cuts
@@ -38,13 +30,13 @@ class _Sum(NamedTuple):
     high: float
 
     def mirrored(self) -> "_Sum":
-        """`span` less the sum, whose upper tail is the other output."""
+        """Return `span` less the sum, whose upper tail is the other output of the vote."""
         low, high = self.span + 1 - self.high, self.span + 1 - self.low
         return _Sum(self.values.max(0) - self.values, self.copies, self.span, low, high)
 
 
 def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
-    """The `logs` of one vote, or None if that would take over `seconds` or lose digits."""
+    """Return the `logs` of one vote, or None if that takes over `seconds` or loses digits."""
     if 25 * batch.weights.size > seconds * _SPEED:  # Seldom do fewer angles matter.
         return None
     chances, weights, copies = batch.log_chances()[:, :, 0], batch.weights[0], batch.copies[0]
@@ -56,15 +48,20 @@ def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
     def bias(tail: Tail, rough: list[float]) -> Sequence[float]:
         pulls = np.ravel(batch.voters.bias) * (1 - batch.failure[0]) * weights * copies
         side = ones if tail.bit else ones.mirrored()
-        return rough if opposed(pulls, tail.variance) else _bias(batch, side, chances[0], tail)
+        return (
+            rough if tails.opposed(pulls, tail.variance) else _bias(batch, side, chances[0], tail)
+        )
 
     near = 0.2 if total > 1e7 else 0.01  # The tails of huge groups have fewer digits to spare.
     mirror = batch.symmetric
-    logs = vote_from_tails(lambda sent: _tail(ones, chances[sent], seconds), mirror, bias, near)
+    logs = tails.vote_from_tails(
+        lambda sent: _tail(ones, chances[sent], seconds), mirror, bias, near
+    )
     return None if logs is None else np.array([logs])
 
 
 def _tail(ones: _Sum, chances: Floats, seconds: float) -> Tail | None:
+    """Return the tail of the rarer output, or None if it cannot be found in time and in full."""
     expected = (np.exp(chances) * ones.values).sum(0) @ ones.copies
     bit = int((ones.low + ones.high - 1) / 2 >= expected)
     side = ones if bit else ones.mirrored()
@@ -77,20 +74,22 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> Tail | None:
         mean = (tilted * values).sum(0)
         return float(mean @ copies), float((tilted * (values - mean) ** 2).sum(0) @ copies)
 
-    tilt = find_tilt(moments, low - 0.5, span, 100 - chances[chances > -np.inf].min())
+    tilt = tails.find_tilt(moments, low - 0.5, span, 100 - chances[chances > -np.inf].min())
     tilted, mode, log_scale = _tilted(values, chances, tilt)
     variance = moments(tilt)[1]
-    terms, period = window(variance, values.max(), low, span)
+    terms, period = tails.window(variance, values.max(), low, span)
     nodes = _nodes(side, tilted, period, seconds * _SPEED / (len(copies) + 5))
     if nodes is None:
         return None
     ahead = float(mode @ copies - low)  # A whole number, so its phase is exact.
     phase = _angles(nodes, np.array([ahead % (2 * period)]), period)[:, 0]
     log_values = 1j * phase
-    for part in blocks(len(copies), 1 + _CELLS // (1 + len(nodes))):
+    for part in tails.blocks(len(copies), 1 + _CELLS // (1 + len(nodes))):
         moved = _mean_turn(nodes, values[:, part] - mode[part], tilted[:, part], period)
         log_values = log_values + _log_product(moved, copies[part])
-    weights = tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
+    weights = (
+        tails.tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
+    )
     shares = np.exp(log_values) * weights
     total = float(shares.sum().real)
     if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.
@@ -100,7 +99,7 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> Tail | None:
 
 
 def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Floats, Floats, Floats]:
-    """The tilted chances, each group's likeliest value m, and ln of its mean of e^(tilt (x - m)).
+    """Return the tilted chances, each group's likeliest value m, and ln E exp(tilt (x - m)).
 
     Measuring from m keeps small the logarithms that are multiplied by huge counts.
     """
@@ -115,10 +114,10 @@ def _tilted(values: Floats, chances: Floats, tilt: float) -> tuple[Floats, Float
 
 
 def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Indices | None:
-    """The odd multiples of π / period at which the characteristic function may matter.
+    """Return the odd multiples of π / period at which the characteristic function may matter.
 
-    Pairs of values a step d apart, with chances a and b, hold it below exp(-Σ ab (1 - cos dθ)).
-    The result is None if more than `most` angles remain.
+    Pairs of values a step d apart, with chances a and b, hold it below exp(-Σ ab (1 - cos dθ)). The
+    result is None if more than `most` angles remain.
     """
     first, second = np.triu_indices(len(tilted), 1)
     gaps = np.abs(side.values[first] - side.values[second]).ravel()
@@ -139,13 +138,13 @@ def _nodes(side: _Sum, tilted: Floats, period: int, most: float) -> Indices | No
 
 
 def _angles(nodes: Indices, steps: Floats, period: int) -> Floats:
-    """Each angle times each step, brought into [-π, π) without rounding."""
+    """Return each angle times each step, brought into [-π, π) without rounding."""
     turns = (nodes[:, None] * steps.astype(np.int64) + period) % (2 * period) - period
     return np.asarray(turns * (math.pi / period), np.float64)
 
 
 def _mean_turn(nodes: Indices, values: Floats, chances: Floats, period: int) -> Complexes:
-    """Σ chance × (e^(iθ value) - 1), for each angle and group."""
+    """Return Σ chance × (e^(iθ value) - 1), for each angle and group."""
     steps, which = np.unique(values, return_inverse=True)
     turns = np.expm1(1j * _angles(nodes, steps, period))
     parts = zip(which.reshape(values.shape), chances, strict=True)
@@ -153,7 +152,10 @@ def _mean_turn(nodes: Indices, values: Floats, chances: Floats, period: int) -> 
 
 
 def _log_product(moves: Complexes, copies: Floats) -> Complexes:
-    """Σ copies × ln(1 + move) over the groups. NumPy's complex `log1p` loses small moves."""
+    """Return Σ copies × ln(1 + move) over the groups.
+
+    NumPy's complex `log1p` would lose the digits of small moves.
+    """
     x, y = np.ascontiguousarray(moves.real), np.ascontiguousarray(moves.imag)
     change = x * (2 + x) + y * y
     size = np.log1p(change)
@@ -163,7 +165,7 @@ def _log_product(moves: Complexes, copies: Floats) -> Complexes:
 
 
 def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: Tail) -> tuple[float, float]:
-    """ln|bias| and its sign, from the change in each factor when 1 is sent in place of 0."""
+    """Return ln|bias| and its sign, from the change in each factor when 1 replaces 0."""
     tilted, mode, log_scale = _tilted(side.values, chances, tail.tilt)
     sizes, signs = (column[0] for column in batch.log_biases())
     moves = sizes + tail.tilt * (side.values[:2] - mode) - log_scale  # From saying 0 to saying 1.
@@ -175,7 +177,7 @@ def _bias(batch: VoteBatch, side: _Sum, chances: Floats, tail: Tail) -> tuple[fl
     width = np.abs(side.values[1] - side.values[0])
     net = direction * signs * np.exp(moves.max(0) + boost) * -np.expm1(-tail.tilt * width)
     log_ratio: Complexes = np.zeros(len(tail.nodes))
-    for part in blocks(len(signs), 1 + _CELLS // len(tail.nodes)):
+    for part in tails.blocks(len(signs), 1 + _CELLS // len(tail.nodes)):
         values = side.values[:, part]
         before = 1 + _mean_turn(tail.nodes, values, tilted[:, part], tail.period)
         change = net[part] + _mean_turn(tail.nodes, values[:2], changes[:, part], tail.period)

@@ -3,15 +3,9 @@
 import numpy as np
 
 from channels.majority_vote.batch import VoteBatch
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import (
-    SIGNED_BIAS,
-    cancels,
-    log_sum,
-    normalise,
-    pack,
-    signed_log_sum,
-)
+from channels.numerics.logarithms import cancels, log_sum, normalise, pack, signed_log_sum
 from channels.numerics.ties import chance_of_one
 
 _ANSWERS = np.array([-1.0, 1.0, 0.0])[:, None, None]
@@ -19,12 +13,12 @@ _CELLS = 2**16
 
 
 def outcomes(batch: VoteBatch) -> float:
-    """How many ways the voters of one row can answer."""
+    """Return the number of ways in which the voters of one row can answer."""
     return float((3.0 if batch.failure.any() else 2.0) ** min(batch.weights.shape[1], 99))
 
 
 def enumerated_vote(batch: VoteBatch) -> Floats:
-    """The `logs` of votes of single voters."""
+    """Return the `logs` of votes of single voters."""
     chunks = batch.chunks(max(int(_CELLS // outcomes(batch)), 1))
     return np.concatenate([_chunk(chunk) for chunk in chunks])
 
@@ -41,12 +35,14 @@ def _chunk(batch: VoteBatch) -> Floats:
     if close.any():
         sizes, signs = batch.log_biases()
         influence = _log_influences(chances[:, :, close], one[:, close])
-        logs[close, SIGNED_BIAS] = pack(*signed_log_sum(sizes[close] + influence, signs[close]))
+        logs[close, logarithms.SIGNED_BIAS] = pack(
+            *signed_log_sum(sizes[close] + influence, signs[close])
+        )
     return logs
 
 
 def _outer_sum(values: Floats) -> Floats:
-    """From ``[answer, row, voter]``, the total for each ``[outcome, row]``."""
+    """Sum values indexed by ``[answer, row, voter]`` into totals for ``[outcome, row]``."""
     total = np.zeros((1, values.shape[1]))
     for voter in range(values.shape[2]):
         total = (total[:, None] + values[:, :, voter]).reshape(-1, values.shape[1])
@@ -54,9 +50,10 @@ def _outer_sum(values: Floats) -> Floats:
 
 
 def _log_influences(chances: Floats, one: Floats) -> Floats:
-    """ln of each voter's chance of deciding the vote, if those before it saw 1 and the rest 0.
+    """Return ln of each voter's chance of deciding, if those before it saw 1 and the rest 0.
 
-    Switching the voters from 0 to 1 in turn, the bias is the sum of bias × influence.
+    When the voters are switched from 0 to 1 in turn, each adds its bias times this influence to the
+    bias of the vote.
     """
     _, answers, rows, voters = chances.shape
     influence = np.empty((rows, voters))

@@ -9,18 +9,9 @@ from channels.binary import BinaryChannel
 from channels.binomial import Coin, log_binomial_pmf, log_binomial_tails
 from channels.correlated import log_correlated_tails
 from channels.majority_vote.symmetric import symmetric_vote
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Index
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LN2,
-    LOG_BIAS,
-    LOG_SAYS,
-    cancels,
-    log_difference,
-    log_sum,
-    normalise,
-    pack,
-)
+from channels.numerics.logarithms import BIAS_SIGN, LN2, LOG_BIAS, LOG_SAYS
 from channels.numerics.summation import log_sum_range
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -42,7 +33,7 @@ class _Votes(NamedTuple):
         return _Votes(self.ones.take((..., rows)), *(field[rows] for field in self[1:]))
 
     def needed(self) -> list[Floats]:
-        """How many ones tie or win, and, if that differs anywhere, how many win."""
+        """Return how many ones tie or win and, if that differs anywhere, how many win."""
         first, second = (np.ceil((cut + self.voters) / 2) for cut in (self.low, self.high))
         return [first] if (first == second).all() else [first, second]
 
@@ -54,7 +45,7 @@ def equal_vote(
     failure: Floats,
     correlation: Floats,
 ) -> Floats:
-    """The `logs` of votes of `count` copies of `voter`, with the `cuts` of `ties.whole_cuts`."""
+    """Return the `logs` of votes of `count` copies of `voter`, given their `whole_cuts`."""
     *_, size, sign = voter.logs.T
     votes = _Votes(_coins(voter), size, sign, count, *cuts, correlation)
     silent = failure > 0
@@ -67,7 +58,7 @@ def equal_vote(
 
 
 def _coins(voter: BinaryChannel) -> Coin:
-    """The chance of a 1 given each bit, from whichever form of the channel knows it best."""
+    """Return the chance of a 1 given each bit, from the form of the channel that holds it best."""
     _, l01, l10, _, size, sign = logs = voter.logs.T
     coin = Coin.from_logs(logs[LOG_SAYS[1]], logs[LOG_SAYS[0]])
     if voter.given:
@@ -75,12 +66,12 @@ def _coins(voter: BinaryChannel) -> Coin:
         return coin._replace(anchor=_SENT + 0 * p01, offset=np.array([p01, -p10]))
     central = (l01 == l10) & (size < -LN2)
     lean = (_SENT - 0.5) * sign * np.exp(size)
-    return coin._replace(
-        anchor=np.where(central, 0.5, coin.anchor), offset=np.where(central, lean, coin.offset)
-    )
+    anchor, offset = np.where(central, 0.5, coin.anchor), np.where(central, lean, coin.offset)
+    return coin._replace(anchor=anchor, offset=offset)
 
 
 def _all_speak(votes: _Votes) -> Floats:
+    """Return the `logs` of votes in which nobody is silent, from binomial tails."""
     shared = votes.correlation > 0
     if shared.any() and not shared.all():
         result = np.empty((len(shared), 6))
@@ -90,14 +81,14 @@ def _all_speak(votes: _Votes) -> Floats:
     log_p, log_q, _, offset = votes.ones
     even = (votes.low + votes.high == 1) & (log_p[0] == log_q[1]) & (offset[0] == -offset[1])
     if even.all() and not shared.any():
-        voter = pack(log_q[0], log_p[0], log_p[0], log_q[0], votes.size, votes.sign)
+        voter = logarithms.pack(log_q[0], log_p[0], log_p[0], log_q[0], votes.size, votes.sign)
         return symmetric_vote(BinaryChannel.from_logs(voter), votes.voters)
     if even.all():  # Sending 1 mirrors sending 0.
         l00, l01 = l11, l10 = _outputs(votes._replace(ones=votes.ones.take(0)))
     else:
         (l00, l10), (l01, l11) = _outputs(votes)
-    result = normalise(l00, l01, l10, l11)
-    close = cancels(l00, l01, l10, l11)
+    result = logarithms.normalise(l00, l01, l10, l11)
+    close = logarithms.cancels(l00, l01, l10, l11)
     if close.any():
         some = votes.take(close)
         size = _bias_by_scaling(some) if shared.any() else _bias_by_integral(some)
@@ -108,7 +99,7 @@ def _all_speak(votes: _Votes) -> Floats:
 
 
 def _outputs(votes: _Votes) -> Floats:
-    """ln P(0 out) and ln P(1 out), for each coin."""
+    """Return ln P(0 out) and ln P(1 out), for each coin."""
     n, coin = votes.voters, votes.ones
     tails: list[Any] = []
     for k in votes.needed():
@@ -122,26 +113,26 @@ def _outputs(votes: _Votes) -> Floats:
 
 
 def _bias_by_integral(votes: _Votes) -> Floats:
-    """ln|bias|, as the integral of the tail's slope between the two coins."""
+    """Return ln|bias| as the integral of the tail's slope between the two coins."""
     share = (_NODES[:, None] + 1) / 2
-    log_p, log_q, anchor, offset = votes.ones
-    coin = Coin(
-        np.logaddexp(np.log1p(-share) + log_p[0], np.log(share) + log_p[1]),
-        np.logaddexp(np.log1p(-share) + log_q[0], np.log(share) + log_q[1]),
-        anchor[0],
-        offset[0],
-    )
+    left, right = np.log1p(-share), np.log(share)
+    log_p, log_q = (np.logaddexp(left + zero, right + one) for zero, one in votes.ones[:2])
+    coin = votes.ones.take(0)._replace(log_p=log_p, log_q=log_q)
     n, shift = votes.voters - 1, share * votes.sign * np.exp(votes.size)
     slopes = [
         log_binomial_pmf(k - 1, n, *coin[:2], excess=coin.excess(k - 1, n) - n * shift)
         for k in votes.needed()
     ]
     slope = np.logaddexp(slopes[0], slopes[-1]) - LN2
-    return votes.size + np.log(votes.voters) + log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
+    return (
+        votes.size
+        + np.log(votes.voters)
+        + logarithms.log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
+    )
 
 
 def _bias_by_scaling(votes: _Votes) -> Floats:
-    """ln|bias| for correlated voters, or NaN where a subtraction does as well.
+    """Return ln|bias| for correlated voters, or NaN where a subtraction does as well.
 
     The vote's bias over the voter's is a smooth function of the square of the latter. It is
     interpolated from biases that are large enough to subtract.
@@ -155,7 +146,7 @@ def _bias_by_scaling(votes: _Votes) -> Floats:
     coin = Coin(np.log(0.5 + lean), np.log(0.5 - lean), 0.5 + 0 * lean, lean)
     zero, one = _outputs(votes._replace(ones=coin))
     rare = np.where(votes.low > 0, one, zero)
-    gain = log_difference(rare[0], rare[1])[0] - np.log(multiples[:, None] * step)
+    gain = logarithms.log_difference(rare[0], rare[1])[0] - np.log(multiples[:, None] * step)
     place = (np.exp(votes.size) / step) ** 2
     fit = np.linalg.solve(np.vander(multiples**2), np.nan_to_num(gain - gain[0]))
     value = gain[0] + (fit * place ** np.arange(3, -1, -1)[:, None]).sum(0)
@@ -163,7 +154,10 @@ def _bias_by_scaling(votes: _Votes) -> Floats:
 
 
 def _some_silent(votes: _Votes, failure: Floats) -> Floats:
-    """Average over the number who are silent. Odd and even numbers each vary smoothly."""
+    """Return the `logs` of votes, averaged over the number of voters who are silent.
+
+    Odd and even numbers are summed apart, because each series then varies smoothly.
+    """
     rows = len(failure)
     silence = Coin(np.log(failure), np.log1p(-failure), 0 * failure, failure)
 
@@ -178,4 +172,4 @@ def _some_silent(votes: _Votes, failure: Floats) -> Floats:
     last = np.append(votes.voters // 2, (votes.voters - 1) // 2)
     sums = log_sum_range(term, 0 * last, last, 5)
     l00, l01, l10, l11, size = np.logaddexp(sums[:rows], sums[rows:]).T
-    return normalise(l00, l01, l10, l11, (size, votes.sign))
+    return logarithms.normalise(l00, l01, l10, l11, (size, votes.sign))

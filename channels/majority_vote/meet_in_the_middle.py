@@ -23,9 +23,10 @@ _STEP = 400  # The overhead of adding one group, in sums.
 
 
 class _Tally(NamedTuple):
-    """Rising sums, and ln of their chances given 0 and given 1, in the rows of `masses`.
+    """The sums that some voters can reach, in rising order, and their chances.
 
-    Two more rows, if present, hold the difference of those chances as a gain less a loss.
+    The first two rows of `masses` hold ln of the chances given 0 and given 1. Two more rows, if
+    present, hold the difference of those chances as a gain less a loss.
     """
 
     sums: Floats
@@ -33,12 +34,12 @@ class _Tally(NamedTuple):
 
 
 def meet_cost(batch: VoteBatch) -> float:
-    """Roughly how many sums the vote would sort; infinite if they are too many."""
+    """Return roughly how many sums the vote would sort, or infinity if they are too many."""
     return _plan(batch)[0]
 
 
 def meet_vote(batch: VoteBatch) -> Floats:
-    """The `logs` of one vote."""
+    """Return the `logs` of one vote."""
     cost, near, far, binomial = _plan(batch)
     if cost == math.inf:
         raise TooCostlyError(
@@ -49,7 +50,7 @@ def meet_vote(batch: VoteBatch) -> Floats:
     slack = tolerance(vote_size(batch.weights[0], batch.copies[0]))
 
     def meet(with_difference: bool) -> Floats:
-        """ln of each row of masses summed over the outcomes, as ``[output, row]``."""
+        """Return ln of each row of masses summed over the outcomes, as ``[output, row]``."""
         left = _list(batch, near, slack, with_difference)
         cuts = batch.threshold - left.sums[::-1]
         if binomial:
@@ -68,7 +69,7 @@ def meet_vote(batch: VoteBatch) -> Floats:
 
 
 def _plan(batch: VoteBatch) -> tuple[float, list[int], list[int], bool]:
-    """The cost, the two sides, and whether the second is one group with binomial tails."""
+    """Return the cost, the two sides, and whether the second is a group with binomial tails."""
     weights, copies, failure = batch.weights[0], batch.copies[0], batch.failure[0]
     if len(weights) * _STEP > _WORK:
         return math.inf, [], [], False
@@ -91,7 +92,7 @@ def _plan(batch: VoteBatch) -> tuple[float, list[int], list[int], bool]:
 
 
 def _cost(batch: VoteBatch, groups: list[int]) -> tuple[float, float]:
-    """The work of listing these groups in turn, and a bound on the number of sums."""
+    """Return the work of listing these groups in turn, and a bound on the number of sums."""
     work, size, before, reach, last = 0.0, 1.0, 1.0, 0.0, None
     whole, span = bool((batch.weights % 1 == 0).all()), 1.0
     for group in groups:
@@ -109,6 +110,7 @@ def _cost(batch: VoteBatch, groups: list[int]) -> tuple[float, float]:
 
 
 def _list(batch: VoteBatch, groups: list[int], slack: float, with_difference: bool) -> _Tally:
+    """Return the distinct sums that these groups reach together, with their chances."""
     rows = 4 if with_difference else 2
     tally = _Tally(np.zeros(1), np.array([[0], [0], [-np.inf], [-np.inf]])[:rows])
     for index in groups:
@@ -145,7 +147,10 @@ def _whole_group(group: VoteBatch, with_difference: bool) -> _Tally:
 
 
 def _multiply(first: Floats, second: Floats) -> Floats:
-    """The masses of two independent parts together: A1 B1 - A0 B0 = (A1 - A0) B1 + A0 (B1 - B0)."""
+    """Return the masses of two independent parts A and B together.
+
+    Their difference follows from A1 B1 - A0 B0 = (A1 - A0) B1 + A0 (B1 - B0).
+    """
     chances = first[:2] + second[:2]
     if len(first) == 2:
         return chances
@@ -153,6 +158,7 @@ def _multiply(first: Floats, second: Floats) -> Floats:
 
 
 def _merge(sums: Floats, masses: Floats, rounding: float) -> _Tally:
+    """Sort the sums, and join those that differ by no more than `rounding`."""
     order = np.argsort(sums, kind="stable")
     sums, masses = sums[order], masses.take(order, 1)
     starts = np.flatnonzero(np.diff(sums, prepend=-np.inf) > rounding)
@@ -162,7 +168,7 @@ def _merge(sums: Floats, masses: Floats, rounding: float) -> _Tally:
 
 
 def _listed_sides(tally: _Tally, low: Floats, high: Floats) -> Floats:
-    """The masses below and above each pair of cuts, those between them counting half."""
+    """Return the masses below and above each pair of cuts. Those between count half."""
     first, second = tally.sums.searchsorted(low), tally.sums.searchsorted(high, "right")
     tied = np.flatnonzero(first != second)
     sides = []
@@ -174,7 +180,7 @@ def _listed_sides(tally: _Tally, low: Floats, high: Floats) -> Floats:
 
 
 def _running_sums(masses: Floats) -> Floats:
-    """ln of the sums of the first 0, 1, ... masses, in blocks so that rounding stays small."""
+    """Return ln of the sums of the first 0, 1, ... masses, added in blocks to round less."""
     rows, size = masses.shape
     width = math.isqrt(size) + 1
     padded = np.full((rows, width * width), -np.inf)
@@ -186,7 +192,7 @@ def _running_sums(masses: Floats) -> Floats:
 
 
 def _binomial_sides(group: VoteBatch, low: Floats, high: Floats) -> Floats:
-    """The same for one group of equal voters, from its binomial tails."""
+    """Do as `_listed_sides` does for one group of equal voters, from its binomial tails."""
     count, weight, each = group.copies.item(), group.weights.item(), np.ones(len(low))
     low, high = np.clip([low / weight, high / weight], -count - 1, count + 1)
     cuts = np.ceil(low), np.floor(high) + 1

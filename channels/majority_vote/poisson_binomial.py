@@ -11,18 +11,9 @@ from functools import partial
 import numpy as np
 
 from channels.binary import BinaryChannel
+from channels.majority_vote import tails
 from channels.majority_vote.batch import chances
-from channels.majority_vote.tails import (
-    BLOCK,
-    NEGLIGIBLE,
-    Tail,
-    blocks,
-    find_tilt,
-    opposed,
-    tail_weights,
-    vote_from_tails,
-    window,
-)
+from channels.majority_vote.tails import BLOCK, NEGLIGIBLE, Tail
 from channels.numerics.checks import Complexes, Floats
 from channels.numerics.logarithms import LINEAR, SIGNED_BIAS, ignore_float_errors
 
@@ -38,23 +29,26 @@ _SIGNS = (4 * (-1j) ** (_DEGREES % 4) / _DEGREES).view(np.float64).reshape(-1, 2
 def poisson_binomial_vote(
     voters: BinaryChannel, low: int, high: int, mirror: bool
 ) -> list[float] | None:
-    """The `logs` of one vote in which `low` ones tie or win and `high` ones win.
+    """Return the `logs` of one vote in which `low` ones tie or win and `high` ones win.
 
     `mirror` says that the vote is symmetric. The result is None if some digit that matters lies
     beyond the range of a float.
     """
     bias = partial(_bias, voters)
-    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), low, high), mirror, bias)
+    return tails.vote_from_tails(
+        lambda sent: _tail(*chances(voters, sent), low, high), mirror, bias
+    )
 
 
 def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
+    """Return the tail of the rarer output, from each voter's chances `q` of 0 and `p` of 1."""
     n, bit, expected = len(p), 1, float(np.add.reduce(p))
     if (low + high - 1) / 2 < expected:
         p, q, low, high, bit = q, p, n + 1 - high, n + 1 - low, 0
         expected = float(np.add.reduce(p))
     if low > n:
         return Tail(bit, -math.inf)
-    pairs = [(p, q)] if n <= BLOCK else [(p[part], q[part]) for part in blocks(n)]
+    pairs = [(p, q)] if n <= BLOCK else [(p[part], q[part]) for part in tails.blocks(n)]
     tilted = list(pairs)
     variance = spread = float(p.dot(q))
 
@@ -71,10 +65,10 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
             mean, variance = mean + float(np.add.reduce(ones)), variance + float(ones.dot(total))
         return mean, variance
 
-    tilt = find_tilt(moments, low - 0.5, n, _LARGEST_TILT)
+    tilt = tails.find_tilt(moments, low - 0.5, n, _LARGEST_TILT)
     if tilt > _LARGEST_TILT - 1:
         return None
-    terms, period = window(variance, 1, low, n)
+    terms, period = tails.window(variance, 1, low, n)
     widest, step = math.acos(max(1 - NEGLIGIBLE / max(variance, 1), -1)), math.pi / period
     angles = np.arange(step, widest, 2 * step)
     turns = 1j * angles
@@ -83,7 +77,7 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
     else:
         lean, rest = _series(tilted, angles, variance)
         values = np.exp(turns * (lean / 2 + (n / 2 - low)) + rest)
-    weights = tail_weights(turns, tilt, terms, high - low)
+    weights = tails.tail_weights(turns, tilt, terms, high - low)
     total = complex(values.dot(weights)).real
     log = math.log(2 * total / period)
     if tilt:
@@ -92,9 +86,10 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
 
 
 def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: bool) -> float:
-    """Σ ln(q + p e^tilt) - tilt × low, with each voter's share of the tilt taken out first.
+    """Return Σ ln(q + p e^tilt) - tilt × low, without cancellation.
 
-    That share is 1/2 among `even` voters, and otherwise the nearer of 0 and 1.
+    Each voter's share of the tilt is taken out first. That share is 1/2 among `even` voters, and
+    otherwise the nearer of 0 and 1.
     """
     parts, taken = [], 0.0
     for p, q in pairs:
@@ -109,7 +104,10 @@ def _log_scale(pairs: list[tuple[Floats, Floats]], tilt: float, low: int, even: 
 
 
 def _product(tilted: list[tuple[Floats, Floats]], turns: Complexes, low: int) -> Complexes:
-    """φ as a product. Among many voters most are then nearly sure, and enter by a series."""
+    """Return the characteristic function φ as a product over the voters.
+
+    The variance is small here, so among many voters most are nearly sure. They enter by a series.
+    """
     moves, unsure = np.expm1(turns), tilted[0][0]
     if len(unsure) <= 1024:
         rest = -low * turns
@@ -132,7 +130,10 @@ def _product(tilted: list[tuple[Floats, Floats]], turns: Complexes, low: int) ->
 
 
 def _order(variance: float) -> int:
-    """Term m of the series adds at most V (m / eV)^(m/2), where V is four times the variance."""
+    """Return how many terms of the series are needed.
+
+    Term m adds at most V (m / eV)^(m/2), where V is four times the variance.
+    """
     spread, terms = 4 * variance, 4
     while spread * ((terms + 2) / math.e / spread) ** (terms / 2 + 1) > 1e-13:
         terms += 4
@@ -142,10 +143,10 @@ def _order(variance: float) -> int:
 def _series(
     tilted: list[tuple[Floats, Floats]], angles: Floats, variance: float
 ) -> tuple[float, Complexes]:
-    """Σ y, and the rest of ln φ = Σ ln(cos(θ/2) + iy sin(θ/2)) beyond iθ Σ y / 2.
+    """Return Σ y, and the rest of ln φ = Σ ln(cos(θ/2) + iy sin(θ/2)) beyond iθ Σ y / 2.
 
-    Here y is a voter's mean. In powers of tan(θ/2) the coefficients are running totals of
-    Σ (1 - y²) y^m, so sure voters add no rounding. One matrix product gives all these sums.
+    Here y is a voter's mean. In powers of tan(θ/2) the coefficients are running totals of Σ (1 -
+    y²) y^m, so sure voters add no rounding. One matrix product gives all these sums.
     """
     order, width = _order(variance), len(tilted[0][0])
     powers, lean = np.empty((4 + order // 4, width)), 0.0
@@ -166,8 +167,12 @@ def _series(
 
 
 def _bias(voters: BinaryChannel, tail: Tail, rough: list[float]) -> Sequence[float] | None:
-    """ln|bias| and its sign, from the change in the series when 1 is sent in place of 0."""
-    if opposed(np.asarray(voters.bias), tail.variance):
+    """Return ln|bias| and its sign, from the change in the series when 1 replaces 0.
+
+    The `rough` bias of a subtraction is returned if it is the better one, and None if neither
+    serves.
+    """
+    if tails.opposed(np.asarray(voters.bias), tail.variance):
         return rough
     if tail.variance < _SERIES_VARIANCE:
         return None
@@ -179,7 +184,7 @@ def _bias(voters: BinaryChannel, tail: Tail, rough: list[float]) -> Sequence[flo
     direction, odds = 1 if tail.bit else -1, math.exp(tail.tilt)
     order = _order(tail.variance) + 2
     sums, growth = np.zeros(order), 0.0
-    for part in blocks(len(p0)):
+    for part in tails.blocks(len(p0)):
         change = direction * signs[part] * np.exp(sizes[part] + boost)
         total0, total1 = q0[part] + p0[part] * odds, q1[part] + p1[part] * odds
         growth += np.log1p(change * math.expm1(tail.tilt) / total0).sum()
@@ -189,8 +194,7 @@ def _bias(voters: BinaryChannel, tail: Tail, rough: list[float]) -> Sequence[flo
             sums[m] += difference.sum()
             power = power * mean0
             difference = difference * mean1 + power
-    powers = np.vander(
-        -1j * np.tan(tail.nodes * (math.pi / tail.period / 2)), order + 1, increasing=True
-    )[:, 1:]
+    tangents = np.tan(tail.nodes * (math.pi / tail.period / 2))
+    powers = np.vander(-1j * tangents, order + 1, increasing=True)[:, 1:]
     change = (tail.shares @ np.expm1(growth - powers @ (sums / np.arange(1, order + 1)))).real
     return tail.log + float(np.log(abs(change))) - boost, direction * float(np.sign(change))

@@ -3,16 +3,9 @@
 import numpy as np
 
 from channels.majority_vote.batch import VoteBatch, chances
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Indices
-from channels.numerics.logarithms import (
-    LOG_BIAS,
-    LOG_ROWS,
-    MIRRORED_ROW,
-    SIGNED_BIAS,
-    cancels,
-    log_sum,
-    normalise,
-)
+from channels.numerics.logarithms import cancels, log_sum, normalise
 from channels.numerics.ties import whole_cuts
 
 _UNDERFLOW = -620.0
@@ -20,7 +13,7 @@ _CELLS = 2**16  # Rows are taken in chunks that stay in the cache.
 
 
 def recursive_vote(batch: VoteBatch) -> Floats:
-    """The `logs` of votes of single voters whose weights are the same in every row.
+    """Return the `logs` of votes of single voters whose weights are the same in every row.
 
     The bias is NaN where it is both too small to subtract and beyond the range of a float.
     """
@@ -39,7 +32,7 @@ def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
     out = np.empty((4, len(batch.threshold)))
     for sent, kernel in enumerate(kernels):
         mass = _convolve(kernel, weights, np.add, np.multiply)
-        out[LOG_ROWS[sent]] = np.log([_dot(1 - one, mass), _dot(one, mass)])
+        out[logarithms.LOG_ROWS[sent]] = np.log([_dot(1 - one, mass), _dot(one, mass)])
     lost = out[: 2 * len(kernels)].min(0) < _UNDERFLOW
     if lost.any():
         answers = batch.rows(lost).log_chances()
@@ -52,14 +45,16 @@ def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
             for bit, chance in enumerate([1 - part, part]):
                 out[2 * sent + bit, lost] = log_sum(mass + np.log(chance), 0)
     if len(kernels) == 1:
-        out[LOG_ROWS[1]] = out[MIRRORED_ROW]
+        out[logarithms.LOG_ROWS[1]] = out[logarithms.MIRRORED_ROW]
     l00, l01, l10, l11 = out
     logs, close = normalise(l00, l01, l10, l11), cancels(l00, l01, l10, l11, gap=0.001)
     if close.any():
         # Sum over the rarer output, whose terms are the smaller.
         side = (one - (l01 > l00))[:, close]
-        logs[close, SIGNED_BIAS] = _bias(batch.rows(close), weights, side, len(kernels[0]) == 3)
-        logs[close & lost, LOG_BIAS] = np.nan
+        logs[close, logarithms.SIGNED_BIAS] = _bias(
+            batch.rows(close), weights, side, len(kernels[0]) == 3
+        )
+        logs[close & lost, logarithms.LOG_BIAS] = np.nan
     return logs
 
 
@@ -68,7 +63,7 @@ def _dot(chance: Floats, mass: Floats) -> Floats:
 
 
 def _kernel(batch: VoteBatch, sent: int, silent: bool = False) -> Floats:
-    """The chances of a voter's answers in rising order, as ``[answer, voter, row]``."""
+    """Return the chances of a voter's answers in rising order, as ``[answer, voter, row]``."""
     zero, one = chances(batch.voters, sent)
     if not (silent or batch.failure.any()):
         return np.array([zero.T, one.T])
@@ -77,7 +72,7 @@ def _kernel(batch: VoteBatch, sent: int, silent: bool = False) -> Floats:
 
 
 def _convolve(kernel: Floats, weights: Indices, add: np.ufunc, multiply: np.ufunc) -> Floats:
-    """The distribution of the sum, in plain numbers or in logarithms as the ufuncs say."""
+    """Return the distribution of the sum, in plain numbers or in logarithms as the ufuncs say."""
     answers, _, rows = kernel.shape
     mass = np.full(((answers - 1) * weights.sum() + 1, rows), add.identity, dtype=np.float64)
     mass[0], size = multiply.identity, 1
@@ -99,7 +94,7 @@ def _step(
 
 
 def _bias(batch: VoteBatch, weights: Indices, side: Floats, silent: bool) -> Floats:
-    """ln|bias| and its sign, by carrying the difference of the two distributions itself."""
+    """Return ln|bias| and its sign, by carrying the difference of the two distributions."""
     given0, given1 = _kernel(batch, 0, silent), _kernel(batch, 1, silent)
     sizes, signs = batch.log_biases()
     scale = np.maximum(sizes.max(1), -1e308)

@@ -1,4 +1,4 @@
-"""One small vote in plain Python, where NumPy's overhead would be most of the time."""
+"""One everyday vote in plain Python, where the overhead of NumPy would take most of the time."""
 
 import math
 
@@ -14,9 +14,10 @@ _SMALLEST = 1e-250
 
 
 def equal_logs(logs: list[float], count: int, low: int, high: int) -> list[float] | None:
-    """The `logs` of a vote of equal voters in which `low` ones tie or win and `high` ones win.
+    """Return the `logs` of equal voters' vote, where `low` ones tie or win and `high` win.
 
-    None unless it is a plain majority of symmetric voters, or modest and within float range.
+    The result is None unless this is a plain majority of symmetric voters, or a vote of at most
+    1,000 that stays within the range of a float.
     """
     l00, l01, l10, l11, size, sign = logs
     if not sign or -math.inf in logs or low < 1 or high > count:
@@ -37,7 +38,10 @@ def equal_logs(logs: list[float], count: int, low: int, high: int) -> list[float
 
 
 def _plain_majority(log_variance: float, size: float, sign: float, m: int) -> list[float]:
-    """For 2m - 1 or 2m voters of bias b, the vote's bias is the incomplete beta I(b²; 1/2, m)."""
+    """Return the `logs` of a majority of 2m - 1 or 2m symmetric voters.
+
+    For voters of bias b, the bias of the vote is the incomplete beta function I(b²; 1/2, m).
+    """
     square = math.exp(2 * size)
     log_rest = math.log1p(-square) if square < 0.5 else 2 * LN2 + log_variance  # ln(1 - b²)
     if m * square < 0.1:

@@ -9,16 +9,9 @@ import math
 import numpy as np
 
 from channels.binary import BinaryChannel
+from channels.majority_vote import tails
 from channels.majority_vote.batch import chances
-from channels.majority_vote.tails import (
-    NEGLIGIBLE,
-    Tail,
-    blocks,
-    find_tilt,
-    tail_weights,
-    vote_from_tails,
-    window,
-)
+from channels.majority_vote.tails import NEGLIGIBLE, Tail
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 
@@ -31,19 +24,21 @@ _SQUARES = np.cos(np.pi * (np.arange(4) + 0.5) / 8) ** 2  # Of Chebyshev's posit
 def silent_vote(
     voters: BinaryChannel, failure: Floats, low: int, high: int, mirror: bool
 ) -> list[float] | None:
-    """The `logs` of one vote in which a sum of ±1 ties from `low` up and wins from `high` up.
+    """Return the `logs` of a vote whose sum of ±1 ties from `low` up and wins from `high` up.
 
-    None if the variance is too small, or the bias too small to subtract.
+    The result is None if the variance is too small, or the bias is too small to subtract.
     """
     if len(failure) <= _LEAST_VARIANCE:
         return None
-    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), failure, low, high), mirror)
+    return tails.vote_from_tails(
+        lambda sent: _tail(*chances(voters, sent), failure, low, high), mirror
+    )
 
 
 def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | None:
-    """The rarer output, and ln of its chance."""
+    """Return the tail of the rarer output, from each voter's chances `q` of 0 and `p` of 1."""
     n = len(p)
-    sure = [(p[part] - q[part]) @ (1 - failure[part]) for part in blocks(n)]
+    sure = [(p[part] - q[part]) @ (1 - failure[part]) for part in tails.blocks(n)]
     bit = int((low + high - 1) / 2 >= math.fsum(sure))
     if not bit:
         p, q, low, high = q, p, 1 - high, 1 - low
@@ -51,7 +46,7 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | 
         return None
 
     def tilted(part: slice, tilt: float) -> tuple[Floats, Floats, Floats]:
-        """Each voter's mean, its chance of speaking, and its mean of e^(tilt × vote) - 1."""
+        """Return each voter's mean, its chance of speaking, and E exp(tilt × vote) - 1."""
         speaks = 1 - failure[part]
         up, down = p[part] * speaks, q[part] * speaks
         growth = up * math.expm1(tilt) + down * math.expm1(-tilt)
@@ -63,21 +58,21 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | 
 
     def moments(tilt: float) -> tuple[float, float]:
         totals[:] = 0
-        for part in blocks(n):
+        for part in tails.blocks(n):
             mean, speaks, _ = tilted(part, tilt)
             totals[:] += mean.sum(), speaks.sum() - mean @ mean, speaks @ (1 - speaks)
         return n + totals[0], max(totals[1], 0)
 
-    tilt = find_tilt(moments, n + low - 0.5, 2 * n, _LARGEST_TILT)
+    tilt = tails.find_tilt(moments, n + low - 0.5, 2 * n, _LARGEST_TILT)
     _, variance, unevenness = totals  # With too little silence, angles near π would matter too.
     if variance < _LEAST_VARIANCE or 2 * unevenness < NEGLIGIBLE or tilt > 5:
         return None
-    terms, period = window(variance, 2, n + low, 2 * n)
+    terms, period = tails.window(variance, 2, n + low, 2 * n)
     widest = math.sqrt(2 * NEGLIGIBLE / variance)
     probes = widest * np.sqrt(_SQUARES)
     sine, versine = np.sin(probes)[:, None], 2 * np.sin(probes / 2)[:, None] ** 2
     shape, means, scales = np.zeros((2, len(probes))), [], []
-    for part in blocks(n):
+    for part in tails.blocks(n):
         mean, speaks, growth = tilted(part, tilt)
         x, y = -versine * speaks, sine * mean
         shape[0] += np.log1p(x * (2 + x) + y * y).sum(1) / 2
@@ -88,5 +83,5 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | 
     fit = np.linalg.solve(np.vander(_SQUARES), (shape / [probes**2, probes**3]).T)
     even, odd = (np.vander((angles / widest) ** 2, len(probes)) @ fit).T
     values = np.exp(angles**2 * (even + 1j * angles * odd) + 1j * angles * (math.fsum(means) - low))
-    total = 2 * (values @ tail_weights(1j * angles, tilt, terms, high - low)).real / period
+    total = 2 * (values @ tails.tail_weights(1j * angles, tilt, terms, high - low)).real / period
     return Tail(bit, math.fsum(scales) - tilt * low + math.log(total))

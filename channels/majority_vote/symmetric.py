@@ -10,24 +10,15 @@ import numpy as np
 from scipy.special import betainc, erfcx, zeta
 
 from channels.binary import BinaryChannel
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LINEAR,
-    LN2,
-    LOG_BIAS,
-    LOG_P00,
-    LOG_P01,
-    LOG_P10,
-    LOG_P11,
-)
 
 _LEAST = 12  # Both series below reach rounding error from this m up.
 _CENTRAL_TERMS, _STEEP_TERMS = 10, 24
 
 
 def _sinh_series() -> list[float]:
-    """The coefficients of (sinh(t/2) / (t/2))^(-1/2) in powers of t², from its logarithm's."""
+    """Return the coefficients of (sinh(t/2) / (t/2))^(-1/2) in powers of t²."""
     slopes = [zeta(2 * k) / 2 / (-4 * math.pi**2) ** k for k in range(1, _CENTRAL_TERMS)]
     series = [1.0]
     for n in range(1, _CENTRAL_TERMS):
@@ -39,36 +30,39 @@ _SINH = _sinh_series()
 
 
 def symmetric_vote(voter: BinaryChannel, count: Floats) -> Floats:
-    """The `logs` of a vote for each entry of these flat arrays. A count may be 0."""
+    """Return the `logs` of a vote for each entry of these flat arrays. A count may be 0."""
     if voter.given and voter.given[0].min(initial=1) > 1e-300:
         flip = voter.given[0]
         bias = 1 - 2 * flip
         decay, sign = np.log1p(bias * bias / (4 * flip * (1 - flip))), np.sign(bias)
     else:
         l00, l01, _, _, size, sign = voter.logs.T
-        decay = np.where(size < -1, -np.log1p(-np.exp(2 * size)), -2 * LN2 - l00 - l01)
+        decay = np.where(size < -1, -np.log1p(-np.exp(2 * size)), -2 * logarithms.LN2 - l00 - l01)
     m = np.ceil(count / 2)
     exponent = m * decay
     logs = np.empty((6, len(m)))
-    small = np.subtract(np.log(_factor(m, decay) / 2), exponent, out=logs[LOG_P01])
+    small = np.subtract(np.log(_factor(m, decay) / 2), exponent, out=logs[logarithms.LOG_P01])
     error = np.exp(small)
-    large, size = np.log1p(-error, out=logs[LOG_P00]), np.log1p(-2 * error, out=logs[LOG_BIAS])
-    logs[BIAS_SIGN] = sign
+    large, size = (
+        np.log1p(-error, out=logs[logarithms.LOG_P00]),
+        np.log1p(-2 * error, out=logs[logarithms.LOG_BIAS]),
+    )
+    logs[logarithms.BIAS_SIGN] = sign
     if (weak := np.flatnonzero(~(exponent > 0.01))).size:  # 1 - 2 × error would cancel.
-        own = voter[weak].logs[:, LOG_BIAS]
-        gain = np.log(betainc(0.5, m[weak], np.exp(2 * np.maximum(own, LINEAR))))
-        size[weak] = np.where(m[weak] > 0, gain + np.minimum(own - LINEAR, 0), -np.inf)
+        own = voter[weak].logs[:, logarithms.LOG_BIAS]
+        gain = np.log(betainc(0.5, m[weak], np.exp(2 * np.maximum(own, logarithms.LINEAR))))
+        size[weak] = np.where(m[weak] > 0, gain + np.minimum(own - logarithms.LINEAR, 0), -np.inf)
         lean = np.exp(size[weak])
-        small[weak], large[weak] = np.log1p(-lean) - LN2, np.log1p(lean) - LN2
-        logs[BIAS_SIGN, m == 0] = 0
+        small[weak], large[weak] = np.log1p(-lean) - logarithms.LN2, np.log1p(lean) - logarithms.LN2
+        logs[logarithms.BIAS_SIGN, m == 0] = 0
     if (inverted := sign < 0).any():
         small[inverted], large[inverted] = large[inverted], small[inverted]
-    logs[LOG_P10], logs[LOG_P11] = small, large
+    logs[logarithms.LOG_P10], logs[logarithms.LOG_P11] = small, large
     return logs.T
 
 
 def _factor(m: Floats, decay: Floats) -> Floats:
-    """I(e^-decay; m, 1/2) × e^(m decay)."""
+    """Return I(e^-decay; m, 1/2) × e^(m decay)."""
     lifted = np.maximum(m, _LEAST)
     factor, beta = _central(lifted, decay)
     if (steep := np.flatnonzero(decay > 1)).size:
@@ -84,9 +78,10 @@ def _factor(m: Floats, decay: Floats) -> Floats:
 
 
 def _central(m: Floats, decay: Floats) -> tuple[Floats, Floats]:
-    """The beta integral times e^(m decay), up to decay 1, and the complete beta function.
+    """Return the beta integral times e^(m decay), and the complete beta function.
 
-    They are DiDonato and Morris's series of incomplete gammas, summed from its far end.
+    Both come from DiDonato and Morris's series of incomplete gamma functions, which is summed from
+    its far end. The integral holds up to a decay of 1.
     """
     inverse = 1 / (m - 0.25)
     weight, rest = np.full_like(m, _SINH[-1]), np.zeros_like(m)
@@ -103,7 +98,7 @@ def _central(m: Floats, decay: Floats) -> tuple[Floats, Floats]:
 
 
 def _steep(m: Floats, decay: Floats) -> Floats:
-    """That integral as a hypergeometric series in the odds (1 - b²) / b², from decay 1 up."""
+    """Return the same integral for a decay above 1, as a series in the odds (1 - b²) / b²."""
     odds, total = 1 / np.expm1(decay), np.ones_like(m)
     for j in range(_STEEP_TERMS, 0, -1):
         total = 1 + total * odds / (m + j) * (0.5 - j)

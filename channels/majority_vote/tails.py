@@ -1,7 +1,8 @@
-"""A tail read from a characteristic function, as both contour methods need it.
+"""What the methods share that find a vote from its two tails, one for each bit sent.
 
-The distribution is first tilted by e^(sx), so that its mean sits at the threshold. Rounding
-errors are then small beside the tail itself, however far out it lies.
+Most of them read a tail from a characteristic function φ. The distribution is first tilted by
+e^(sx), so that its mean sits at the threshold. Rounding errors are then small beside the tail
+itself, however far out it lies.
 """
 
 import math
@@ -64,17 +65,17 @@ def vote_from_tails(
 
 
 def blocks(count: int, size: int = BLOCK) -> list[slice]:
-    """Slices that take so many voters in blocks that stay in the cache."""
+    """Return slices that cut `count` items into blocks small enough to stay in the cache."""
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def find_tilt(
     moments: Callable[[float], tuple[float, float]], target: float, span: float, limit: float
 ) -> float:
-    """A tilt from 0 to `limit` that brings the mean of a sum from 0 to `span` near `target`.
+    """Return a tilt up to `limit` that brings the mean of a sum from 0 to `span` near `target`.
 
-    `moments` gives the mean and variance at a tilt, and is last called with the one returned.
-    The steps are Newton's on the log-odds of the mean, which is linear for equal voters.
+    `moments` gives the mean and variance at a tilt, and is last called with the one returned. The
+    steps are Newton's on the log-odds of the mean, which is linear for equal voters.
     """
     tilt, low, high = 0.0, 0.0, limit
     for attempt in range(200):
@@ -94,17 +95,17 @@ def find_tilt(
 
 
 def window(variance: float, jump: float, first: float, span: float) -> tuple[int, int]:
-    """How many sums from `first` up matter, and an even period over which none is aliased."""
+    """Return how many sums from `first` up matter, and an even period that aliases none."""
     reach = math.ceil(9.5 * math.sqrt(variance) + 14 * jump)
     terms = int(min(reach, span - first + 1))
     return terms, 2 * int(min(reach, span // 2 + 1))
 
 
 def tail_weights(turns: Complexes, tilt: float, terms: int, tied: float) -> Complexes:
-    """Weights w such that 2 Re(w · φ) / period is the tilted tail.
+    """Return the weights w for which 2 Re(w · φ) / period is the tilted tail.
 
-    `turns` are i times the angles (2j + 1)π / period below π, and φ is centred on the first sum
-    of the tail. The first `tied` sums count half.
+    `turns` are i times the angles (2j + 1)π / period below π, and φ is centred on the first sum of
+    the tail. The first `tied` sums count half.
     """
     step = -tilt - turns
     both = np.expm1(terms * step)
@@ -114,7 +115,7 @@ def tail_weights(turns: Complexes, tilt: float, terms: int, tied: float) -> Comp
 
 
 def opposed(pulls: Floats, variance: float) -> bool:
-    """Whether voters pull the sum both ways by more than its spread, when 1 replaces 0.
+    """Say whether voters pull the sum both ways by more than its spread, when 1 replaces 0.
 
     Adding up their effects would then cancel more digits than subtracting the two tails does.
     """

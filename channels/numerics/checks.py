@@ -81,7 +81,7 @@ def count_or_copies(count: object, copies: object) -> None:
 
 
 def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
-    """The shape that these broadcast to, or an error that names them."""
+    """Return the shape that these broadcast to, or an error that names them."""
     distinct = set(shapes.values()) - {()}
     try:
         return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)

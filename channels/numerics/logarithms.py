@@ -27,12 +27,12 @@ ignore_float_errors = np.errstate(all="ignore")
 
 
 def scalar_or_array(value: Real) -> Real:
-    """A Python float for a scalar, and the array itself otherwise."""
+    """Return a Python float for a scalar, and the array itself otherwise."""
     return value if getattr(value, "ndim", 0) else float(value)
 
 
 def decimal(log: float, digits: int = 12) -> str:
-    """exp(log) in decimal, to the digits that are known, even beyond the range of a float."""
+    """Write exp(log) in decimal, to the digits that are known, even beyond a float's range."""
     if not -math.inf < log < -700:
         return repr(float(f"{math.exp(log):.{digits}g}"))
     exponent, fraction = divmod(log / math.log(10), 1)
@@ -44,25 +44,25 @@ def decimal(log: float, digits: int = 12) -> str:
 
 
 def log_add(first: Array, second: Array) -> Array:
-    """`logaddexp`, for complex numbers too."""
+    """Return ln(exp(first) + exp(second)). Unlike `np.logaddexp`, it takes complex numbers."""
     top = np.maximum(first.real, second.real)
     return cast(Array, top + np.log(np.exp(first - top) + np.exp(second - top)))
 
 
 def log_sum(terms: Floats, axis: int = -1) -> Floats:
-    """ln Σ exp(terms). SciPy's `logsumexp` costs ten times as much on small arrays."""
+    """Return ln Σ exp(terms). SciPy's `logsumexp` costs ten times as much on small arrays."""
     top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
     return cast(Floats, np.log(np.exp(terms - top).sum(axis)) + top.squeeze(axis))
 
 
 def log_difference(first: Real, second: Real) -> tuple[Floats, Floats]:
-    """ln|exp(first) - exp(second)|, and the sign of that difference."""
+    """Return ln|exp(first) - exp(second)|, and the sign of that difference."""
     gap = np.where(first == second, 0.0, first - second)
     return np.maximum(first, second) + np.log(-np.expm1(-np.abs(gap))), np.sign(gap)
 
 
 def signed_log_sum(terms: Floats, signs: Floats, axis: int = -1) -> tuple[Floats, Floats]:
-    """ln|Σ signs × exp(terms)|, and the sign of that sum."""
+    """Return ln|Σ signs × exp(terms)|, and the sign of that sum."""
     top = np.maximum(terms.max(axis, keepdims=True, initial=-np.inf), -1e308)
     total = (signs * np.exp(terms - top)).sum(axis)
     return np.log(np.abs(total)) + top.squeeze(axis), np.sign(total)
@@ -79,7 +79,7 @@ def log_ratio_of(given0: Real, given1: Real, difference: Real, sign: Real) -> Fl
 
 
 def complement(first: Real, second: Real) -> tuple[Floats, Floats]:
-    """Given ln p and ln(1 - p), recompute the larger from the smaller, which has the digits."""
+    """Recompute the larger of ln p and ln(1 - p) from the smaller, which has the digits."""
     small = np.minimum(np.minimum(first, second), -LN2)
     large = np.log1p(-np.exp(small))
     return np.where(first < second, small, large), np.where(first > second, small, large)
@@ -94,28 +94,26 @@ def pack(*columns: Real) -> Floats:
 
 
 def unpack(logs: Floats) -> tuple[Floats, ...]:
-    """The columns of the last axis."""
+    """Return the columns of the last axis."""
     return tuple(logs[..., index] for index in range(logs.shape[-1]))
 
 
 def has_equal_flips(logs: Floats) -> bool:
-    """Whether every channel in `logs` flips both bits alike."""
+    """Say whether every channel in `logs` flips both bits alike."""
     if logs.size == 6:
-        l00, l01, l10, l11, _, _ = logs.reshape(6).tolist()
-        return bool(l00 == l11 and l01 == l10)
-    return bool(
-        (logs[..., LOG_P01] == logs[..., LOG_P10]).all()
-        and (logs[..., LOG_P00] == logs[..., LOG_P11]).all()
-    )
+        one = logs.reshape(6).tolist()
+        return bool(one[LOG_P00] == one[LOG_P11] and one[LOG_P01] == one[LOG_P10])
+    l00, l01, l10, l11, _, _ = unpack(logs)
+    return bool((l01 == l10).all() and (l00 == l11).all())
 
 
 def normalise(
     l00: Real, l01: Real, l10: Real, l11: Real, bias: tuple[Real, Real] | None = None
 ) -> Floats:
-    """Consistent `logs` from the entries of a matrix whose rows sum to about 1.
+    """Return consistent `logs` from the entries of a matrix whose rows sum to about 1.
 
-    `bias` is its logarithm and sign, where the caller knows them better than a subtraction
-    would. Near ±1 the bias always comes from the small entries.
+    `bias` is the logarithm and sign of the bias, where the caller knows them better than a
+    subtraction would. Near ±1 the bias always comes from the small entries.
     """
     l00, l01 = complement(l00, l01)
     l10, l11 = complement(l10, l11)
@@ -129,10 +127,10 @@ def normalise(
 
 
 def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Mask:
-    """Where the rows are so alike that subtracting them would cost the bias its digits.
+    """Find where the rows are so alike that subtracting them would cost the bias its digits.
 
-    That is where the logarithms of the rarer output differ by less than `gap`. Large
-    logarithms are coarser, and need more.
+    That is where the logarithms of the rarer output differ by less than `gap`. Large logarithms are
+    coarser, and need more.
     """
     ones = l01 + l11 < l00 + l10
     first: Floats = np.where(ones, l01, l00)
@@ -141,7 +139,7 @@ def cancels(l00: Real, l01: Real, l10: Real, l11: Real, gap: float = 0.01) -> Ma
 
 
 def from_flips(p01: Real, p10: Real) -> Floats:
-    """The `logs` of a channel with these two flip probabilities."""
+    """Return the `logs` of a channel with these two flip probabilities."""
     bias = bias_of(p01, p10)
     lost = np.where(bias > 0, p01 + p10, (1 - p01) + (1 - p10))
     size = np.where(lost < 0.5, np.log1p(-lost), np.log(np.abs(bias)))
@@ -149,7 +147,7 @@ def from_flips(p01: Real, p10: Real) -> Floats:
 
 
 def from_two_floats(p01: float, p10: float) -> list[float]:
-    """The same for one channel with no zeros, in a tenth of the time."""
+    """Do as `from_flips` does for one channel with no zeros, in a tenth of the time."""
     bias = float(bias_of(p01, p10))
     lost = p01 + p10 if bias > 0 else (1 - p01) + (1 - p10)
     size = math.log1p(-lost) if lost < 0.5 else math.log(abs(bias))
@@ -158,6 +156,6 @@ def from_two_floats(p01: float, p10: float) -> list[float]:
 
 
 def bias_of(p01: Real, p10: Real) -> Real:
-    """1 - p01 - p10, rounded once: the error of the first subtraction is added back."""
+    """Return 1 - p01 - p10, rounded only once: the first subtraction's error is added back."""
     rest = 1 - p01
     return (rest - p10) + ((1 - rest) - p01)

@@ -1,4 +1,8 @@
-"""Areas under the normal curve, as logarithms that keep their digits."""
+"""Areas under the normal curve, and how two normal densities overlap.
+
+Results are logarithms that keep their digits. The overlap gives a Gaussian channel's thresholds,
+the errors of its hard decision, and its capacity.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,12 +18,12 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
 def log_density(z: Array) -> Array:
-    """The logarithm of the standard normal density."""
+    """Return the logarithm of the standard normal density."""
     return -0.5 * z * z - LOG_ROOT_TAU
 
 
 def log_between(low: Real, high: Real, width: Real) -> Floats:
-    """ln P(low < Z < high). The caller knows `width` to more digits than `high - low` has."""
+    """Return ln P(low < Z < high), given a `width` that has more digits than `high - low`."""
     with np.errstate(all="ignore"):
         near, far = np.minimum(high, -low), np.minimum(low, -high)  # Mirrored to the left.
         top = log_ndtr(near)
@@ -34,15 +38,15 @@ def log_between(low: Real, high: Real, width: Real) -> Floats:
 
 
 def panels(edges: Floats) -> tuple[Floats, Floats]:
-    """Nodes and weights of a Gauss-Legendre rule on each panel between sorted `edges`."""
+    """Return the nodes and weights of a Gauss-Legendre rule on each gap between `edges`."""
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
 
 
 class Overlap(NamedTuple):
-    """Two classes in standard form.
+    """Two normal classes in standard form.
 
-    The narrow class is z ~ N(0, 1). The wide one is `ratio * z - distance` ~ N(0, 1).
+    In the narrow class, z is standard normal. In the wide one, `ratio * z - distance` is.
     """
 
     ratio: Floats  # Of the standard deviations, at most 1.
@@ -60,12 +64,12 @@ class Overlap(NamedTuple):
         return cls(np.sqrt(low) / deviation, abs(mean1 - mean0) / deviation, gap, spread)
 
     def log_ratio(self, z: Floats) -> Floats:
-        """ln(wide density / narrow density) at `z`."""
+        """Return ln(wide density / narrow density) at `z`."""
         r, d = self.ratio, self.distance
         return (self.gap / (1 + r) * z + d) * ((1 + r) * z - d) / 2 - self.spread / 2
 
     def crossings(self, level: Real = 0.0) -> tuple[Floats, Floats]:
-        """The lower and upper z at which `log_ratio` is `level`; NaN if it never is."""
+        """Return the lower and upper z at which `log_ratio` is `level`, or NaN if none."""
         r, d, shift = self.ratio, self.distance, self.spread + 2 * level
         with np.errstate(all="ignore"):
             root = np.where((self.gap == 0) | (d > 1e150), d, np.sqrt(d * d + self.gap * shift))
@@ -73,7 +77,7 @@ class Overlap(NamedTuple):
             return -total / self.gap, d * (d / total) + shift / total
 
     def hard_logs(self) -> tuple[Floats, Floats, Floats]:
-        """For the likelihood-ratio test: ln P(error | narrow), ln P(error | wide) and ln bias."""
+        """Return ln P(error | narrow), ln P(error | wide) and ln bias of the hard decision."""
         r, d, gap, spread = self
         if not gap.any():
             error = np.asarray(log_ndtr(-d / 2))
@@ -91,12 +95,9 @@ class Overlap(NamedTuple):
                 log_between(wide_high, high, gap / (1 + r) * high + d),
                 log_between(low, wide_low, gap * spread / ((root + d) * (1 + r))),
             )
-        same = root == 0
-        return (
-            np.where(same, -LN2, narrow_error),
-            np.where(same, -LN2, wide_error),
-            np.where(same, -np.inf, np.minimum(bias, 0)),
-        )
+        same = root == 0  # Identical classes leave the decision to a coin.
+        narrow_error, wide_error = np.where(same, -LN2, [narrow_error, wide_error])
+        return narrow_error, wide_error, np.where(same, -np.inf, np.minimum(bias, 0))
 
 
 # With equal variances the information is an integral of an even, analytic function against a
@@ -113,7 +114,7 @@ _LEVEL_WEIGHTS = -(
 
 
 def log_antipodal_capacity(amplitude: float) -> float:
-    """ln of the capacity in bits of N(±amplitude, 1)."""
+    """Return ln of the capacity in bits of N(±amplitude, 1)."""
     snr = amplitude * amplitude
     if snr > 0.25:
         area = float(np.exp(_LEVEL_EXPONENTS / snr).dot(_LEVEL_WEIGHTS))
@@ -127,7 +128,7 @@ def log_antipodal_capacity(amplitude: float) -> float:
 
 
 def log_capacity(overlap: Overlap) -> float:
-    """ln of the capacity in bits of one pair of classes, at the best prior."""
+    """Return ln of the capacity in bits of one pair of classes, at the best prior."""
     if overlap.gap == 0:
         return log_antipodal_capacity(float(overlap.distance) / 2)
     if overlap.distance > 100:  # What is lost is below the smallest float.
@@ -142,7 +143,7 @@ def log_capacity(overlap: Overlap) -> float:
 
 
 def _log_known(level: Floats, narrow: Floats) -> float:
-    """ln of the largest mutual information, from nodes' log ratios and narrow log masses."""
+    """Return ln of a weak channel's capacity, from the log ratio and log mass of each node."""
     keep = level < 600
     level, narrow, prior = level[keep], narrow[keep], 0.5
     excess = np.expm1(level)
@@ -156,13 +157,13 @@ def _log_known(level: Floats, narrow: Floats) -> float:
 
 
 def _divergence(x: Floats) -> Floats:
-    """x eˣ - eˣ + 1, whose mean over log density ratios is a Kullback-Leibler divergence."""
+    """Return x eˣ - eˣ + 1, whose mean over log ratios is a Kullback-Leibler divergence."""
     series = x * x * np.polyval([(k - 1) / math.factorial(k) for k in range(11, 1, -1)], x)
     return np.where(abs(x) < 0.1, series, x * np.exp(x) - np.expm1(x))
 
 
 def _lost(level: Floats, narrow: Floats) -> float:
-    """One bit less the largest mutual information, summed over where the classes overlap."""
+    """Return one bit less a strong channel's capacity, summed where the classes overlap."""
     of_narrow, of_wide, odds = np.exp(narrow), np.exp(narrow + level), 0.0
     for _ in range(6):  # Newton's method on the log odds of the prior.
         prior, tilt = expit(odds), math.tanh(odds / 2)

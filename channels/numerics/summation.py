@@ -19,11 +19,11 @@ _ROWS = 128
 
 @ignore_float_errors
 def log_sum_range(term: Term, low: Floats, high: Floats, columns: int) -> Floats:
-    """For each row, ln Σ exp(term(row, j)) over the whole numbers j from `low` to `high`.
+    """Return ln Σ exp(term(row, j)) for each row, over the whole numbers j in [low, high].
 
-    `term` returns `columns` logarithms for each (row, j). Each column must have one peak in j,
-    or its peaks at the ends. A block of terms is summed as the polynomial through a few of
-    them, and is split until that polynomial's last coefficients are negligible.
+    `term` returns `columns` logarithms for each (row, j). Each column must have one peak in j, or
+    its peaks at the ends. A block of terms is summed as the polynomial through a few of them, and
+    is split until that polynomial's last coefficients are negligible.
     """
     total = np.full((len(low), columns), -np.inf)
     length = np.maximum(high - low + 1, 0)
@@ -36,6 +36,7 @@ def log_sum_range(term: Term, low: Floats, high: Floats, columns: int) -> Floats
 def _add_blocks(
     total: Floats, term: Term, row: NDArray[np.intp], start: Floats, length: Floats
 ) -> None:
+    """Add blocks of terms to `total`, and cut in four any that a polynomial does not fit."""
     while len(row):
         short = (length <= _SHORT) | (length.sum() <= 8 * _SHORT)
         _add_short(total, term, row[short], start[short], length[short].astype(np.intp))
@@ -70,7 +71,7 @@ def _add_short(
 def _estimate(
     term: Term, row: NDArray[np.intp], start: Floats, length: Floats
 ) -> tuple[Floats, ...]:
-    """ln of each block's sum, error and largest term, and whether it is flat to rounding."""
+    """Return ln of each block's sum, error and largest term, and whether it is flat."""
     lengths, which = np.unique(length, return_inverse=True)
     places = np.rint((lengths[:, None] - 1) * _PLACES)
     terms = term(row.repeat(len(_PLACES)), (start[:, None] + places[which]).ravel())
@@ -84,9 +85,10 @@ def _estimate(
 
 
 def _rules(lengths: Floats, places: Floats) -> Floats:
-    """Weights for the mean of a block, and for its last two coefficients in Gram's polynomials.
+    """Return weights for a block's mean, and for its last two coefficients.
 
-    Those are orthonormal on the block's whole numbers, so all but the first sum to 0.
+    The coefficients are those of Gram's polynomials, which are orthonormal on the block's whole
+    numbers, so that all but the first sum to 0.
     """
     size = lengths[:, None]
     x = (2 * places + 1) / size - 1

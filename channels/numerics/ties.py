@@ -16,7 +16,7 @@ _EXACT_UNITS = 4e15  # Floats count no further one by one.
 
 
 def tolerance(total_weight: _Real) -> _Real:
-    """The largest margin that is a tie, given the sum of |weight| over all inputs.
+    """Return the largest margin that is a tie, given the sum of |weight| over all inputs.
 
     It is 1e-12 of that sum, so that 0.1 + 0.2 ties with 0.3.
     """
@@ -24,7 +24,7 @@ def tolerance(total_weight: _Real) -> _Real:
 
 
 def vote_size(weights: ArrayLike, copies: ArrayLike) -> float:
-    """The `total_weight` by which to judge a vote that has `copies` of each weight.
+    """Return the `total_weight` by which to judge a vote that has `copies` of each weight.
 
     Among weights that are whole multiples of one unit, a tie is at most a quarter of that unit
     wide. So a whole vote is never a tie, even among more than 1e12 voters.
@@ -43,7 +43,7 @@ def vote_size(weights: ArrayLike, copies: ArrayLike) -> float:
 
 
 def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Floats:
-    """The chance that a vote gives 1: 0, 1, or 1/2 for a tie, elementwise.
+    """Return the chance that a vote gives 1: 0, 1, or 1/2 for a tie, elementwise.
 
     `margin` is the weighted sum of the ±1 votes, less the threshold.
 
@@ -57,14 +57,14 @@ def chance_of_one(margin: ArrayLike, total_weight: ArrayLike) -> Floats:
 
 
 def whole_cuts(threshold: Real, total_weight: Real) -> tuple[Floats, Floats]:
-    """The least whole-number sums that tie or win, and that win, for whole-number weights."""
+    """Return the least sum that ties or wins, and the least that wins, for whole weights."""
     slack = tolerance(np.minimum(total_weight, _MOST_UNITS))  # As in `vote_size`, with a unit of 1.
     threshold = np.minimum(np.maximum(threshold, -1.0 - total_weight), total_weight + 1.0)
     return np.ceil(threshold - slack), np.floor(threshold + slack) + 1
 
 
 def whole_multiple(weights: Floats) -> float | None:
-    """A factor that makes these positive weights whole numbers, to rounding, if one is modest."""
+    """Return a modest factor that makes these positive weights whole, or None if none does."""
     smallest, factor = weights.min(), 1
     ratios = weights / smallest
     while factor * ratios.max() <= _FINEST:

@@ -22,7 +22,18 @@ _MOST_DIGITS = 20_000
 
 
 class Matrix(NamedTuple):
-    """A binary channel's transition probabilities, each to full relative precision."""
+    """A binary channel's transition probabilities, each to full relative precision.
+
+    Parameters
+    ----------
+    p00, p01, p10, p11
+        The probability of receiving the second bit of the name when the first is sent.
+
+    Examples
+    --------
+    >>> float(Matrix(*map(mpf, (0.75, 0.25, 0.5, 0.5))).crossover)
+    0.375
+    """
 
     p00: mpf
     p01: mpf
@@ -36,7 +47,7 @@ class Matrix(NamedTuple):
 
     @property
     def bias(self) -> mpf:
-        """1 - p01 - p10."""
+        """The bias 1 - p01 - p10."""
         return mp.fsub(*_products(self), prec=_bits(self))
 
 
@@ -50,7 +61,32 @@ def _products(channel: Matrix) -> tuple[mpf, mpf]:
 
 
 def matrix(channel: Any, *, digits: int = 50) -> Matrix:
-    """The `Matrix` of a crossover, or of a channel, even one whose floats have underflowed."""
+    """Return the `Matrix` of a crossover or a channel, even if its floats have underflowed.
+
+    Parameters
+    ----------
+    channel
+        A crossover, a `Matrix`, or one channel. A decimal string keeps all of its digits.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The probabilities of the channel's hard decision.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or a channel is an array.
+    TooCostlyError
+        If the bias is so small that it needs over 20,000 digits.
+
+    Examples
+    --------
+    >>> mp.nstr(matrix("0.1").p00, 30)
+    '0.9'
+    """
     if isinstance(channel, Matrix):
         return channel
     if not hasattr(channel, "hard"):
@@ -83,7 +119,7 @@ def output_matrix(channel: Any, digits: int) -> Matrix:
 
 
 def as_probability(value: Number, name: str) -> mpf:
-    """`value` as an mpf from 0 to 1."""
+    """Return `value` as an mpf, which must lie in [0, 1]."""
     number = mp.mpmathify(value)
     if not 0 <= number <= 1:
         raise ValueError(f"{name} must lie in [0, 1], got {value}")
@@ -96,7 +132,7 @@ def _from_flips(p01: mpf, p10: mpf) -> Matrix:
 
 
 def _cancelled(channel: Matrix, bias: mpf) -> int:
-    """How many digits are lost when one row is subtracted from the other."""
+    """Return how many digits are lost when one row is subtracted from the other."""
     if not bias:
         return 0
     rarer = min(max(channel.p01, channel.p11), max(channel.p00, channel.p10))
@@ -107,21 +143,69 @@ def _cancelled(channel: Matrix, bias: mpf) -> int:
 
 
 def enough_digits(channels: Iterable[Matrix], digits: int, extra: int = 0) -> Any:
-    """A context with enough digits for these channels' biases to come through."""
+    """Return a context with enough digits for these channels' biases to come through."""
     whole(digits, "digits", high=_MOST_DIGITS)
     lost = max(_cancelled(channel, channel.bias) for channel in channels)
     return mp.workdps(digits + _GUARD + lost + extra)
 
 
 def binary_entropy(probability: Number, *, digits: int = 50) -> mpf:
-    """The entropy in bits of a bit that is 1 with this probability."""
+    """Return the entropy of a bit, H(p) = -p log2(p) - (1 - p) log2(1 - p).
+
+    Parameters
+    ----------
+    probability
+        The probability p that the bit is 1.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The entropy in bits.
+
+    Raises
+    ------
+    ValueError
+        If `probability` lies outside [0, 1].
+
+    Examples
+    --------
+    >>> mp.nstr(binary_entropy("0.11"), 25)
+    '0.4999159581645279956404996'
+    """
     with mp.workdps(digits + _GUARD):
         p = as_probability(probability, "probability")
         return mpf(0) if p in (0, 1) else -(p * mp.log(p) + (1 - p) * mp.log1p(-p)) / mp.ln2
 
 
 def mutual_information(channel: Any, prior: Number = 0.5, *, digits: int = 50) -> mpf:
-    """H(output) - H(output | input) in bits, when 1 is sent with probability `prior`."""
+    """Return a binary channel's mutual information, H(output) - H(output | input).
+
+    Parameters
+    ----------
+    channel
+        A crossover, a `Matrix`, or one channel. A decimal string keeps all of its digits.
+    prior
+        The probability that the bit is 1.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The information in bits.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or a channel is an array.
+
+    Examples
+    --------
+    >>> mp.nstr(mutual_information("0.11", "0.25"), 25)
+    '0.387401298110678721238253'
+    """
     m = matrix(channel, digits=digits)
     with enough_digits([m], digits, _cancelled(m, m.bias)):
         one = as_probability(prior, "prior")
@@ -139,7 +223,27 @@ def _entropy(p: mpf, q: mpf) -> mpf:
 
 
 def capacity(channel: Any, *, digits: int = 50) -> mpf:
-    """The Shannon capacity in bits, by Muroga's formula.
+    """Return a binary channel's Shannon capacity, by Muroga's formula.
+
+    It is log2(2^c0 + 2^c1), where the matrix times (c0, c1) gives the negated entropies of its
+    rows.
+
+    Parameters
+    ----------
+    channel
+        A crossover, a `Matrix`, or one channel. A decimal string keeps all of its digits.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The capacity in bits.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or a channel is an array.
 
     Examples
     --------
@@ -160,7 +264,26 @@ def capacity(channel: Any, *, digits: int = 50) -> mpf:
 
 
 def cascade(channels: Any, *, count: int | None = None, digits: int = 50) -> Matrix:
-    """Stages in series: the product of their matrices. The arguments are `channels.cascade`'s.
+    """Return stages in series as the product of their matrices, like `channels.cascade`.
+
+    Parameters
+    ----------
+    channels
+        A sequence of channels or crossovers, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The whole series.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or a channel is an array.
 
     Examples
     --------
@@ -184,7 +307,32 @@ def cascade(channels: Any, *, count: int | None = None, digits: int = 50) -> Mat
 
 
 def cascade_bias(channels: Any, *, count: int | None = None, digits: int = 50) -> mpf:
-    """The bias of stages in series, however small: the product of their biases."""
+    """Return the bias of stages in series, which is the product of their biases.
+
+    Parameters
+    ----------
+    channels
+        A sequence of channels or crossovers, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The bias, however small it is.
+
+    Raises
+    ------
+    ValueError
+        If a probability lies outside [0, 1], or a channel is an array.
+
+    Examples
+    --------
+    >>> mp.nstr(cascade_bias("0.45", count=5000), 10)
+    '1.0e-5000'
+    """
     stages = matrices(channels, count, digits)
     with mp.workdps(digits + _GUARD):
         return mp.fprod(stage.bias for stage in stages) ** (1 if count is None else count)
@@ -200,7 +348,7 @@ def _product(a: Matrix, b: Matrix) -> Matrix:
 
 
 def matrices(channels: Any, count: int | None, digits: int) -> list[Matrix]:
-    """A sequence of channels, or with a `count` the one channel, as a list of matrices."""
+    """Return the matrices of a sequence of channels, or of the one that has a `count`."""
     found = [matrix(item, digits=digits) for item in (channels if count is None else [channels])]
     if not found:
         raise ValueError("channels must hold at least one channel, got none")

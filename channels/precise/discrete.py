@@ -33,7 +33,32 @@ def _divergences(rows: list[list[mpf]], prior: list[mpf]) -> list[mpf]:
 
 
 def discrete_information(channel: Any, prior: Sequence[Number], *, digits: int = 50) -> mpf:
-    """The mutual information in bits of a channel or a matrix, whose rows are inputs."""
+    """Return a discrete channel's mutual information, Σ p(x) p(y | x) log2(p(y | x) / p(y)).
+
+    Parameters
+    ----------
+    channel
+        A discrete channel, or its matrix with a row for each input.
+    prior
+        The probability of each input.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The information in bits.
+
+    Raises
+    ------
+    ValueError
+        If a row or the prior is no distribution, or their sizes differ.
+
+    Examples
+    --------
+    >>> mp.nstr(discrete_information([[1, 0], [0.5, 0.5]], [0.5, 0.5]), 25)
+    '0.3112781244591328639096958'
+    """
     with mp.workdps(2 * int(whole(digits, "digits", high=10_000)) + 25):
         rows, weights = _rows(channel), _distribution(prior, "prior")
         if len(weights) != len(rows):
@@ -42,9 +67,28 @@ def discrete_information(channel: Any, prior: Sequence[Number], *, digits: int =
 
 
 def discrete_capacity(channel: Any, *, digits: int = 30) -> mpf:
-    """The capacity in bits, iterated until its upper and lower bounds share `digits` digits.
+    """Return a discrete channel's capacity, by the Blahut-Arimoto iteration.
 
-    Raises `TooCostlyError` if they have not after a million terms.
+    The iteration stops when its upper and lower bounds share `digits` digits.
+
+    Parameters
+    ----------
+    channel
+        A discrete channel, or its matrix with a row for each input.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The capacity in bits.
+
+    Raises
+    ------
+    ValueError
+        If a row is no distribution.
+    TooCostlyError
+        If the bounds have not met after a million terms.
 
     Examples
     --------

@@ -25,7 +25,7 @@ Kinds: TypeAlias = list[tuple[Outcomes, int]]  # With the number of copies of ea
 
 
 def _classes(channel: GaussianChannel) -> list[tuple[mpf, mpf]]:
-    """The mean and standard deviation under each bit."""
+    """Return the mean and standard deviation under each bit."""
     if channel.shape:
         raise ValueError(f"channel must be one channel, got an array of shape {channel.shape}")
     return [
@@ -35,14 +35,14 @@ def _classes(channel: GaussianChannel) -> list[tuple[mpf, mpf]]:
 
 
 def _precision(channel: GaussianChannel, digits: int) -> Any:
-    """A context with digits to spare for classes that are nearly alike, or very unlike."""
+    """Return a context with digits to spare for classes that are nearly alike or far apart."""
     (m0, s0), (m1, s1) = _classes(channel)
     apart = abs(m1 - m0) / min(s0, s1) + abs(mpf(channel.var1) - channel.var0) / min(s0, s1) ** 2
     return mp.workdps(int(whole(digits, "digits")) + 10 + 2 * int(abs(mp.log10(apart or 1))))
 
 
 def _crossings(channel: GaussianChannel) -> list[mpf]:
-    """The two points at which the densities are equal. The narrower is the higher between them."""
+    """Return the two points of equal density. The narrow class is the higher between them."""
     (m0, s0), (m1, s1) = _classes(channel)
     if s0 == s1:
         return sorted([(m0 + m1) / 2, mp.inf if m0 > m1 else -mp.inf])
@@ -52,7 +52,24 @@ def _crossings(channel: GaussianChannel) -> list[mpf]:
 
 
 def gaussian_hard(channel: GaussianChannel, *, digits: int = 50) -> Matrix:
-    """The likelihood-ratio decision of a Gaussian channel.
+    """Return the decision for the class whose density is the higher at the output.
+
+    Parameters
+    ----------
+    channel
+        One Gaussian channel.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The channel from the bit to the decision.
+
+    Raises
+    ------
+    ValueError
+        If `channel` is an array.
 
     Examples
     --------
@@ -72,9 +89,26 @@ def gaussian_hard(channel: GaussianChannel, *, digits: int = 50) -> Matrix:
 
 
 def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> mpf:
-    """The capacity in bits of a Gaussian channel's real output.
+    """Return the capacity of a Gaussian channel's real output.
 
     At the best prior, each class's divergence from the output equals the capacity.
+
+    Parameters
+    ----------
+    channel
+        One Gaussian channel.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The capacity in bits.
+
+    Raises
+    ------
+    ValueError
+        If `channel` is an array.
 
     Examples
     --------
@@ -119,10 +153,33 @@ def gaussian_capacity(channel: GaussianChannel, *, digits: int = 20) -> mpf:
 def soft_vote(
     channels: Any, *, count: int | None = None, copies: Any = None, digits: int = 12
 ) -> Matrix:
-    """One vote, with the arguments of `channels.soft_vote`.
+    """Return the decision by the sum of posterior differences, like `channels.soft_vote`.
 
-    Raises `TooCostlyError` where a plain Fourier series converges too slowly: for a handful of
-    Gaussian inputs, for very reliable ones, and for many unequal inputs.
+    Parameters
+    ----------
+    channels
+        A sequence of channels, crossovers or `Evidence`, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    copies
+        The number of copies of each entry of a sequence.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The channel from the bit to the decision.
+
+    Raises
+    ------
+    TooCostlyError
+        If a plain Fourier series converges too slowly, as it does for a handful of Gaussian inputs,
+        for very reliable ones, and for many unequal inputs.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 19.
 
     Examples
     --------
@@ -135,7 +192,35 @@ def soft_vote(
 def likelihood_vote(
     channels: Any, *, count: int | None = None, copies: Any = None, digits: int = 12
 ) -> Matrix:
-    """The decision of `channels.likelihood_vote`, with the limits of `soft_vote`."""
+    """Return the decision by the sum of log-likelihood ratios, like `channels.likelihood_vote`.
+
+    Parameters
+    ----------
+    channels
+        A sequence of channels, crossovers or `Evidence`, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    copies
+        The number of copies of each entry of a sequence.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The channel from the bit to the decision.
+
+    Raises
+    ------
+    TooCostlyError
+        If a plain Fourier series converges too slowly, as it does for a handful of Gaussian inputs,
+        for very reliable ones, and for many unequal inputs.
+
+    Examples
+    --------
+    >>> mp.nstr(likelihood_vote(GaussianChannel.antipodal(1), count=4).crossover, 12)
+    '0.0227501319482'
+    """
     inputs = _inputs(channels, count, copies)
     if not all(
         isinstance(one.channel, GaussianChannel)
@@ -164,7 +249,10 @@ def _inputs(channels: Any, count: int | None, copies: Any) -> Counter[Any]:
 
 
 def _vote(score: Callable[[mpf, mpf], mpf], inputs: Counter[Any], digits: int) -> Matrix:
-    """`score` takes an observation's likelihood under the true bit, then under the other."""
+    """Return the decision by the sum of a score.
+
+    `score` takes an observation's likelihood under the true bit, and then under the other.
+    """
     with mp.workdps(int(whole(digits, "digits")) + 10 + len(str(inputs.total()))):
         smooth = any(isinstance(one.channel, GaussianChannel) for one in inputs)
         tail = _invert if smooth else _enumerate
@@ -180,7 +268,10 @@ def _is_symmetric(one: Evidence) -> bool:
 
 
 def _outcomes(score: Any, one: Evidence, sent: int, step: mpf = 1, digits: int = 0) -> Outcomes:
-    """An input's finite scores towards an error. A real output is cut into steps of deviation."""
+    """Return an input's finite scores towards an error, each with its probability.
+
+    A real output is cut into pieces that are `step` standard deviations wide.
+    """
     channel = one.channel
     if isinstance(channel, GaussianChannel):
         classes = _classes(channel)
@@ -246,7 +337,7 @@ def _invert(score: Any, inputs: Counter[Any], sent: int, digits: int) -> mpf:
 def _series(
     smooth: Kinds, rough: Kinds, length: mpf, digits: int, spend: Callable[[int], None]
 ) -> mpf:
-    """∫ E exp(s × sum) / s ds / 2πi up a line; None if the outputs are cut too coarsely for it."""
+    """Return ∫ E exp(s × sum) / s ds / 2πi up a line, or None if the pieces are too coarse."""
     kinds = smooth + rough
     cost = sum(len(each) for each, _ in kinds)
 

@@ -26,9 +26,36 @@ def majority(
     correlation: Number = 0,
     digits: int = 50,
 ) -> Matrix:
-    """One vote, with the arguments of `channels.majority`.
+    """Return one vote by summing its distribution term by term, like `channels.majority`.
 
-    Raises `TooCostlyError` if the sum has more than a few million terms.
+    Parameters
+    ----------
+    channels
+        A sequence of channels or crossovers, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    copies
+        The number of copies of each entry of a sequence.
+    threshold, weights, failure, correlation
+        As in `channels.majority`, for one vote.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The channel from the bit to the result of the vote.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or `correlation` lacks one symmetric channel and a count.
+    TooCostlyError
+        If the sum has more than a few million terms.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 1.
 
     Examples
     --------
@@ -62,14 +89,17 @@ def majority(
 
 
 def _slack(weights: list[float], counts: list[int]) -> Fraction:
-    """The largest margin that ties. Among equal weights, a whole vote never does."""
+    """Return the largest margin that ties. Among equal weights, a whole vote never does."""
     total = sum(abs(w) * c for w, c in zip(weights, counts, strict=True))
     sizes = set(map(abs, weights))
     return Fraction(min(tolerance(total), sizes.pop() / 4 if len(sizes) == 1 else np.inf))
 
 
 def _outputs(groups: list[Any], cut: Fraction, slack: Fraction, rho: mpf) -> list[mpf]:
-    """P(0 out) and P(1 out). The last group is summed by its tails, and the others one by one."""
+    """Return P(0 out) and P(1 out).
+
+    The last group is summed by its tails, and the others voter by voter.
+    """
     *others, (count, weight, silent, (zero, one)) = groups
     unit = max(group[1].denominator for group in groups)  # Floats are whole over a power of 2.
     sums: dict[int, mpf] = {0: mpf(1)}
@@ -113,7 +143,7 @@ def _afford(steps: float) -> None:
 
 
 def _tails(k: int, n: int, p: mpf, q: mpf, rho: mpf) -> tuple[mpf, mpf]:
-    """P(X < k) and P(X ≥ k), for X binomial or beta-binomial."""
+    """Return P(X < k) and P(X ≥ k), where X is binomial or beta-binomial."""
     if k <= 0 or k > n:
         return mpf(k > n), mpf(k <= 0)
     if rho == 1 or not p or not q:

@@ -29,7 +29,7 @@ def _below(level: mpf, mean: mpf, deviation: mpf, signed: bool) -> mpf:
 
 
 def _parent(statistic: OrderStatistic, x: mpf) -> tuple[mpf, mpf, mpf]:
-    """The density of one value at `x`, and its chances of lying below and above."""
+    """Return the density of one value at `x`, and its chances of lying below and above."""
     mean, deviation = mpf(statistic.location), mpf(statistic.scale)
     below = _below(x, mean, deviation, statistic.signed)
     if not statistic.signed and x < 0:
@@ -40,7 +40,33 @@ def _parent(statistic: OrderStatistic, x: mpf) -> tuple[mpf, mpf, mpf]:
 
 
 def order_density(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> mpf:
-    """The density at `x` (thesis Eq. 67)."""
+    """Return the density of rank r among n values, r C(n, r) f F^(r - 1) (1 - F)^(n - r).
+
+    Here f and F are the density and the distribution function of one value.
+
+    Parameters
+    ----------
+    statistic
+        The order statistic.
+    x
+        The point.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The density at `x`.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 67.
+
+    Examples
+    --------
+    >>> mp.nstr(order_density(OrderStatistic(3, signed=True), 0), 20)
+    '0.29920671030107450845'
+    """
     with _context(digits):
         n, r = statistic.count, statistic.rank or statistic.count
         density, below, above = _parent(statistic, mpf(x))
@@ -48,7 +74,28 @@ def order_density(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> 
 
 
 def order_tail(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> mpf:
-    """The probability of a value above `x`: that fewer than `rank` values lie below it.
+    """Return the probability that an order statistic lies above `x`.
+
+    That is the binomial probability that fewer than `rank` values lie below `x`.
+
+    Parameters
+    ----------
+    statistic
+        The order statistic.
+    x
+        The point.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The probability.
+
+    Raises
+    ------
+    TooCostlyError
+        If the rank is above 10,000 and is not the last.
 
     Examples
     --------
@@ -66,7 +113,29 @@ def order_tail(statistic: OrderStatistic, x: Number, *, digits: int = 50) -> mpf
 
 
 def order_moment(statistic: OrderStatistic, power: int = 1, *, digits: int = 30) -> mpf:
-    """The expected value raised to `power`. The float code only says where to look."""
+    """Return the expectation of a power of an order statistic, by integrating its density.
+
+    The float code only says where to look.
+
+    Parameters
+    ----------
+    statistic
+        The order statistic.
+    power
+        The exponent.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    mpf
+        The moment about 0.
+
+    Examples
+    --------
+    >>> mp.nstr(order_moment(OrderStatistic(2, signed=True), digits=12), 12)
+    '0.564189583548'
+    """
     with _context(digits):
         centre, spread = statistic.mean, statistic.variance**0.5
         low = -mp.inf if statistic.signed else 0
@@ -97,13 +166,13 @@ class _Input:
             self.weights *= mp.matrix([entries[:2], entries[2:]])
 
     def at(self, y: mpf, sent: int) -> mpf:
-        """The density of `y`, or its probability."""
+        """Return the density of `y`, or its probability."""
         if not self.curves:
             return self.weights[sent, int(y > 0)]
         return mp.fsum(self.weights[sent, i] * mp.npdf(y, *c) for i, c in enumerate(self.curves))
 
     def loses(self, y: mpf, sent: int, lot: mpf) -> mpf:
-        """The chance of losing to `y`, whose `lot` is its chance of winning a tie."""
+        """Return the chance of losing to `y`, whose `lot` is its chance of winning a tie."""
         size = (lambda value: value) if self.signed else abs
         if self.curves:
             parts = [_below(size(y), *curve, self.signed) for curve in self.curves]
@@ -120,9 +189,36 @@ def winner_take_all(
     signed: bool = False,
     digits: int = 20,
 ) -> Matrix:
-    """One contest, with the arguments of `channels.winner_take_all`.
+    """Return the test on the input of largest magnitude, like `channels.winner_take_all`.
 
     Thresholds are sought on a grid one standard deviation fine, so two that lie closer are missed.
+
+    Parameters
+    ----------
+    channels
+        A sequence of channels, crossovers or `Evidence`, or one of them with `count`.
+    count
+        The number of copies of one channel.
+    copies
+        The number of copies of each entry of a sequence.
+    signed
+        Whether the largest value wins, in place of the largest magnitude.
+    digits
+        The number of significant digits wanted.
+
+    Returns
+    -------
+    Matrix
+        The channel from the bit to the decision.
+
+    Raises
+    ------
+    TooCostlyError
+        If an input is a `SoftChannel` of your own.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 14.4.
 
     Examples
     --------
@@ -161,7 +257,7 @@ def _integral(curve: Any, low: mpf, high: mpf) -> mpf:
 
 
 def _cuts(inputs: list[_Input], zero: Any, one: Any) -> list[mpf]:
-    """A grid over all the curves, with the points where the two densities cross."""
+    """Return a grid over all the curves, with the points where the two densities cross."""
     curves = [curve for each in inputs for curve in each.curves]
     step = min(deviation for _, deviation in curves)
     reach = max(max(abs(mean), 1) + mp.sqrt(5 * mp.dps) * deviation for mean, deviation in curves)

@@ -1,4 +1,13 @@
-"""Votes that add what each input knows, not only what it decided."""
+"""Votes that add what each input knows, and not only what it decided.
+
+With L = ln p(y | 1) - ln p(y | 0) for each input's output y, the likelihood vote says 1 when
+Σ L > 0, and the soft vote when Σ tanh(L / 2) > 0. So the error of either is the tail of a sum of
+independent scores, which are signed here so that a positive sum is wrong.
+
+`inputs` reads the arguments. `distributions`, `gaussian` and `rare_errors` describe the scores.
+`inversion` integrates their transform along one line, and `singularities` finishes that integral
+where it converges slowly. `cases` splits the sum where one line would lose digits.
+"""
 
 import contextlib
 from collections.abc import Callable
@@ -12,15 +21,9 @@ from channels.evidence import rule_score
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
 from channels.majority_vote import majority
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real
-from channels.numerics.logarithms import (
-    BIAS_SIGN,
-    LOG_ROWS,
-    PERFECT,
-    ignore_float_errors,
-    normalise,
-    scalar_or_array,
-)
+from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS, PERFECT
 from channels.numerics.logarithms import has_equal_flips as has_equal_flips
 from channels.soft.cases import Tail, log_tail
 from channels.soft.distributions import Atoms, Copies
@@ -29,24 +32,41 @@ from channels.soft.inputs import BINARY, GAUSSIAN, Inputs, SoftInputs, read_inpu
 from channels.soft.inversion import Sum
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def soft_vote(
     channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
 ) -> "Vote":
-    """The sign of the summed posterior differences P(1 | y) - P(0 | y) of independent inputs.
+    """Return the decision by the sum of the inputs' posterior differences P(1 | y) - P(0 | y).
 
-    This is the thesis's Eq. 19: a sum of tanh outputs. Its error is found by numerical inversion,
-    with no normal approximation. A fair coin breaks a tie.
+    With L the log-likelihood ratio of each independent input, it says 1 when Σ tanh(L / 2) > 0, and
+    a fair coin breaks a tie. Its error is found by numerical inversion, with no normal
+    approximation.
 
     Parameters
     ----------
     channels
-        One channel, with `count`; or a sequence or array whose last axis is combined. Entries are
-        crossovers, binary, Gaussian or two-input discrete channels, or `Evidence`.
+        One channel, with `count`, or else a sequence or an array whose last axis is combined.
+        Entries are crossovers, channels or `Evidence`.
     count
         The number of copies of one channel. Arrays broadcast.
     copies
         The number of copies of each entry of a sequence.
+
+    Returns
+    -------
+    Vote
+        The decision as a binary channel, with a bound on its `relative_error`.
+
+    Raises
+    ------
+    ValueError
+        If there is no input, a number of copies is out of range, or the shapes do not broadcast.
+    TooCostlyError
+        If the sum is too lumpy to invert, or an input is a `SoftChannel` of your own.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 7 and Eq. 19.
 
     Examples
     --------
@@ -57,15 +77,38 @@ def soft_vote(
     return _vote("soft", read_inputs(channels, count, copies))
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def likelihood_vote(
     channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
 ) -> "GaussianChannel | Vote":
-    """The sign of the summed log-likelihood ratios: the best decision from independent inputs.
+    """Return the decision by the sum of the inputs' log-likelihood ratios.
 
-    The arguments are those of `soft_vote`. If every input is a Gaussian channel with equal
-    variances, the sum is Gaussian too, and the result is the antipodal channel whose
-    signal-to-noise ratio is their total. Either way, `.hard()` is the decision.
+    It says 1 when Σ [ln p(y | 1) - ln p(y | 0)] > 0, and a fair coin breaks a tie. At equal priors,
+    no decision from independent inputs errs less.
+
+    Parameters
+    ----------
+    channels
+        One channel, with `count`, or else a sequence or an array whose last axis is combined.
+        Entries are crossovers, channels or `Evidence`.
+    count
+        The number of copies of one channel. Arrays broadcast.
+    copies
+        The number of copies of each entry of a sequence.
+
+    Returns
+    -------
+    GaussianChannel or Vote
+        If every input is Gaussian with equal variances, the sum is too, and the result is the
+        antipodal channel with their total signal-to-noise ratio. Otherwise it is the decision, as
+        in `soft_vote`. Either way, `.hard()` is the decision.
+
+    Raises
+    ------
+    ValueError
+        If there is no input, a number of copies is out of range, or the shapes do not broadcast.
+    TooCostlyError
+        If the sum is too lumpy to invert, or an input is a `SoftChannel` of your own.
 
     Examples
     --------
@@ -93,31 +136,34 @@ class Vote(BinaryChannel):
     def __init__(self, logs: Floats, relative_error: ArrayLike = 0.0) -> None:
         self._fill(None, BinaryChannel.from_logs(logs).logs)
         errors = np.broadcast_to(np.array(relative_error, dtype=np.float64), self.shape)
-        object.__setattr__(self, "relative_error", scalar_or_array(errors))
+        object.__setattr__(self, "relative_error", logarithms.scalar_or_array(errors))
 
     def hard(self) -> BinaryChannel:
-        """The decision as a plain binary channel: a `BSC`, if it is symmetric."""
+        """Return the decision as a plain binary channel: a `BSC`, if it is symmetric."""
         return BinaryChannel.from_logs(self.logs)
 
     def __getitem__(self, index: Any) -> "Vote":
+        """Return the votes at this index of an array of them."""
         return Vote(super().__getitem__(index).logs, np.asarray(self.relative_error)[index])
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy the channel so that its arrays stay read-only."""
         return Vote, (self.logs, self.relative_error)
 
     def __repr__(self) -> str:
+        """Return a short description."""
         fields = repr(self.hard()).partition("(")[2][:-1]
         return f"Vote({fields}, relative_error={np.max(self.relative_error, initial=0):.2g})"
 
 
 def _pooled(inputs: SoftInputs) -> GaussianChannel:
-    """The one antipodal channel that is worth all these equal-variance Gaussians."""
+    """Return the one antipodal channel that is worth all these equal-variance Gaussians."""
     mean0, mean1, variance, _ = inputs.moments
     half = mean1 / 2 - mean0 / 2
     snr = (inputs.copies * half * (half / variance)).sum(-1)
     usable = snr > 1e-300  # Otherwise the variance would overflow.
-    mean = scalar_or_array(np.where(usable, 1, np.sqrt(snr)))
-    variance = scalar_or_array(np.where(usable, 1 / snr, 1))
+    mean = logarithms.scalar_or_array(np.where(usable, 1, np.sqrt(snr)))
+    variance = logarithms.scalar_or_array(np.where(usable, 1 / snr, 1))
     return GaussianChannel(0 - mean, mean, variance, variance)
 
 
@@ -136,7 +182,7 @@ def _vote(rule: str, inputs: SoftInputs) -> Vote:
 
 
 def _weighted_majority(rule: str, inputs: SoftInputs) -> Vote | None:
-    """A vote of binary inputs as a weighted majority, if it is one and can be afforded."""
+    """Return a vote of binary inputs as a weighted majority, if it is one and is affordable."""
     if not (inputs.kinds == BINARY).all():
         return None
     voters = BinaryChannel.from_logs(inputs.channels)
@@ -151,7 +197,7 @@ def _weighted_majority(rule: str, inputs: SoftInputs) -> Vote | None:
 
 
 def _one_vote(rule: str, inputs: SoftInputs) -> tuple[Floats, float]:
-    """The `logs` of one vote, and their relative error."""
+    """Return the `logs` of one vote, and their relative error."""
     mean0, mean1, var0, var1 = inputs.moments
     alike = (mean0 == mean1) & (var0 == var1)
     useless = np.where(inputs.kinds == GAUSSIAN, alike, inputs.channels[:, BIAS_SIGN] == 0)
@@ -179,19 +225,19 @@ def _one_vote(rule: str, inputs: SoftInputs) -> tuple[Floats, float]:
             f"time: its {len(inputs.copies):,} kinds of input make the sum too lumpy"
         )
     l01, l10 = min(tails[0].log_value, 0), min(tails[-1].log_value, 0)
-    logs = normalise(np.log(-np.expm1(l01)), l01, l10, np.log(-np.expm1(l10)))
+    logs = logarithms.normalise(np.log(-np.expm1(l01)), l01, l10, np.log(-np.expm1(l10)))
     return logs, worst / (1 - worst)
 
 
 def _relative_error(tail: Tail) -> float:
-    """That of the integration, and of holding the result as a logarithm."""
+    """Return the relative error of integrating a tail and of holding it as a logarithm."""
     if tail.log_error == tail.log_value == -np.inf:
         return 0.0
     return float(np.exp(tail.log_error - tail.log_value) + 1e-15 * (1 + abs(tail.log_value)))
 
 
 def _sum(rule: str, inputs: SoftInputs, sent: int) -> Sum:
-    """The scores of the inputs when `sent` is the bit, signed so that a positive sum is wrong."""
+    """Return the sum of the scores when `sent` is the bit, signed so that positive is wrong."""
     groups = []
     gaussians = inputs.select(inputs.kinds == GAUSSIAN)
     if rule == "likelihood" and (linear := gaussians.linear_gaussians).any():
@@ -208,7 +254,7 @@ def _sum(rule: str, inputs: SoftInputs, sent: int) -> Sum:
 
 
 def _atoms(rule: str, inputs: SoftInputs, sent: int) -> Atoms:
-    """The discrete inputs. Silence is the last symbol."""
+    """Return the scores of the binary and discrete inputs. Silence is their last symbol."""
     shape = len(inputs.copies), 1 + max([2, *(each.matrix.shape[1] for each in inputs.discretes)])
     ratios, log_masses = np.zeros(shape), np.full(shape, -np.inf)
     if (binary := inputs.kinds == BINARY).any():

@@ -23,19 +23,19 @@ from channels.soft.inversion import Sum, invert, saddle
 from channels.soft.rare_errors import RareErrors
 
 _GOAL = math.log(2e-10)
-_BUDGET = 300  # About the number of laws that may be inverted, over all cases.
+_BUDGET = 300  # About the number of scores that may be inverted, over all cases.
 _FEW_KINDS = 8
 
 
 class Tail(NamedTuple):
-    """ln of a probability, and of a bound on its absolute error."""
+    """The logarithms of a probability and of a bound on its absolute error."""
 
     log_value: float
     log_error: float
 
 
 def log_tail(total: Sum, balanced: bool = False) -> Tail:
-    """P(sum > threshold), with half of a tie.
+    """Return P(sum > threshold), with half the probability of a tie.
 
     `balanced` says that the scores are the log-likelihood ratios of symmetric channels.
     """
@@ -92,19 +92,19 @@ def _cannot_pass(case: Sum) -> bool:
 
 
 def _log_tie(case: Sum) -> float:
-    """ln of half the chance that a sum that cannot pass its threshold meets it."""
+    """Return ln of half the chance that a sum that cannot pass its threshold meets it."""
     if case.groups or case.atoms.high - case.threshold < -tolerance(case.weight):
         return -math.inf
     return case.atoms.log_highest - LN2
 
 
-SIGNED_MARGIN = math.log(1e3)  # A signed law can outgrow its Chernoff bound.
+SIGNED_MARGIN = math.log(1e3)  # A signed score can outgrow its Chernoff bound.
 _MOST_COPIES = 5000  # Of one kind that is split.
 _MOST_RARE = 300  # Unequal inputs that are split together.
 
 
 class Case(NamedTuple):
-    """A sum, its log weight, and a log bound on its weighted tail."""
+    """A simpler sum, with ln of its weight and ln of a bound on its weighted tail."""
 
     log_bound: float
     log_weight: float
@@ -112,44 +112,47 @@ class Case(NamedTuple):
 
 
 def is_lumpy(total: Sum) -> bool:
-    """Whether a few inputs so rarely stray that an inversion is sure to cancel."""
+    """Say whether a few inputs err so rarely that an inversion is sure to cancel."""
     few = sum(group.copies for group in total.groups) < 30
     return few and bool(_reliable(total, 1e-12))
 
 
 def split_cases(total: Sum, c: float, *, cancels: bool) -> list[Case]:
-    """Split by the widest inputs that allow it, with bounds at tilt `c`; [] if none does.
+    """Split a sum by the widest inputs that allow it, or return [] if none does.
 
-    Reliable Gaussian inputs are split only if the inversion `cancels`.
+    The bounds are taken at tilt `c`. Reliable Gaussian inputs are split only if the inversion
+    `cancels`.
     """
     options: list[tuple[float, Callable[[], list[Case]]]] = []
     if (spans := total.atoms.spans).any():
         options.append((spans.max(), lambda: _by_symbol(total, c, int(spans.argmax()))))
     if silent := [i for i, group in enumerate(total.groups) if group.failure]:
-        law = total.groups[silent[0]].law
-        options.append((law.high - law.low, lambda: _by_silence(total, c, silent[0])))
+        score = total.groups[silent[0]].distribution
+        options.append((score.high - score.low, lambda: _by_silence(total, c, silent[0])))
     if cancels and (reliable := _reliable(total, 0.01)):
-        law = total.groups[min(reliable)].law
-        options.append((law.high - law.low, lambda: _by_rare_errors(total, c, reliable)))
+        score = total.groups[min(reliable)].distribution
+        options.append((score.high - score.low, lambda: _by_rare_errors(total, c, reliable)))
     options.sort(key=lambda option: -option[0])
     return next(filter(None, (cases() for _, cases in options)), [])
 
 
 def _reliable(total: Sum, limit: float) -> dict[int, GaussianScore]:
-    """By place, the inputs of one range whose copies stray with a chance below about `limit`."""
-    laws = {
-        place: law
-        for place, (law, copies, failure) in enumerate(total.groups)
-        if isinstance(law, GaussianScore) and not failure and copies * law.stray < limit
+    """Find the inputs of one range that err with a chance below about `limit`, by their place."""
+    scores = {
+        place: score
+        for place, (score, copies, failure) in enumerate(total.groups)
+        if isinstance(score, GaussianScore) and not failure and copies * score.unreliability < limit
     }
-    ends = {place: np.array([law.low, law.high]) for place, law in laws.items()}
+    ends = {place: np.array([score.low, score.high]) for place, score in scores.items()}
     first = next(iter(ends.values()), np.zeros(2))
     slack = tolerance(abs(first).max()) / 64
-    return {place: law for place, law in laws.items() if abs(ends[place] - first).max() <= slack}
+    return {
+        place: score for place, score in scores.items() if abs(ends[place] - first).max() <= slack
+    }
 
 
 def _by_symbol(total: Sum, c: float, kind: int) -> list[Case]:
-    """By how many copies of a discrete input do not give its likeliest symbol."""
+    """Split by how many copies of a discrete input do not give its likeliest symbol."""
     scores, log_masses, copies = (column[kind].copy() for column in total.atoms)
     symbol = log_masses.argmax()
     log_usual, log_masses[symbol] = log_masses[symbol], -np.inf
@@ -162,38 +165,34 @@ def _by_symbol(total: Sum, c: float, kind: int) -> list[Case]:
     log_rest = Atoms(scores[None], log_masses[None], np.ones(1)).tilt(c).log_mass
     weights = _log_binomial(copies, log_usual, 0)
     base = total._replace(atoms=others)
-    return _cases(
-        base, c, scores[symbol], weights, log_rest * np.arange(len(weights), dtype=float), adding
-    )
+    return _cases(base, c, scores[symbol], weights, _powers(log_rest, weights), adding)
 
 
 def _by_silence(total: Sum, c: float, place: int) -> list[Case]:
-    """By how many copies of a continuous input are heard."""
-    law, copies, failure = total.groups[place]
+    """Split by how many copies of a continuous input are heard."""
+    score, copies, failure = total.groups[place]
     base = total._replace(groups=total.groups[:place] + total.groups[place + 1 :])
     weights = _log_binomial(copies, math.log(failure), math.log1p(-failure))
-    if not (heard := law.tilt(c, 0)):
+    if not (heard := score.tilt(c, 0)):
         return []
 
     def adding(base: Sum, count: int) -> Sum:
-        return base._replace(groups=(*base.groups, Copies(law, count)))
+        return base._replace(groups=(*base.groups, Copies(score, count)))
 
-    return _cases(
-        base, c, 0, weights, heard.log_mass * np.arange(len(weights), dtype=float), adding
-    )
+    return _cases(base, c, 0, weights, _powers(heard.log_mass, weights), adding)
 
 
-def _by_rare_errors(total: Sum, c: float, laws: dict[int, GaussianScore]) -> list[Case]:
-    """By how many reliable inputs take their signed rest, in place of their usual score."""
-    rests = [law.excess for law in laws.values()]
-    copies = [int(total.groups[place].copies) for place in laws]
-    base = total._replace(groups=tuple(g for i, g in enumerate(total.groups) if i not in laws))
+def _by_rare_errors(total: Sum, c: float, scores: dict[int, GaussianScore]) -> list[Case]:
+    """Split by how many reliable inputs take their rare-error term, not their usual score."""
+    rests = [score.excess for score in scores.values()]
+    copies = [int(total.groups[place].copies) for place in scores]
+    base = total._replace(groups=tuple(g for i, g in enumerate(total.groups) if i not in scores))
     log_rests = [tilted.log_mass for rest in rests if (tilted := rest.tilt(c, 0))]
     if len(log_rests) < len(rests) or (len(rests) > 1 and sum(copies) > _MOST_RARE):
         return []
     if len(rests) == 1:
         weights = _log_binomial(copies[0], 0, 0)
-        log_masses = log_rests[0] * np.arange(len(weights), dtype=float)
+        log_masses = _powers(log_rests[0], weights)
     else:
         weights, log_masses = np.zeros(sum(copies) + 1), np.full(sum(copies) + 1, -np.inf)
         log_masses[0] = 0
@@ -211,10 +210,15 @@ def _by_rare_errors(total: Sum, c: float, laws: dict[int, GaussianScore]) -> lis
 
 
 def _log_binomial(copies: float, log_usual: float, log_rest: float) -> Floats:
-    """The log weight of each number of copies that take the rest; empty if they are too many."""
+    """Return ln of the weight of each number of unusual copies, or none if they are too many."""
     rest = np.arange(copies + 1 if copies <= _MOST_COPIES else 0.0)
     ways = gammaln(copies + 1) - gammaln(rest + 1) - gammaln(copies - rest + 1)
     return np.asarray(ways + (copies - rest) * log_usual + rest * log_rest)
+
+
+def _powers(log_mass: float, weights: Floats) -> Floats:
+    """Return ln of the mass of 0, 1, ... copies, for as many as have `weights`."""
+    return log_mass * np.arange(len(weights), dtype=np.float64)
 
 
 def _cases(
@@ -225,7 +229,10 @@ def _cases(
     log_masses: Floats,
     adding: Callable[[Sum, int], Sum],
 ) -> list[Case]:
-    """A case for each count of inputs that `adding` puts in `base`. The others score `usual`."""
+    """Return a case for each number of inputs that `adding` puts in `base`.
+
+    The inputs that are left out each score `usual`.
+    """
     without, cases = base.tilt(c), []
     if without is None:
         return []

@@ -6,7 +6,7 @@ become typical. Continuous scores come as `Copies`, and discrete ones as a bank 
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from channels.numerics.logarithms import log_sum
 class Part(NamedTuple):
     """One term, exp(s × anchor) × factor(s), of a transform far from the real axis.
 
-    An anchor is a score at which the law has an atom or an edge. The factor does not oscillate.
+    An anchor is a score at which there is an atom or an edge. The factor does not oscillate.
     """
 
     anchor: float
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 class Tilted(NamedTuple):
-    """A tilted law, scaled to mass 1."""
+    """A distribution that has been tilted, and then scaled to a mass of 1."""
 
     log_mass: float  # Before that scaling.
     mean: float
@@ -42,22 +42,24 @@ class Tilted(NamedTuple):
 
 
 class ScoreDistribution(Protocol):
-    """The law of one continuous score."""
+    """The distribution of one continuous score."""
 
     @property
-    def low(self) -> float: ...
+    def low(self) -> float:
+        """The lowest score."""
 
     @property
-    def high(self) -> float: ...
+    def high(self) -> float:
+        """The highest score."""
 
     def tilt(self, c: float, reach: float) -> Tilted | None:
-        """Tilt by `c`, for frequencies up to `reach`; None if that cannot be afforded."""
+        """Tilt by `c`, for frequencies up to `reach`. Return None if that costs too much."""
 
 
 def transform_less_one(
     scores: Floats, masses: Floats, starts: Floats, offsets: Floats
 ) -> NDArray[np.complex128]:
-    """Σ mass × expm1(i (start + offset) score) over the last axis, by one matrix product."""
+    """Return Σ mass × expm1(i (start + offset) score) over the last axis, as a matrix."""
     first = _turn_less_one(starts[:, None] * scores[..., None, :]) * masses[..., None, :]
     second = _turn_less_one(scores[..., None] * offsets)
     result = (first + masses[..., None, :]) @ second
@@ -66,7 +68,7 @@ def transform_less_one(
 
 
 def _turn_less_one(angle: Floats) -> NDArray[np.complex128]:
-    """expm1(i × angle), several times faster than NumPy's complex function."""
+    """Return expm1(i × angle), several times faster than NumPy's complex function."""
     tangent = np.tan(angle / 2)
     result = np.empty(angle.shape, np.complex128)
     result.imag = sine = 2 * tangent / (1 + tangent * tangent)
@@ -77,21 +79,25 @@ def _turn_less_one(angle: Floats) -> NDArray[np.complex128]:
 class Copies(NamedTuple):
     """Independent copies of a continuous score, each silent with probability `failure`."""
 
-    law: ScoreDistribution
+    distribution: ScoreDistribution
     copies: float
     failure: float = 0.0
 
     @property
     def high(self) -> float:
-        return self.copies * (max(self.law.high, 0) if self.failure else self.law.high)
+        """The highest sum of all the copies."""
+        return self.copies * (
+            max(self.distribution.high, 0) if self.failure else self.distribution.high
+        )
 
     def tilt_one(self, c: float, reach: float) -> Tilted | None:
-        """One copy, tilted."""
-        heard = self.law.tilt(c, reach)
+        """Return the distribution of one copy, tilted by `c`."""
+        heard = self.distribution.tilt(c, reach)
         return _with_silence(heard, self.failure) if heard and self.failure else heard
 
 
 def _with_silence(heard: Tilted, failure: float) -> Tilted:
+    """Mix a tilted distribution with an atom at 0, whose mass was `failure` before the tilt."""
     log_silent, log_heard = math.log(failure), math.log1p(-failure) + heard.log_mass
     log_mass = float(np.logaddexp(log_silent, log_heard))
     log_silent, log_heard = log_silent - log_mass, log_heard - log_mass
@@ -125,7 +131,7 @@ def _with_silence(heard: Tilted, failure: float) -> Tilted:
 
 
 class Atoms(NamedTuple):
-    """Discrete inputs, one kind a row. A row's masses may sum to less than 1."""
+    """Discrete inputs, with a row for each kind. A row's masses may sum to less than 1."""
 
     scores: Floats  # Finite, and 0 where there is no mass.
     log_masses: Floats
@@ -136,6 +142,7 @@ class Atoms(NamedTuple):
 
     @property
     def high(self) -> float:
+        """The highest sum of all the inputs."""
         return float(self.copies @ self._tops())
 
     @property
@@ -145,25 +152,25 @@ class Atoms(NamedTuple):
 
     @property
     def log_highest(self) -> float:
-        """ln P(the sum is `high`)."""
+        """The logarithm of the probability that the sum is `high`."""
         tops = np.where(self.scores == self._tops()[:, None], self.log_masses, -np.inf)
         return float(self.copies @ log_sum(tops))
 
     @property
     def spans(self) -> Floats:
         """The range of each kind's scores."""
-        return cast(
-            Floats, self._tops() - np.where(self.log_masses > -np.inf, self.scores, np.inf).min(-1)
+        return np.asarray(
+            self._tops() - np.where(self.log_masses > -np.inf, self.scores, np.inf).min(-1)
         )
 
     def tilted_masses(self, c: float) -> tuple[Floats, Floats]:
-        """Each kind's tilted log masses, scaled to sum to 1, and the log of that scale."""
+        """Return each kind's tilted log masses, scaled to sum to 1, and ln of that scale."""
         logs = self.log_masses + c * self.scores
         totals = log_sum(logs)
         return logs - totals[:, None], totals
 
     def tilt(self, c: float) -> Tilted:
-        """The whole bank, tilted."""
+        """Return the distribution of the sum of all the inputs, tilted by `c`."""
         logs, totals = self.tilted_masses(c)
         masses, copies = np.exp(logs), self.copies
         means = (masses * self.scores).sum(-1)

@@ -10,7 +10,6 @@ wide class's density over the narrow one's. The score is a monotone function of 
 import copy
 import math
 from functools import cached_property, partial
-from typing import cast
 
 import numpy as np
 from scipy.special import expm1, log1p
@@ -25,7 +24,7 @@ from channels.soft.distributions import Part, Tilted, transform_less_one
 
 
 class Quadratic:
-    """The law of a z² + b z + k for a standard normal z."""
+    """The distribution of a z² + b z + k for a standard normal z."""
 
     def __init__(self, channel: GaussianChannel, sent: int) -> None:
         own, other = map(float, (channel.var0, channel.var1)[:: -1 if sent else 1])
@@ -39,6 +38,7 @@ class Quadratic:
         self.high = self.vertex if self.a < 0 else math.inf
 
     def tilt(self, c: float, reach: float) -> Tilted | None:
+        """Tilt by `c`, or return None if the transform diverges there."""
         precision = 1 - 2 * self.a * c
         if precision <= 0:
             return None
@@ -48,9 +48,7 @@ class Quadratic:
         log_mass = c * (self.k + shift * self.b / 2) - math.log1p(-2 * self.a * c) / 2
 
         def centred(s: Complexes | complex) -> Complexes:
-            return cast(
-                Complexes, (s * s * b * b / (1 - 2 * a * s) - log1p(-2 * a * s)) / 2 - a * s
-            )
+            return np.asarray((s * s * b * b / (1 - 2 * a * s) - log1p(-2 * a * s)) / 2 - a * s)
 
         def growth(u: Floats) -> Floats:
             return np.where(2 * a * u < 1, centred(u), np.inf)
@@ -59,8 +57,8 @@ class Quadratic:
             return math.exp(centred(1j * t).real)
 
         def factor(s: Complexes) -> Complexes:
-            return cast(
-                Complexes, np.exp(b * b / (4 * a) * s / (1 - 2 * a * s)) / np.sqrt(1 - 2 * a * s)
+            return np.asarray(
+                np.exp(b * b / (4 * a) * s / (1 - 2 * a * s)) / np.sqrt(1 - 2 * a * s)
             )
 
         def parts(t: float) -> list[Part] | None:
@@ -116,9 +114,7 @@ class GaussianScore:
         edges = np.unique(np.concatenate([_SCORES, wide, *crossings, [vertex]]))
         self.edges = edges[(abs(edges) <= _FAR[24]) | (abs(edges) <= wide[-1])]
         self.edge_values = self._at(self.edges)
-        self.built: tuple[Floats, Floats, Floats] | None = (
-            None  # SoftInputs counts, values, masses.
-        )
+        self.built: tuple[Floats, Floats, Floats] | None = None  # Counts, values and masses.
 
     def _score(self, level: Floats) -> Floats:
         return self.outward * rule_score(self.rule, seen_through(self.before, self.inward * level))
@@ -129,7 +125,7 @@ class GaussianScore:
         return log_add(self.own[0] + log_density(z), self.own[1] + wide)
 
     def _at(self, z: Floats) -> tuple[Floats, Floats]:
-        """The score (less `low`, once subtracted) and the log density at `z`."""
+        """Return the score at `z`, less `low` if the atom is subtracted, and the log density."""
         level = self.overlap.log_ratio(z)
         if not self.subtracted:
             return self._score(level), self._log_density(z)
@@ -137,7 +133,7 @@ class GaussianScore:
         return np.maximum(above.real, 0), self._log_density(z)
 
     def _beyond(self, end: float, level: Array, height: Array) -> Complexes:
-        """The score at `level` less that at `end`, with no cancellation.
+        """Return the score at `level` less that at `end`, with no cancellation.
 
         `height` is the level above the floor, which the caller knows to more digits.
         """
@@ -153,7 +149,7 @@ class GaussianScore:
         return np.asarray(2 * step if self.rule == "soft" else log1p(step))
 
     @cached_property
-    def stray(self) -> float:
+    def unreliability(self) -> float:
         """The mean score above `low`, as a share of the range: tiny for a reliable input."""
         span = self.high - self.low
         nodes = None if self.subtracted or not math.isfinite(span) else self._nodes(0, 0)
@@ -161,18 +157,21 @@ class GaussianScore:
 
     @cached_property
     def excess(self) -> "GaussianScore":
-        """This law less a unit atom at `low`: a signed law, as small as `stray`."""
+        """The rare-error term: this distribution less a unit atom at `low`.
+
+        It is signed, and is about as small as `unreliability`.
+        """
         rest = copy.copy(self)
-        rest.subtracted, rest.built, rest.stray = True, None, 1.0
+        rest.subtracted, rest.built, rest.unreliability = True, None, 1.0
         rest.edge_values = rest._at(rest.edges)
         return rest
 
     def _gain(self, c: float, values: Floats) -> Floats:
-        """ln exp(c × value), or ln expm1(c × value) once the unit atom is subtracted."""
+        """Return ln exp(c × value), or ln expm1(c × value) if the atom is subtracted."""
         return c * values + (np.log(-np.expm1(-c * values)) if self.subtracted else 0)
 
     def _nodes(self, c: float, reach: float) -> tuple[Floats, Floats] | None:
-        """Values and log masses of nodes, on the panels that matter at tilt `c`."""
+        """Return the values and log masses of nodes on the panels that matter at tilt `c`."""
         values, density = self.edge_values
         gain = self._gain(c, values)
         tilted, widths = density + gain, self.edges[1:] - self.edges[:-1]
@@ -197,6 +196,7 @@ class GaussianScore:
         return self.built[1:]
 
     def tilt(self, c: float, reach: float) -> Tilted | None:
+        """Tilt by `c`, for frequencies up to `reach`. Return None if that costs too much."""
         nodes = self._nodes(c, reach)
         if nodes is None:
             return None
@@ -212,7 +212,7 @@ class GaussianScore:
         centred = values - mean
         variance = float(masses @ centred**2)
         size = math.sqrt(variance) + abs(mean)
-        # With the atom subtracted, `masses` is only a guide to where the signed law is large.
+        # With the atom subtracted, `masses` only shows where the signed distribution is large.
         origin = self.low if self.subtracted else 0.0
         shown = values if self.subtracted else centred
         true = masses / -np.expm1(-c * values) if self.subtracted else masses
@@ -251,7 +251,7 @@ class GaussianScore:
         )
 
     def _parts(self, c: float, t: float, log_mass: float) -> list[Part]:
-        """The transform from frequency `t` on, as one term for each end of the scores.
+        """Return the transform from frequency `t` on, as one term for each end of the scores.
 
         The path of the level is lifted by iπ/2. The score then leaves each end at right angles to
         the real axis, where the transform's oscillation has become decay. Points at which it has
@@ -281,7 +281,10 @@ class GaussianScore:
 
     @cached_property
     def _lifted_path(self) -> tuple[Complexes, Complexes, Complexes]:
-        """Nodes up from the floor and along to infinity: level, height above the floor, ln mass."""
+        """The level, height above the floor and log mass of the nodes on the lifted path.
+
+        The path rises from the floor, and then runs along to infinity.
+        """
         ratio, distance, gap, _ = self.overlap
         steps = np.add.outer([*self.turns, max(float(self.floor), -1e9)], np.arange(-90.0, 91))
         middle = (self.turns[0] + self.turns[-1]) / 2
@@ -315,7 +318,10 @@ class GaussianScore:
 def _factor(
     c: float, steps: Complexes, masses: Complexes, less: complex | None, s: Complexes
 ) -> Complexes:
-    """Σ mass × exp((c + s) step), or with expm1 and less `less` where an atom is subtracted."""
+    """Return Σ mass × exp((c + s) step).
+
+    Where an atom is subtracted, expm1 takes the place of exp, and `less` is taken off.
+    """
     exponents = c + s
     spent = steps.imag * s.imag.min() > 3 * _NEGLIGIBLE
     slight = np.abs(steps) * np.abs(exponents).max() < 1e-4

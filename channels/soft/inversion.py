@@ -40,12 +40,12 @@ class Sum(NamedTuple):
     def weight(self) -> float:
         """The size of the sum, against which a tie between atoms and edges is judged."""
         weight = self.atoms.weight + abs(self.threshold)
-        for law, copies, _ in self.groups:
-            weight += copies * min(abs(law.low), abs(law.high), 50)
+        for score, copies, _ in self.groups:
+            weight += copies * min(abs(score.low), abs(score.high), 50)
         return weight
 
     def tilt(self, c: float, reach: float = 0.0) -> "Line | None":
-        """The sum tilted by `c`; None where its transform diverges or costs too much."""
+        """Tilt the sum by `c`, or return None if its transform diverges or costs too much."""
         inputs = [(self.atoms.tilt(c), 1.0)] if len(self.atoms.copies) else []
         for group in self.groups:
             tilted = group.tilt_one(c, reach)
@@ -77,7 +77,7 @@ class Integral(NamedTuple):
 
 
 def saddle(total: Sum) -> Line | None:
-    """The tilt near which the integrand is flattest: the tilted mean is 1 / c."""
+    """Find the tilt c near which the integrand is flattest, where the tilted mean is 1 / c."""
     c, low, high, best = 0.5, 0.0, math.inf, None
     for _ in range(80):
         line = total.tilt(c)
@@ -101,7 +101,7 @@ def saddle(total: Sum) -> Line | None:
 
 
 def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
-    """Integrate along `line`. `balanced` says that the tilted law is even."""
+    """Integrate along `line`. `balanced` says that the tilted distribution is even."""
     c, slack = line.c, tolerance(total.weight)
     deviation = max(math.sqrt(line.variance), min(1 / c, total.signed_span)) or 1 / c
     discrete: Terms | None = None
@@ -147,31 +147,32 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
     bound = min(10 * envelope, 30 * envelope * of_atoms, 2 * typical)
     beyond = bound if reach * deviation > 8 else 1
     if total.signed_span:
-        beyond = 10 * envelope  # Those bounds need a positive law.
+        beyond = 10 * envelope  # Those bounds need a positive distribution.
     if balanced:
         beyond *= min(1, 2 * c / reach)
     return Integral(value, rounding, beyond)
 
 
 def _growth(line: Line, rates: Floats) -> Floats:
-    """ln E exp(rate × (sum - threshold)) under the tilted law."""
+    """Return ln E exp(rate × (sum - threshold)) under the tilted distribution."""
     return sum(n * one.growth(rates) for one, n in line.inputs) + rates * line.mean
 
 
 def _period(line: Line, deviation: float) -> float:
-    """A distance from the threshold beyond which the sum adds less than the aliasing allowed."""
+    """Return a distance from the threshold beyond which the sum adds negligible aliasing."""
     rates = np.concatenate([_RATES / deviation, -np.minimum(_RATES / deviation, line.c)])
     distances = (_growth(line, rates) - math.log(_ALIASING / (1 + line.c * deviation))) / abs(rates)
     return float(distances.reshape(2, -1).min(1).max())
 
 
 def _noise(line: Line, t: _Real) -> _Real:
+    """Return the relative rounding error of the transform at frequency `t`."""
     constant, slope = (sum(n * one.noise[i] for one, n in line.inputs) for i in range(2))
     return _ROUNDING * (20 + abs(line.log_bound) + constant + slope * t)
 
 
 def _counting_noise(total: Sum) -> float:
-    """The rounding in the log factorials of the numbers of copies."""
+    """Return the rounding in the log factorials of the numbers of copies."""
     copies = np.append(total.atoms.copies, [group.copies for group in total.groups])
     return float(_ROUNDING * copies @ np.log(copies))
 
@@ -179,7 +180,11 @@ def _counting_noise(total: Sum) -> float:
 def _near_end(
     line: Line, reach: float, width: float, rule: tuple[Floats, Floats]
 ) -> tuple[float, float, float, float]:
-    """The integral up to `reach` on equal panels, its rounding, and mean |φ| (all, atoms)."""
+    """Integrate up to `reach` on equal panels.
+
+    Return the integral, its rounding error, the mean of |φ|, and that mean for the discrete inputs
+    alone.
+    """
     count = math.ceil(reach / width)
     across = math.ceil(math.sqrt(count / len(rule[0])))
     width = width if len(rule[0]) == 1 else reach / count
@@ -203,7 +208,7 @@ def _near_end(
 def _with_far_end(
     total: Sum, line: Line, discrete: Terms, reach: float, period: float
 ) -> Integral | None:
-    """The whole integral, turning off the line at `reach`; None if that is too early."""
+    """Return the whole integral, leaving the line at `reach`, or None if that is too early."""
     continuous = []
     for one, copies in line.inputs[-len(total.groups) :]:
         if not (parts := one.parts(reach)):

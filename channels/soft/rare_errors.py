@@ -1,7 +1,8 @@
-"""Unequal, very reliable inputs, of which a given number stray from their usual score.
+"""Unequal, very reliable inputs, of which a given number depart from their usual score.
 
-Each input is a unit atom plus a tiny signed rest. This is the part of their sum in which exactly
-`count` of them take the rest: one coefficient of a polynomial, however many subsets there are.
+Each input's distribution is a unit atom at that score, plus a tiny signed rare-error term. This is
+the part of their sum in which exactly `chosen` of them take that term. It is one coefficient of a
+polynomial, however many subsets there are.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,10 @@ from channels.soft.distributions import Part, ScoreDistribution, Tilted
 
 
 class RareErrors(NamedTuple):
-    """The law of that part, less the usual scores of the others. All rests have the same range."""
+    """The distribution of that part, less the usual scores of the other inputs.
+
+    All the rare-error terms in `rests` must have the same range.
+    """
 
     rests: Sequence[ScoreDistribution]
     copies: Sequence[int]
@@ -24,26 +28,29 @@ class RareErrors(NamedTuple):
 
     @property
     def low(self) -> float:
+        """The lowest sum of the chosen inputs."""
         return self.chosen * self.rests[0].low
 
     @property
     def high(self) -> float:
+        """The highest sum of the chosen inputs."""
         return self.chosen * self.rests[0].high
 
     def tilt(self, c: float, reach: float) -> Tilted | None:
+        """Tilt by `c`, for frequencies up to `reach`. Return None if that costs too much."""
         kinds = [one for rest in self.rests if (one := rest.tilt(c, reach))]
         if len(kinds) < len(self.rests):
             return None
         which, chosen = np.repeat(np.arange(len(kinds)), self.copies), self.chosen
-        # The masses are scaled into chances, such that about `chosen` inputs stray.
+        # The masses are scaled into chances, such that about `chosen` inputs err.
         log_masses = np.array([one.log_mass for one in kinds])[which]
         scale = np.sort(log_masses)[-chosen]
-        stray, stay = expit(log_masses - scale), expit(scale - log_masses)
+        rare, usual = expit(log_masses - scale), expit(scale - log_masses)
 
         def coefficient(values: Sequence[Real]) -> Floats:
             sums = np.zeros((chosen + 1, *np.shape(values[0])), np.result_type(*values))
             sums[0] = 1
-            for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
+            for kind, p, q in zip(which.tolist(), rare, usual, strict=True):
                 sums[1:] = q * sums[1:] + p * values[kind] * sums[:-1]
                 sums[0] *= q
             return np.asarray(sums[-1])
@@ -75,7 +82,7 @@ class RareErrors(NamedTuple):
                 factors = [[part.factor(s) for part in pair] for pair in ends]
                 sums = np.zeros((chosen + 1, chosen + 1, len(s)), np.complex128)
                 sums[0, 0] = 1
-                for kind, p, q in zip(which.tolist(), stray, stay, strict=True):
+                for kind, p, q in zip(which.tolist(), rare, usual, strict=True):
                     earlier, sums = p * sums[:-1], q * sums
                     sums[1:] += earlier * factors[kind][0]
                     sums[1:, 1:] += earlier[:, :-1] * factors[kind][1]

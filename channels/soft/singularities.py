@@ -1,7 +1,8 @@
 """The far end of the inversion integral, where atoms and edges make it converge slowly.
 
-There the transform is a sum of terms exp(s × anchor) × a slow factor, one for each way to add the
-inputs' anchors. Each term is followed along a ray on which it decays.
+A score at which a distribution has an atom or an edge is a singularity, and is called an anchor
+here. Far out, the transform is a sum of terms exp(s × anchor) × a slow factor, one for each way to
+add the inputs' anchors. Each term is followed along a ray on which it decays.
 """
 
 import math
@@ -30,7 +31,7 @@ class Terms(NamedTuple):
     factors: Complexes
 
     def plus(self, other: "Terms", slack: float) -> "Terms":
-        """The terms of the sum of two independent scores. Anchors within `slack` are merged."""
+        """Return the terms of a sum of two independent scores, merging close anchors."""
         if len(self.anchors) * other.factors.size > _MOST_TERMS * 4:
             raise TooCostlyError("too many sums of anchors")
         anchors = np.add.outer(self.anchors, other.anchors).ravel()
@@ -43,7 +44,7 @@ class Terms(NamedTuple):
 
 
 def _shares(sizes: Floats, copies: float) -> tuple[Floats, Floats]:
-    """The ways that matter to share copies among parts: the counts, and ln of their number."""
+    """Return the likely ways to share copies among parts, and ln of how often each occurs."""
     counts = np.array([[copies]])
     for share in sizes[:-1] / sizes.sum():
         spread = 11 * math.sqrt(copies * share * (1 - share)) + 30
@@ -60,7 +61,7 @@ def _shares(sizes: Floats, copies: float) -> tuple[Floats, Floats]:
 
 
 def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
-    """Every sum of the discrete inputs that matters at tilt `c`, with its tilted mass."""
+    """List every sum of the discrete inputs that matters at tilt `c`, with its tilted mass."""
     terms, work = Terms(np.zeros(1), np.ones((1, 1))), 0
     tilted = atoms.tilted_masses(c)[0]
     for scores, logs, copies in zip(atoms.scores, tilted, atoms.copies, strict=True):
@@ -75,7 +76,7 @@ def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
 
 
 def _power(parts: list[Part], copies: float, start: float) -> Callable[[Complexes], Terms]:
-    """The terms of so many copies of one input, as a function of the exponents."""
+    """Return the terms of so many copies of one input, as a function of the exponents."""
 
     def factors(s: Complexes) -> Complexes:
         return np.array([part.factor(s) for part in parts]) + 1e-300
@@ -94,9 +95,10 @@ def far_integral(
     start: float,
     slack: float,
 ) -> tuple[float, float, float]:
-    """Re ∫ transform(it) / (c + it) dt / π from `start` on, its terms' size, and what is left.
+    """Integrate Re transform(it) / (π (c + it)) over t from `start` on.
 
-    The threshold has been taken from the anchors of `discrete`.
+    Return the integral, the size of its terms, and an estimate of what is left out. The threshold
+    must have been taken from the anchors of `discrete`.
     """
     powers = [_power(parts, copies, start) for parts, copies in continuous]
 

@@ -1,4 +1,11 @@
-"""Winner-take-all: the input of largest magnitude decides (thesis Sec. 14.4, 15 and 20.1)."""
+"""Winner-take-all, in which the input of largest magnitude decides.
+
+Among n equal inputs with density f, whose magnitudes have the distribution function F, the winner
+has the density n f(y) F(|y|)^(n - 1). The decision compares that density under the two bits.
+
+`distribution` gives those densities for any inputs, `integration` finds the error of the test on
+them, and `top_k` handles several winners.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,16 +17,9 @@ from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.limits import TooCostlyError
+from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, common_shape, finite, require, whole
-from channels.numerics.logarithms import (
-    LN2,
-    LOG_ROWS,
-    MIRRORED_ROW,
-    ignore_float_errors,
-    log_sum,
-    normalise,
-    scalar_or_array,
-)
+from channels.numerics.logarithms import LN2, LOG_ROWS, MIRRORED_ROW
 from channels.numerics.logarithms import PERFECT as PERFECT
 from channels.numerics.logarithms import has_equal_flips as has_equal_flips
 from channels.soft import Vote, each_vote
@@ -32,7 +32,7 @@ MAX_GAUSSIANS = 3_000
 MAX_WINNERS = 10_000
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def winner_take_all(
     channels: Inputs,
     *,
@@ -41,17 +41,22 @@ def winner_take_all(
     signed: bool = False,
     winners: int = 1,
 ) -> Vote:
-    """The likelihood-ratio test on the input of largest magnitude: which it is, and its value.
+    """Return the likelihood-ratio test on the input of largest magnitude.
 
-    The test is that of the winner's own distribution, so its thresholds move with the width.
-    A binary input has the value ±1. Equal magnitudes win by lot, a silent input never wins,
-    and a fair coin decides if all are silent or the ratio is 1.
+    The test sees which input won, and its value y. Among n equal inputs with densities f0 and f1,
+    whose magnitudes have the distribution functions F0 and F1, it says 1 when::
+
+        f1(y) F1(|y|)^(n - 1) > f0(y) F0(|y|)^(n - 1)
+
+    So its thresholds move with the width. A binary input has the value ±1, and a discrete one
+    competes with its hard decision. Equal magnitudes win by lot, a silent input never wins, and a
+    fair coin decides if all are silent or the two sides are equal.
 
     Parameters
     ----------
     channels
-        One channel, with `count`; or a sequence or array whose last axis is combined. Entries are
-        crossovers, channels or `Evidence`. A discrete channel gives its hard decision.
+        One channel, with `count`, or else a sequence or an array whose last axis is combined.
+        Entries are crossovers, channels or `Evidence`.
     count
         The number of copies of one channel. Arrays broadcast.
     copies
@@ -60,6 +65,23 @@ def winner_take_all(
         Whether the largest value wins, in place of the largest magnitude.
     winners
         How many of the largest the test sees. More than one needs equal Gaussian channels.
+
+    Returns
+    -------
+    Vote
+        The decision as a binary channel, with a bound on its `relative_error`.
+
+    Raises
+    ------
+    ValueError
+        If there is no input, a number is out of range, or the inputs allow only one winner.
+    TooCostlyError
+        If there are over 3,000 distinct Gaussian inputs, the error of several winners cannot be
+        found to 1%, or an input is a `SoftChannel` of your own.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 14.4, 15 and 20.1.
 
     Examples
     --------
@@ -77,19 +99,34 @@ def winner_take_all(
     return each_vote(inputs, lambda one: _many_winners(one, signed, kept))
 
 
-@ignore_float_errors
+@logarithms.ignore_float_errors
 def winner_log_likelihood_ratio(
     evidence: Sequence[Evidence], copies: ArrayLike | None, index: ArrayLike, value: ArrayLike
 ) -> Real:
-    """What `winner_take_all` tests: it says 1 above 0, and tosses a coin at 0.
+    """Return the log-likelihood ratio that `winner_take_all` tests.
+
+    The test says 1 above 0, and tosses a coin at 0.
 
     Parameters
     ----------
-    evidence, copies
-        The inputs, and how many copies each has.
-    index, value
-        The winner's place in `evidence`, and its signed value, which is -1 or +1 for a binary
-        input. Arrays broadcast.
+    evidence
+        The inputs.
+    copies
+        How many copies each input has, or None for one each.
+    index
+        The winner's place in `evidence`.
+    value
+        The winner's signed value, which is -1 or +1 for a binary input. Arrays broadcast.
+
+    Returns
+    -------
+    float or ndarray
+        The ratio for each winner.
+
+    Raises
+    ------
+    ValueError
+        If `index` names no input, or a binary input has a value other than ±1.
 
     Examples
     --------
@@ -121,11 +158,11 @@ def winner_log_likelihood_ratio(
         part = found[start : start + step]
         every = winner.reals.ratio(values.flat[part])  # It has a row for each Gaussian input.
         ratios.flat[part] = every[rows.flat[part], np.arange(len(part))]
-    return scalar_or_array(np.where(np.isnan(ratios), 0.0, ratios))
+    return logarithms.scalar_or_array(np.where(np.isnan(ratios), 0.0, ratios))
 
 
 def _valued(channels: Inputs) -> Inputs:
-    """A discrete channel's symbols have no magnitude, so it competes with its hard decision."""
+    """Replace each discrete channel by its hard decision, since symbols have no magnitude."""
     if isinstance(channels, DiscreteChannel):
         return channels.hard()
     if isinstance(channels, Evidence) and isinstance(channels.channel, DiscreteChannel):
@@ -137,7 +174,7 @@ def _valued(channels: Inputs) -> Inputs:
 
 
 def _one_winner(inputs: SoftInputs, signed: bool) -> tuple[Floats, float]:
-    """The `logs` of one winner, and their relative error."""
+    """Return the `logs` of the test on one winner, and their relative error."""
     winner = WinnerDistribution(inputs, signed)
     gaussians = int(winner.is_real.sum())
     if gaussians > MAX_GAUSSIANS:
@@ -146,18 +183,18 @@ def _one_winner(inputs: SoftInputs, signed: bool) -> tuple[Floats, float]:
         )
     totals, error = np.array([*[winner.log_silence - LN2] * 4, -np.inf]), 0.0
     if gaussians < len(inputs.copies):
-        totals = np.logaddexp(totals, log_sum(decided(*winner.atoms()).reshape(5, -1)))
+        totals = np.logaddexp(totals, logarithms.log_sum(decided(*winner.atoms()).reshape(5, -1)))
     if gaussians:
         totals, error = integrate_test(winner.densities, gaussians, _edges(winner), totals)
     l00, l01, l10, l11, bias = totals
-    logs = normalise(l00, l01, l10, l11, (bias, 1.0))
+    logs = logarithms.normalise(l00, l01, l10, l11, (bias, 1.0))
     if not signed and _is_mirrored(inputs):
         logs[LOG_ROWS[1]] = logs[MIRRORED_ROW]  # So that rounding does not make it asymmetric.
     return logs, error
 
 
 def _edges(winner: WinnerDistribution) -> Floats:
-    """Points between which the winner's densities are smooth, and no bump is too narrow to see."""
+    """Return points between which the winner's densities are smooth and hide no narrow bump."""
     reals = winner.reals
     means, deviations = reals.means.reshape(-1, 1), reals.deviations.reshape(-1, 1)
     # Steps of a power of two let similar inputs share their points.
@@ -170,7 +207,7 @@ def _edges(winner: WinnerDistribution) -> Floats:
 
 
 def _many_winners(inputs: SoftInputs, signed: bool, winners: int) -> tuple[Floats, float]:
-    """The `logs` of the test on several winners, and their relative error."""
+    """Return the `logs` of the test on several winners, and their relative error."""
     if len(inputs.copies) != 1 or not inputs.direct_gaussians.all():
         raise ValueError(
             f"winners={winners} needs copies of one Gaussian channel, with no failure or channel "
@@ -194,10 +231,10 @@ def _many_winners(inputs: SoftInputs, signed: bool, winners: int) -> tuple[Float
             "to 1%; it lies between that of one winner and that of likelihood_vote"
         )
     l00, l11 = np.log1p(-np.exp([l01, l10]))
-    return normalise(l00, l01, l10, l11), max(error, other)
+    return logarithms.normalise(l00, l01, l10, l11), max(error, other)
 
 
 def _is_mirrored(inputs: SoftInputs) -> bool:
-    """Whether exchanging the bits only changes the sign of every input."""
+    """Say whether exchanging the bits only changes the sign of every input."""
     mean0, mean1, *_ = inputs.moments[:, inputs.kinds == GAUSSIAN]
     return np.array_equal(mean0, -mean1) and inputs.symmetric

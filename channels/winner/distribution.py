@@ -19,7 +19,7 @@ from channels.soft.inputs import GAUSSIAN, SoftInputs
 
 
 class Outcomes(NamedTuple):
-    """Log densities or probabilities given each bit, and their difference with its own digits."""
+    """The log densities or probabilities given each bit, and their difference in full digits."""
 
     zero: Floats
     one: Floats
@@ -31,9 +31,9 @@ def _power(log: Floats, times: Real) -> Floats:
 
 
 def _others(logs: Floats, copies: Floats) -> Floats:
-    """For each input along the first axis, the sum of `logs` over all other inputs.
+    """Sum `logs` over all the other inputs, for each input along the first axis.
 
-    Subtracting from the total would cancel, and fail on an infinity.
+    Subtracting from the total would cancel, and would fail on an infinity.
     """
     others = _power(logs, copies - 1)
     if len(logs) > 1:
@@ -71,7 +71,7 @@ class Reals(_Inputs):
         return np.asarray(np.logaddexp(zero, one))
 
     def losing(self, values: Floats) -> Outcomes:
-        """That one copy of each input is silent or falls short of each value."""
+        """Return the chance that one copy of each input is silent or falls short of each value."""
         level = values if self.signed else abs(values)
         below, above = log_sides(level, self.means, self.deviations, self.signed)
         below, above = complement(
@@ -83,18 +83,18 @@ class Reals(_Inputs):
         return Outcomes(below[0], below[1], seen_through(self.before, ratio))
 
     def own_ratio(self, values: Floats) -> Floats:
-        """The log-likelihood ratio of each value, from each input alone."""
+        """Return the log-likelihood ratio of each value, from each input alone."""
         return np.asarray(seen_through(self.before, self.channel.log_likelihood_ratio(values)))
 
     def ratio(self, values: Floats) -> Floats:
-        """The `ratio` of `winning` alone, which is quick where magnitudes say nothing."""
+        """Return only the `ratio` of `winning`, which is quick if magnitudes say nothing."""
         means, deviations = abs(self.means), self.deviations
         if not self.signed and np.array_equal(*means) and np.array_equal(*deviations):
             return self.own_ratio(values)
         return self.own_ratio(values) + _others(self.losing(values).ratio, self.copies)
 
     def winning(self, values: Floats) -> Outcomes:
-        """The density with which some copy of each input wins among these inputs."""
+        """Return the density with which some copy of each input wins among these inputs."""
         own = log_density((values - self.means) / self.deviations) - np.log(self.deviations)
         own = self._mix(own) + self.log_heard + np.log(self.copies)
         zero, one, ratio = (_others(part, self.copies) for part in self.losing(values))
@@ -115,7 +115,7 @@ class Bits(_Inputs):
         return np.asarray(complement(low, self.says[:, 1])[0])
 
     def all_losing(self, values: Floats) -> Outcomes:
-        """That every one of these inputs falls short of each value, which is not ±1."""
+        """Return the chance that all these inputs fall short of each value, which is not ±1."""
         lower = values < -1 if self.signed else abs(values) < 1
         logs = np.where(lower, (self.copies * self.log_silent).sum(), 0)
         if not self.signed:
@@ -125,7 +125,7 @@ class Bits(_Inputs):
         return Outcomes(zero, one, np.where(zero == one, 0.0, one - zero))
 
     def winning(self, output: int) -> Outcomes:
-        """The probability that some copy of each input wins among these with `output`."""
+        """Return the chance that a copy of each input wins among these with `output`."""
         if not self.signed:  # Whatever the bit, all that are heard tie.
             share = self._tie_share(self.log_heard, np.zeros_like(self.log_heard))
             shares = np.stack([share, share])
@@ -137,10 +137,10 @@ class Bits(_Inputs):
         return Outcomes(zero, one, self.ratios[output] + shift)
 
     def _tie_share(self, equal: Floats, at_most: Floats) -> Floats:
-        """The log chance that an input at some level beats all the others, ties drawn by lot.
+        """Return ln of the chance that an input at some level beats all others, with ties by lot.
 
-        If a share v of the lots is better than its own, another input beats it by being higher,
-        or by being equal, with chance v. The integral over v is that of a falling polynomial.
+        If a share v of the lots is better than its own, another input beats it by being higher, or
+        by being equal, with chance v. The integral over v is that of a falling polynomial.
         """
         part = np.where(equal > -np.inf, np.exp(np.minimum(equal - at_most, 0)), 0.0)
         end = 48 / max(float((self.copies * part).sum()), 48)
@@ -150,7 +150,7 @@ class Bits(_Inputs):
 
 
 class WinnerDistribution:
-    """Inputs that compete by magnitude, or by `signed` value."""
+    """The distribution of the winner among inputs that compete by magnitude or by value."""
 
     def __init__(self, inputs: SoftInputs, signed: bool) -> None:
         self.is_real = inputs.kinds == GAUSSIAN
@@ -158,12 +158,12 @@ class WinnerDistribution:
         self.bits = Bits(inputs.select(~self.is_real), signed)
 
     def densities(self, values: Floats) -> Outcomes:
-        """The density with which each Gaussian input (row) wins with each value (column)."""
+        """Return the density with which each Gaussian input (row) wins with each value."""
         own, rest = self.reals.winning(values), self.bits.all_losing(values)
         return Outcomes(*(first + second for first, second in zip(own, rest, strict=True)))
 
     def atoms(self) -> Outcomes:
-        """The probability that each binary input (row) wins with -1 and with +1 (columns)."""
+        """Return the chance that each binary input (row) wins with -1 and with +1."""
         own = np.concatenate([self.bits.winning(0), self.bits.winning(1)], axis=-1)
         losers = self.reals.copies * np.array(self.reals.losing(np.array([-1.0, 1.0])))
         return Outcomes(*(own + losers.sum(axis=1, keepdims=True)))

@@ -24,7 +24,7 @@ _WEIGHTS = _PRIMITIVE.sum(axis=1)
 
 
 def decided(zero: Floats, one: Floats, ratio: Floats) -> Floats:
-    """Each outcome's part in ln p00, ln p01, ln p10, ln p11 and ln bias, on a first axis."""
+    """Return each outcome's part in ln p00, ln p01, ln p10, ln p11 and ln bias, on a first axis."""
     says_one = np.where(ratio > 0, 0.0, np.where(ratio < 0, -np.inf, -LN2))
     says_zero = np.where(ratio < 0, 0.0, np.where(ratio > 0, -np.inf, -LN2))
     lead = np.where(ratio > 0, one + np.log(-np.expm1(-ratio)), -np.inf)
@@ -50,11 +50,11 @@ class _Panels:
         self.cut = (nearest < abs(np.diff(ratio))).any(axis=-1) & (self.scales[2] > -np.inf)
 
     def rough(self) -> Floats:
-        """The five parts for each input and panel, exact unless a root cuts the panel."""
+        """Return the five parts for each input and panel, which are exact unless a root cuts it."""
         return np.asarray(log_sum(decided(*self.outcomes) + np.log(_WEIGHTS)))
 
     def errors(self) -> Floats:
-        """The log uncertainty that each panel leaves in p01, p10 and the bias."""
+        """Return the log uncertainty that each panel leaves in p01, p10 and the bias."""
         tail = abs(self.curves @ _FIT[:, -3:]).max(axis=-1)
         third = np.partition(self.logs, -3, axis=-1)[..., -3]
         # A peak may hide between the nodes.
@@ -65,7 +65,7 @@ class _Panels:
         return np.asarray(log_sum(np.where([ones, zeros, ones], errors, -np.inf), axis=1))
 
     def exact(self) -> Floats:
-        """The five parts for each panel."""
+        """Return the five parts for each panel, which is first cut at its roots."""
         parts = self.rough()
         for row, panel in np.argwhere(self.cut):
             curves = self.curves[:, row, panel]
@@ -99,7 +99,7 @@ def integrate_test(
         return np.vstack([log_sum(panels.rough(), axis=1), panels.errors(), panels.cut.any(axis=0)])
 
     def shares(table: Floats) -> tuple[Floats, Floats, float]:
-        """The totals, each panel's uncertainty as a share of them, and their own rounding."""
+        """Return the totals, each panel's uncertainty as a share of them, and their rounding."""
         totals = np.logaddexp(known, log_sum(table[:5]))
         wanted = totals[[1, 2, 4], None]
         counts = wanted > -np.inf

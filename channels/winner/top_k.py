@@ -21,7 +21,10 @@ MAX_TERMS = 2e6
 
 @dataclass(frozen=True)
 class TopK:
-    """The `winners` largest of `count` values, which are N(mean0, var0) but may seem the other."""
+    """The `winners` largest of `count` values from N(mean0, var0).
+
+    The test may mistake them for values from N(mean1, var1).
+    """
 
     mean0: float
     mean1: float
@@ -33,6 +36,7 @@ class TopK:
 
     def _log_integrand(self, s: Real, level: Floats) -> Floats:
         # p0^(1-s) p1^s is a normal curve of this precision, centre and area.
+        """Return ln of the moment generating function's integrand, at the last winner's level."""
         first, second = (1 - s) / self.var0, s / self.var1
         precision = first + second
         centre = (first * self.mean0 + second * self.mean1) / precision
@@ -53,7 +57,7 @@ class TopK:
         return total - betaln(self.winners, losers + 1)
 
     def _levels(self, s: float, pieces: int) -> tuple[Floats, Floats]:
-        """Nodes and weights over the levels that matter at a real `s`."""
+        """Return nodes and weights over the levels that matter at a real `s`."""
         precision = (1 - s) / self.var0 + s / self.var1
         centre = ((1 - s) * self.mean0 / self.var0 + s * self.mean1 / self.var1) / precision
         means = np.array([centre, self.mean0, self.mean1])
@@ -68,7 +72,7 @@ class TopK:
         return float(log_sum(self._log_integrand(s, levels) + np.log(weights)))
 
     def log_error(self) -> tuple[float, float]:
-        """ln P(the test takes the values for the other class), and its relative error."""
+        """Return ln P(the test chooses the other class), and its relative error."""
         from scipy.optimize import minimize_scalar
 
         pole = self.var1 / (self.var1 - self.var0) if self.var1 > self.var0 else math.inf
