@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from mpmath import mp
 
-from channels import BSC, BinaryChannel
+from channels import BSC, BinaryChannel, GaussianChannel
 
 probabilities = st.one_of(
     st.floats(0.01, 0.99),
@@ -20,6 +21,15 @@ binary_channels = st.one_of(
 )
 helpful = probabilities.map(lambda p: min(p, 1 - p))
 helpful_channels = st.one_of(st.builds(BSC, helpful), st.builds(BinaryChannel, helpful, helpful))
+antipodal = GaussianChannel.antipodal
+scales = st.floats(-8, 8).map(lambda exponent: 10.0**exponent)
+means = st.floats(-3, 3).map(lambda mean: round(mean, 6))
+neurons = st.builds(GaussianChannel, means, means, scales, scales)
+moderate = st.builds(GaussianChannel, means, means, st.floats(0.2, 5), st.floats(0.2, 5))
+
+
+def close(value, rel=1e-12):
+    return pytest.approx(value, rel=rel, abs=0)
 
 
 def assert_log_close(log, true, relative=1e-11):

@@ -10,10 +10,7 @@ from mpmath import mp
 
 from channels import BSC, BinaryChannel, DiscreteChannel, cascade
 from channels.precise.discrete import discrete_capacity, discrete_information
-
-
-def close(value, rel=1e-12):
-    return pytest.approx(value, rel=rel, abs=0)
+from tests.channels.digits import close
 
 
 def channel_of(weights):

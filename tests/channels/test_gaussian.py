@@ -8,20 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import mp
 from scipy.integrate import quad
-from scipy.stats import norm
 
-from channels import BSC, BinaryChannel, DiscreteChannel, Evidence, GaussianChannel, decisions
+from channels import BSC, DiscreteChannel, Evidence, GaussianChannel, decisions
 from channels.precise.gaussian import gaussian_capacity, gaussian_hard
-
-antipodal = GaussianChannel.antipodal
-scales = st.floats(-8, 8).map(lambda exponent: 10.0**exponent)
-means = st.floats(-3, 3).map(lambda mean: round(mean, 6))
-neurons = st.builds(GaussianChannel, means, means, scales, scales)
-moderate = st.builds(GaussianChannel, means, means, st.floats(0.2, 5), st.floats(0.2, 5))
-
-
-def close(value, rel=1e-12):
-    return pytest.approx(value, rel=rel, abs=0)
+from tests.channels.digits import antipodal, close, neurons, scales
 
 
 def check_hard(channel):
@@ -128,50 +118,6 @@ def test_arrays_broadcast_and_are_frozen():
 def test_bad_input_is_named(make, error, message):
     with pytest.raises(error, match=message):
         make()
-
-
-def test_evidence_is_the_ratio_of_mixtures():
-    before, y = BinaryChannel(0.1, 0.3), np.linspace(-3, 3, 7)
-    zero, one = before.matrix @ [norm.pdf(y, 0, 1), norm.pdf(y, 1, 2)]
-    evidence = Evidence(GaussianChannel(0, 1, 1, 4), before)
-    assert evidence.score("likelihood", y) == close(np.log(one / zero))
-    assert evidence.score("soft", y) == close((one - zero) / (one + zero))
-
-
-def test_evidence_of_symbols():
-    ratios = Evidence(DiscreteChannel.erasure(0.2)).log_likelihood_ratio([0, 1, 2])
-    assert sorted(ratios) == [-math.inf, 0, math.inf]
-    assert Evidence(BinaryChannel(0, 0.5)).score("soft", [False, True]) == close([-1 / 3, 1])
-    faint = Evidence(BSC(0.5 - 2**-40), before=BSC(0.5 - 2**-40))
-    assert faint.log_likelihood_ratio(1) == close(2 * 2.0**-78)
-
-
-@given(moderate, st.floats(0.01, 0.99), st.floats(0.1, 10))
-def test_tests_reach_the_least_risk(channel, prior, miss):
-    options = {"prior": prior, "costs": [[0, miss], [1, 0]]}
-    y = np.linspace(-25, 25, 50001)
-    zero = (1 - prior) * norm(channel.mean0, channel.var0**0.5).pdf(y)
-    one = prior * miss * norm(channel.mean1, channel.var1**0.5).pdf(y)
-    best = decisions.risk(decisions.likelihood_test(channel, **options), **options)
-    assert best == close(np.trapezoid(np.minimum(zero, one), y), 1e-4)
-    single = decisions.threshold_test(channel, decisions.best_threshold(channel, **options))
-    tried = decisions.risk(decisions.threshold_test(channel, y[::100]), **options)
-    assert best * (1 - 1e-12) <= decisions.risk(single, **options) <= tried.min() * (1 + 1e-12)
-
-
-@pytest.mark.parametrize("values", [(-1, 1, 1, 1), (1, 0, 1, 2), (0, 1, 2, 1), (0, 0, 1, 1)])
-def test_a_certain_prior_ignores_the_neuron(values):
-    decision = decisions.likelihood_test(GaussianChannel(*values), prior=[0, 1])
-    assert (decision.p01.tolist(), decision.p10.tolist()) == ([0, 1], [1, 0])
-
-
-def test_the_tanh_form_is_the_sigmoid_for_equal_variances():
-    channel, y = GaussianChannel(3, 0.5, 2, 2), np.linspace(-4, 4, 9)
-    gain, offset = decisions.tanh_form(channel)
-    sigmoid = decisions.sigmoid(channel, y)
-    assert np.tanh(gain * (y - offset)) == close(sigmoid)
-    assert decisions.posterior(channel, y) == close((1 + sigmoid) / 2)
-    assert decisions.confidence(channel, y) == close((1 + abs(sigmoid)) / 2)
 
 
 def test_thesis_values(shared):

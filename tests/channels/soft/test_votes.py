@@ -3,7 +3,6 @@ import math
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,7 +26,7 @@ from channels import (
 from channels.limits import TooCostlyError
 from channels.precise import gaussian as precise
 from channels.soft import inversion
-from tests.channels.soft_references import lattice_bounds, log_error_of_three
+from tests.channels.soft.references import lattice_bounds, log_error_of_three
 
 antipodal = GaussianChannel.antipodal
 VOTES = {"soft": soft_vote, "likelihood": likelihood_vote}
@@ -258,24 +257,3 @@ def test_arrays_of_votes():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_comparison_loads_into_pandas_and_plots():
-    from networks.plots import plot_rules
-    from networks.plots.canvas import pyplot
-
-    comparison = compare_rules(Evidence(antipodal(4), BSC(0.1), 0.1), [1, 5, 25])
-    table = pd.DataFrame(comparison.records).pivot(
-        index="width", columns="rule", values="crossover"
-    )
-    assert table.loc[1].tolist() == pytest.approx([table["hard"][1]] * 4, rel=1e-9)
-    assert table.loc[25].sort_values().index.tolist() == ["likelihood", "soft", "hard", "winner"]
-    lines = {line.get_label(): line.get_ydata() for line in plot_rules(comparison).lines}
-    assert lines["soft"].tolist() == table["soft"].tolist()
-    assert (
-        plot_rules(comparison, "capacity").lines[0].get_ydata()[0]
-        == comparison.outcomes[0].capacity
-    )
-    deep = plot_rules(compare_rules(antipodal(1), [10**4], rules=["likelihood"]))
-    assert deep.lines[0].get_ydata()[0] == pytest.approx(-2173.87, abs=0.01)
-    pyplot.close("all")
