@@ -115,12 +115,11 @@ def majority(
             raise ValueError(f"correlation needs one channel and a count, got {correlation!r:.80}")
         number = _ONE if copies is None else checks.whole(copies, "copies", low=0)
         return _listed(voters, options.pop("threshold"), {"copies": number, **options})
+    counts = checks.whole(count, "count")
     plain = weights is None and all(map(_is_zero, (threshold, failure, correlation)))
     if plain and isinstance(voters, BSC):
-        return _swept(voters, checks.whole(count, "count"))
-    return _counted(
-        voters, {"count": checks.whole(count, "count"), **options, "correlation": shared}
-    )
+        return _swept(voters, counts)
+    return _counted(voters, {"count": counts, **options, "correlation": shared})
 
 
 def _shortcut(
@@ -175,9 +174,8 @@ def _counted(voter: BinaryChannel, arguments: dict[str, Floats]) -> BinaryChanne
 @logarithms.ignore_float_errors
 def _listed(voters: BinaryChannel, cut: Floats, each: dict[str, Floats]) -> BinaryChannel:
     """Return votes of listed voters, given the threshold and the arguments for `each` voter."""
-    full = checks.common_shape(channels=voters.shape, **{k: v.shape for k, v in each.items()}) or (
-        1,
-    )
+    shapes = {name: value.shape for name, value in each.items()}
+    full = checks.common_shape(channels=voters.shape, **shapes) or (1,)
     if not full[-1]:
         raise ValueError("channels must hold at least one voter, got none")
     shape = checks.common_shape(votes=full[:-1], threshold=cut.shape)
@@ -280,11 +278,8 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     >>> best.k, best.threshold, round(best.error, 4)
     (2, -8, 0.0177)
     """
-    voter, n, one = (
-        as_binary(channel),
-        checks.whole(count, "count"),
-        checks.probabilities(prior, "prior"),
-    )
+    voter = as_binary(channel)
+    n, one = checks.whole(count, "count"), checks.probabilities(prior, "prior")
     checks.common_shape(channel=voter.shape, count=n.shape, prior=one.shape)
     inverted = voter.logs[..., BIAS_SIGN] < 0
     _, l01, l10, _, size, _ = logarithms.unpack(_negate(voter, inverted).logs)

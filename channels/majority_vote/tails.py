@@ -32,7 +32,7 @@ class Tail(NamedTuple):
 def vote_from_tails(
     find: Callable[[int], Tail | None],
     mirror: bool,
-    small_bias: Callable[[Tail, list[float]], Sequence[float] | None] | None = None,
+    small_bias: Callable[[Tail, list[float]], Sequence[float] | None] = lambda *_: None,
     near: float = 0.01,
 ) -> list[float] | None:
     """Return the `logs` of a vote, from the tail that `find` gives for each bit sent.
@@ -58,9 +58,7 @@ def vote_from_tails(
     sign = 0.0 if not difference else 1.0 if (difference > 0) == bit0 else -1.0
     l00, l01 = (rest0, log0) if bit0 else (log0, rest0)
     l10, l11 = (rest1, log1) if bit1 else (log1, rest1)
-    bias: Sequence[float] | None = [size, sign]
-    if close:
-        bias = small_bias(first, [size, sign]) if small_bias else None
+    bias = small_bias(first, [size, sign]) if close else [size, sign]
     return None if bias is None else [l00, l01, l10, l11, *bias]
 
 
