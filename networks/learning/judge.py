@@ -19,6 +19,8 @@ BATCH = 2**15  # Scores fitted at once: enough to spread Python's overhead, and 
 RIVALS = 6
 RIVAL_NATS = 10  # A network this near the chosen one might have been chosen on other rows.
 LUCKY_NATS = 15  # The best of the networks tried hardly ever gains this much on random labels.
+DEPENDENCE = 0.35  # On real sets of a few hundred rows, the count varies about this much more.
+MANY_ROWS = 4000  # Among this many, one row hardly sways the verdict on another.
 
 
 class Verdict(NamedTuple):
@@ -66,7 +68,8 @@ class Judge:
 
         Where a network has learned mostly noise, two rows that help each other are both judged
         right, which doubles the variance of the count of errors. That goes into the instability,
-        in full up to a gain that luck can reach, and not at all from twice that gain.
+        in full up to a gain that luck can reach, and from twice that gain only in the part
+        that any small set shows.
         """
         close = (one for one in self._leaders if abs(one.loss - chosen.loss) < RIVAL_NATS)
         rivals = [chosen, *(one for one in close if one is not chosen)]
@@ -83,7 +86,8 @@ class Judge:
 
         vote = Vote(chosen.vote.gains, chosen.vote.biases + prior_shift(codes, self._stakes))
         forecast = forecast_of(self._folds.cross(predict), codes, self._stakes)
-        share = np.clip(2 - (self._entropy - chosen.loss) / LUCKY_NATS, 0, 1)
+        least = DEPENDENCE * max(0, 1 - len(codes) / MANY_ROWS)
+        share = np.clip(2 - (self._entropy - chosen.loss) / LUCKY_NATS, least, 1)
         variance = share * forecast.error * (1 - forecast.error) / forecast.effective_rows
         return vote, replace(forecast, instability=float(np.sqrt(max(variance, 0))))
 

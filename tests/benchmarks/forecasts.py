@@ -6,7 +6,8 @@ the held-out error is itself a sample: a flawless interval would hold it in 96% 
 as many rows are held out as learned from, and in 93% when the parts are equal. `learn_thesis` gets
 the sets of two classes, with standardised columns or pixels from 0 to 1. The bias is the mean of
 the forecast less the held-out error. In "near copies", each training row comes four times, with
-noise of a hundredth of each column's standard deviation.
+noise of a hundredth of each column's standard deviation. With random labels the forecast is a
+little under 1/2, because it takes the classes' shares of the rows for their priors.
 """
 
 import numpy as np
