@@ -1,28 +1,106 @@
-"""What `reduce` and `simulate` return."""
+"""The shape that all results share, and what `reduce` and `simulate` return."""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any, Literal, TypeAlias
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from channels.binary import BinaryChannel
 from networks.model.structure import Model
-from networks.text import (
-    assumption_lines,
-    capacity_text,
-    channel_text,
-    excerpt,
-    flip_doubts,
-    probability_text,
-    rough_text,
-)
+from networks.text import capacity_text, channel_text, excerpt, flips_text, probability_text
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
 INDEPENDENT_COPIES = "The noise of each added copy is independent of every other neuron's."
 # How good a channel is, under the names that channels, results and records share.
 QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
+ANSWER = (*QUALITY, "certainty", "interval", "assumptions")
+
+
+class Result:
+    """The base of every result: it prints, shows in a notebook, and turns into plain data.
+
+    Its `repr` is one line. Its `str`, which a notebook also shows, is the whole report.
+
+    Attributes
+    ----------
+    assumptions
+        What the answer takes on trust beyond the graph itself, as sentences.
+
+    Examples
+    --------
+    >>> from networks import Result, grow, layered
+    >>> growth = grow(layered([1], crossover=0.1), budget=2)
+    >>> isinstance(growth, Result), round(growth.crossover, 6), growth.certainty
+    (True, 0.028, 'exact')
+    """
+
+    assumptions: tuple[str, ...] = ()
+    _reported: ClassVar[tuple[str, ...]] = ()  # The attributes that `as_dict` gives.
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the result as plain numbers, text, lists and dicts.
+
+        Returns
+        -------
+        dict
+            The fields by name. A result within this one is a dict too, and graphs are left out.
+
+        Examples
+        --------
+        >>> from networks import layered, reduce
+        >>> reduce(layered([3], crossover=0.1)).as_dict()["certainty"]
+        'exact'
+        """
+        return {name: _plain(getattr(self, name)) for name in self._reported} | self._details()
+
+    def _details(self) -> dict[str, Any]:
+        """Return the entries of `as_dict` that are not simply attributes."""
+        return {}
+
+    def _headline(self) -> str:
+        """Return the result in one line."""
+        raise NotImplementedError
+
+    def _lines(self) -> list[str]:
+        """Return the lines of the report, without the assumptions."""
+        return [self._headline()]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._headline()}>"
+
+    def __str__(self) -> str:
+        return "\n".join([*self._lines(), *(f"assumes    {each}" for each in self.assumptions)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BinaryChannel):
+        return {"p01": value.p01, "p10": value.p10}
+    return value.as_dict() if isinstance(value, Result) else value
+
+
+def delegated(path: str) -> Any:
+    """Return a read-only attribute that stands for another, such as "reduction.crossover"."""
+    return property(attrgetter(path), doc=f"The same as `{path}`.")
+
+
+class NetworkResult(Result):
+    """A result that holds a network. It answers as that network's `reduction` does."""
+
+    crossover: float = delegated("reduction.crossover")
+    log_crossover: float = delegated("reduction.log_crossover")
+    capacity: float = delegated("reduction.capacity")
+    log_capacity: float = delegated("reduction.log_capacity")
+    channel: BinaryChannel = delegated("reduction.channel")
+    certainty: Certainty = delegated("reduction.certainty")
+    interval: tuple[float, float] = delegated("reduction.interval")
+    assumptions: tuple[str, ...] = delegated("reduction.assumptions")
+    _reported: ClassVar[tuple[str, ...]] = (*ANSWER, "channel", "cost", "reduction")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +152,7 @@ class Step:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Reduction:
+class Reduction(Result):
     """The equivalent channel of a network, from its reference bit to its output.
 
     Attributes
@@ -118,6 +196,7 @@ class Reduction:
     independent: "Reduction | None" = None
     rows: int | None = None
     assumptions: tuple[str, ...] = ()
+    _reported = ("output", *ANSWER, "trials", "rows", "channel")
 
     @property
     def answer(self) -> str:
@@ -133,47 +212,66 @@ class Reduction:
             return f"below {high:.3g} (estimate, 99% sure: no error in {self.trials:,} trials)"
         return f"{self.crossover:.{digits}g} (estimate, 99% interval: {span})"
 
-    def as_dict(self) -> dict[str, Any]:
-        """Return the fields as plain numbers, text and lists."""
-        scalars = ("output", *QUALITY, "certainty", "interval", "trials", "rows", "assumptions")
-        return {name: getattr(self, name) for name in scalars} | {
-            "channel": {"p01": self.channel.p01, "p10": self.channel.p10},
-            "steps": excerpt(self.steps, 1000),
-            "independent": self.independent and self.independent.crossover,
-        }
+    def _details(self) -> dict[str, Any]:
+        independent = self.independent and self.independent.crossover
+        return {"steps": excerpt(self.steps, 1000), "independent": independent}
 
-    def __repr__(self) -> str:
-        return f"<Reduction: crossover {self.answer}, capacity {capacity_text(self)}>"
+    def _headline(self) -> str:
+        return f"crossover {self.answer}, capacity {capacity_text(self)}"
 
-    def __str__(self) -> str:
+    def _lines(self) -> list[str]:
         lines = [f"crossover  {self.answer}"]
-        flips = float(self.channel.p01), float(self.channel.p10)
-        if flips[0] != flips[1] and self.certainty == "exact":
-            lines.append(f"channel    {channel_text(self.channel)}")
-        elif abs(flips[0] - flips[1]) > min(doubts := flip_doubts(self)):
-            lines.append("channel    p01 {}, p10 {}".format(*map(rough_text, flips, doubts)))
+        if flips := flips_text(self):
+            lines.append(f"channel    {flips}")
         lines.append(f"capacity   {capacity_text(self)}")
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)
             lines.append(f"crossover  {assumed} if inputs were independent")
         if len(self.stages) == 1 and not self.steps:
             lines.append(f"  {self.model.names[0]} -> {self.output}: a single channel")
-        lines += (f"  {line}" for line in excerpt(self.steps, 12))
-        return "\n".join([*lines, *assumption_lines(self.assumptions)])
+        return [*lines, *(f"  {line}" for line in excerpt(self.steps, 12))]
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
+
+def with_independent_copies(result: Reduction) -> Reduction:
+    """Return the reduction of a network to which copies were added, with what that assumes."""
+    return replace(result, assumptions=(*result.assumptions, INDEPENDENT_COPIES))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Outputs:
-    """The reduction of each output, and the chance that at least one of them is wrong.
+class Outputs(Result):
+    """The reduction of each output of a network, and the chance that at least one is wrong.
 
-    `any_wrong` is the reduction of an alarm that should stay at 0: its crossover is that chance.
+    Attributes
+    ----------
+    each
+        The `Reduction` of each output, by name.
+    any_wrong
+        The reduction of an alarm that should stay at 0, and rings if any output is wrong.
+    crossover, log_crossover, certainty, interval, assumptions
+        Those of `any_wrong`. Only the single outputs have a channel and a capacity.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce_outputs
+    >>> reduce_outputs(layered([3], crossover=0.1))
+    <Outputs: 1, any wrong 0.028 (exact)>
     """
 
     each: Mapping[Hashable, Reduction]
     any_wrong: Reduction
+    crossover = delegated("any_wrong.crossover")
+    log_crossover = delegated("any_wrong.log_crossover")
+    certainty = delegated("any_wrong.certainty")
+    interval = delegated("any_wrong.interval")
+    assumptions = delegated("any_wrong.assumptions")
+    _reported = ("crossover", "log_crossover", "certainty", "interval", "assumptions", "any_wrong")
 
-    def __repr__(self) -> str:
-        return f"<Outputs: {len(self.each)}, any wrong {self.any_wrong.answer}>"
+    def _details(self) -> dict[str, Any]:
+        return {"outputs": [result.as_dict() for result in self.each.values()]}
+
+    def _headline(self) -> str:
+        return f"{len(self.each)}, any wrong {self.any_wrong.answer}"
+
+    def _lines(self) -> list[str]:
+        rows = [f"{name}: crossover {result.answer}" for name, result in self.each.items()]
+        return [*excerpt(rows, 12), f"any output wrong: {self.any_wrong.answer}"]

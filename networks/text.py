@@ -38,46 +38,51 @@ def channel_text(channel: BinaryChannel, digits: int = 6) -> str:
     return p01
 
 
-def rough_text(value: float, doubt: float) -> str:
-    """Return a number in [0, 1] that may be off by `doubt`, up to its first doubtful digit.
+def rough_text(value: float, error: float) -> str:
+    """Return a number in [0, 1] that may be off by `error`, up to its first doubtful digit.
 
     Examples
     --------
     >>> rough_text(0.390479, 0.004), rough_text(0.000123, 0.0004)
     ('about 0.39', 'below 0.00052')
     """
-    if doubt > value:
-        return f"below {min(1, value + doubt):.2g}"
-    digits = 1 + int(math.log10(value / doubt)) if doubt else 6
+    if error > value:
+        return f"below {min(1, value + error):.2g}"
+    digits = 1 + int(math.log10(value / error)) if error else 6
     return f"about {value:.{min(digits, 6)}g}"
 
 
 def capacity_text(result: _HasCapacity, digits: int = 6) -> str:
     """Return the capacity of a channel or a reduction, with its unit."""
     if getattr(result, "certainty", "exact") != "exact":
-        return f"{rough_text(math.exp(result.log_capacity), _capacity_doubt(result))} bit"
+        return f"{rough_text(math.exp(result.log_capacity), _capacity_uncertainty(result))} bit"
     return f"{probability_text(result.log_capacity, digits)} bit"
 
 
-def flip_doubts(result: Any) -> list[float]:
+def flips_text(result: Any) -> str:
+    """Return a reduction's p01 and p10 if they are known to differ, and otherwise no text."""
+    p01, p10 = flips = float(result.channel.p01), float(result.channel.p10)
+    if result.certainty == "exact":
+        return channel_text(result.channel) if p01 != p10 else ""
+    if abs(p01 - p10) > min(uncertainties := _flip_uncertainties(result)):
+        return "p01 {}, p10 {}".format(*map(rough_text, flips, uncertainties))
+    return ""
+
+
+def _flip_uncertainties(result: Any) -> list[float]:
     """Return how far a reduction's p01 and p10 could each be off, with its crossover in bounds."""
     low, high = result.interval
-    doubt = max(high - result.crossover, result.crossover - low)
+    error = max(high - result.crossover, result.crossover - low)
     power = 0.5 if result.rows else 1  # A class has its share of the rows, and of their evidence.
-    return [doubt / share**power if share else 1.0 for share in (1 - result.prior, result.prior)]
+    return [error / share**power if share else 1.0 for share in (1 - result.prior, result.prior)]
 
 
-def _capacity_doubt(result: Any) -> float:
-    """How far the capacity moves if both flips are off by that much in one direction."""
+def _capacity_uncertainty(result: Any) -> float:
+    """Return how far the capacity moves if both flips are as far off as they could be."""
     flips = np.array([result.channel.p01, result.channel.p10])
-    steps = np.array(flip_doubts(result))
+    steps = np.array(_flip_uncertainties(result))
     ends = BinaryChannel(*np.clip([flips - steps, flips + steps], 0, 1).T)
     return float(np.abs(ends.capacity - result.capacity).max())
-
-
-def assumption_lines(assumptions: Sequence[str]) -> list[str]:
-    """Return a line for each assumption, to stand under an answer."""
-    return [f"assumes    {sentence}" for sentence in assumptions]
 
 
 def excerpt(items: Sequence[object], most: int) -> list[str]:

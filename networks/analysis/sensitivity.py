@@ -16,10 +16,11 @@ from networks.reduction.differentiation import derivatives
 from networks.reduction.exact import Solver
 from networks.reduction.measurement import effective_rows, on_rows
 from networks.reduction.reducer import DEFAULT_BUDGET
-from networks.results import Certainty
+from networks.results import Certainty, Result
+from networks.text import excerpt
 
 
-class Sensitivity(dict[Hashable, float]):
+class Sensitivity(Result, dict[Hashable, float]):
     """A dict from each neuron to d(network crossover) / d(its crossover).
 
     Attributes
@@ -36,6 +37,7 @@ class Sensitivity(dict[Hashable, float]):
     certainty: Certainty
     intervals: Mapping[Hashable, tuple[float, float]]
     shares: Mapping[Hashable, float]
+    _reported = ("certainty", "assumptions")
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -46,6 +48,16 @@ class Sensitivity(dict[Hashable, float]):
             | dict(zip(("low", "high"), self.intervals[node], strict=True))
             for node in order
         ]
+
+    def _details(self) -> dict[str, Any]:
+        return {"neurons": self.records}
+
+    def _headline(self) -> str:
+        return f"{len(self):,} nodes ({self.certainty})"
+
+    def _lines(self) -> list[str]:
+        row = "{node}: share {share:.4g}, derivative {derivative:.4g}".format_map
+        return [self._headline(), *excerpt([*map(row, self.records)], 12)]
 
 
 def sensitivity(
@@ -68,8 +80,8 @@ def sensitivity(
     model = with_references(model_for(graph, output))
     measured = {name for name, n in zip(model.names, model.neurons, strict=True) if n.column}
     neurons = (node for node, inputs in graph.in_degree() if inputs and node not in measured)
-    result = Sensitivity.fromkeys(neurons, 0.0)
-    assert isinstance(result, Sensitivity)
+    result = Sensitivity(dict.fromkeys(neurons, 0.0))
+    result.assumptions, result.certainty = model.assumptions, "estimate"
     # In each row, one copy's derivative lies between -1 and 1.
     row_error = float(ndtri((1 + CONFIDENCE) / 2)) / effective_rows(model) ** 0.5 if measured else 0
     model = on_rows(model)
@@ -85,7 +97,6 @@ def sensitivity(
         ready = calibrated(model, budget, rng)
         sampled = sampling.derivatives(ready, budget.operations, rng=rng)
         values, lows, highs = (column.tolist() for column in sampled)
-        result.certainty = "estimate"
     intervals = dict.fromkeys(result, (0.0, 0.0))
     shares: dict[Hashable, float] = {}
     for name, neuron, value, low, high in zip(

@@ -34,9 +34,9 @@ _MOST_LAYERS = 10**6  # In all, where each cell needs a reduction.
 
 def capacity_map(
     crossover: float | Channel,
+    *,
     widths: ArrayLike,
     depths: ArrayLike,
-    *,
     wire_crossover: float = 0.0,
     executor: Executor | None = None,
     progress: Callable[[float], None] | None = None,
@@ -62,7 +62,8 @@ def capacity_map(
 
     Examples
     --------
-    >>> [round(cell["capacity"], 3) for cell in capacity_map(0.2, [3, 9], [1, 10])]
+    >>> cells = capacity_map(0.2, widths=[3, 9], depths=[1, 10])
+    >>> [round(cell["capacity"], 3) for cell in cells]
     [0.518, 0.007, 0.861, 0.355]
     """
     across, down = _axis(widths, "widths"), _axis(depths, "depths")

@@ -57,8 +57,7 @@ def command(
         files.csv_to(csv, _front(found)),
     ):
         if as_json:
-            reduction = found.reduction.as_dict()
-            print_json(found.as_dict() | {"reduction": reduction, "verification": check._asdict()})
+            print_json(found.as_dict() | {"verification": check._asdict()})
         else:
             verdict = "verified" if check.agrees else "DISAGREES"
             print(found)

@@ -38,8 +38,8 @@ def command(
     with progress_bar("Growing") as progress:
         growth = networks.grow(
             graph,
-            budget,
-            target,
+            budget=budget,
+            target=target,
             output=None if output is None else network.node_named(graph, output),
             nodes=[network.node_named(graph, name) for name in node] if node else None,
             fan_in=fan_in,

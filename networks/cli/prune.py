@@ -30,7 +30,7 @@ def command(
     with progress_bar("Pruning") as progress:
         pruned = networks.prune(
             graph,
-            target,
+            target=target,
             output=None if output is None else network.node_named(graph, output),
             nodes=[network.node_named(graph, name) for name in node] if node else None,
             work=networks.Budget(operations, memory),

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from html import escape
 from typing import Any, NamedTuple
 
 import channels
@@ -20,7 +19,7 @@ from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
-from networks.results import QUALITY, Reduction
+from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
 from networks.text import capacity_text, probability_text
 
 MAX_NEURONS = 10**15
@@ -39,7 +38,7 @@ class Check(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Design:
+class Design(NetworkResult):
     """A tree of votes over independent neurons.
 
     Attributes
@@ -63,12 +62,15 @@ class Design:
     neurons: int
     wires: int
     cost: float
-    crossover: float
-    log_crossover: float
-    capacity: float
-    log_capacity: float
-    _tree: VoteTree = field(kw_only=True)
-    _search: Search = field(kw_only=True)
+    _tree: VoteTree
+    _search: Search
+    # The search has found these already, so reading them needs no reduction.
+    crossover = delegated("_tree.channel.crossover")
+    log_crossover = delegated("_tree.channel.log_crossover")
+    capacity = delegated("_tree.channel.capacity")
+    log_capacity = delegated("_tree.channel.log_capacity")
+    assumptions = property(lambda self: (INDEPENDENT_COPIES,) if self.depth else ())
+    _reported = ("widths", "depth", "neurons", "wires", "recipe", *NetworkResult._reported)
 
     @cached_property
     def graph(self) -> Graph:
@@ -83,7 +85,7 @@ class Design:
     @cached_property
     def reduction(self) -> Reduction:
         """The reduction. In a large design's model, equal subtrees are one counted node."""
-        return self._tree.reduction()
+        return replace(self._tree.reduction(), assumptions=self.assumptions)
 
     @property
     def recipe(self) -> list[str]:
@@ -106,7 +108,8 @@ class Design:
         if len(rows) > _MOST_RECORDS:
             cost = search.votes.cost[rows]
             rows = rows[spread(cost, cost, math.log(cost[-1] / cost[0]) / _MOST_RECORDS)]
-        return [_describe(search.tree(row)) for row in rows.tolist()]
+        trees = map(search.tree, rows.tolist())
+        return [_size(t) | {name: getattr(t.channel, name) for name in QUALITY} for t in trees]
 
     def verify(self) -> Check:
         """Compute the error again: by `reduce` on the graph, or in mpmath if that is large."""
@@ -117,28 +120,21 @@ class Design:
         agrees = math.isclose(value, self.log_crossover, rel_tol=1e-11, abs_tol=1e-9)
         return Check(route, value, agrees)
 
-    def as_dict(self) -> dict[str, Any]:
-        """Return the fields as plain numbers, text and lists."""
-        return _describe(self._tree) | {"recipe": self.recipe}
-
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         error = probability_text(self.log_crossover)
-        return f"<Design: widths {self.widths}, cost {self.cost:.15g}, crossover {error}>"
+        return f"widths {self.widths}, cost {self.cost:.15g}, crossover {error}"
 
-    def __str__(self) -> str:
+    def _lines(self) -> list[str]:
         voters = self.neurons - self.widths[0]
-        lines = [
+        return [
             f"widths     {' -> '.join(f'{width:,}' for width in self.widths)}",
             f"depth      {self.depth}",
             f"size       {self.neurons:,} neurons, {voters:,} of them voters; {self.wires:,} wires",
             f"cost       {self.cost:,.15g}",
             f"crossover  {probability_text(self.log_crossover, 10)}",
             f"capacity   {capacity_text(self)}",
+            *(f"  {line}" for line in self.recipe),
         ]
-        return "\n".join([*lines, *(f"  {line}" for line in self.recipe)])
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
 
 
 def design(
@@ -302,16 +298,15 @@ def _obstacle(search: Search) -> str:
     )
 
 
-def _describe(tree: VoteTree) -> dict[str, Any]:
+def _size(tree: VoteTree) -> dict[str, Any]:
     units = sum(tree.widths)
     size = {"widths": tree.widths, "depth": len(tree.widths) - 1, "neurons": units}
-    price = {"wires": units - 1, "cost": tree.cost}
-    return size | price | {name: getattr(tree.channel, name) for name in QUALITY}
+    return size | {"wires": units - 1, "cost": tree.cost}
 
 
 def _result(search: Search) -> Design:
     tree = search.best()
-    return Design(**_describe(tree), _tree=tree, _search=search)
+    return Design(**_size(tree), _tree=tree, _search=search)
 
 
 def _precise_log_crossover(tree: VoteTree) -> float:

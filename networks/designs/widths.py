@@ -25,29 +25,32 @@ from networks.designs.stages import (
     separates,
 )
 from networks.errors import NetworkError, listing
-from networks.model.attributes import MAX_COUNT, read_neuron
+from networks.growth.moves import cap
+from networks.model.attributes import read_neuron
 from networks.model.building import Graph, build_model
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce
-from networks.results import Reduction
-from networks.spectra import saturation
+from networks.results import NetworkResult, Reduction, with_independent_copies
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Widths:
+class Widths(NetworkResult):
     """The best `widths` in layer order, the `cost` that they add, and the network with them."""
 
     widths: tuple[int, ...]
     cost: float
     graph: Graph
     reduction: Reduction
+    _reported = ("widths", *NetworkResult._reported)
 
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         widths = listing(self.widths, most=12)
-        return f"<Widths: ({widths}), cost {self.cost:.15g}, crossover {self.reduction.answer}>"
+        return f"({widths}), cost {self.cost:.15g}, crossover {self.reduction.answer}"
 
 
-def best_widths(graph: Graph, budget: float | None = None, target: float | None = None) -> Widths:
+def best_widths(
+    graph: Graph, *, budget: float | None = None, target: float | None = None
+) -> Widths:
     """Find the widths that give a chain the most capacity, or meet a target at the least cost.
 
     Parameters
@@ -88,16 +91,16 @@ def best_widths(graph: Graph, budget: float | None = None, target: float | None 
     for layer, width in zip(layers, widths, strict=True):
         if width > layer.least:
             widened.nodes[model.names[layer.node]]["count"] = width
-    result = Widths(widths, added_cost(layers, widths), widened, reduce(widened))
-    if target is not None and result.reduction.log_crossover > goal * (1 - ROUNDING * 10):
+    cost, result = added_cost(layers, widths), reduce(widened)
+    if target is not None and result.log_crossover > goal * (1 - ROUNDING * 10):
         capped = [model.names[x.node] for x, w in zip(layers, widths, strict=True) if w == x.most]
         raise ValueError(
             f"no widths reach a crossover of {target}"
             + (f" within a budget of {budget}" if budget is not None else "")
-            + f": the best, {listing(widths)}, give {result.reduction.answer}"
+            + f": the best, {listing(widths)}, give {result.answer}"
             + (f", with {listing(capped)} at the cap" if capped else "")
         )
-    return result
+    return Widths(widths, cost, widened, with_independent_copies(result) if cost else result)
 
 
 def _widenable(graph: Graph) -> Model:
@@ -127,11 +130,7 @@ def _layers(model: Model) -> list[WidthRange]:
     layers = []
     for node in range(1, len(model) - 1):
         neuron = model.neurons[node]
-        most = neuron.max_count or MAX_COUNT
-        if neuron.spectrum:
-            most = min(most, saturation(neuron.spectrum, neuron.samples))
-        if model.neurons[node + 1].rule in ("not", "table"):
-            most = 1
+        most = 1 if model.neurons[node + 1].rule in ("not", "table") else cap(neuron)
         layers.append(WidthRange(node, neuron.count, max(most, neuron.count), neuron.cost))
     return layers
 

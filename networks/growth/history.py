@@ -1,26 +1,29 @@
-"""What growth and pruning share: their arguments, and the record of their steps."""
+"""The results of growth and pruning: a changed network, and the steps that led to it."""
 
 import math
-from bisect import bisect
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from html import escape
-from typing import Any, Self
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from channels.binary import BinaryChannel
-from channels.numerics.checks import numbers, require, single
-from networks.engines.budget import Budget, checked_budget
-from networks.errors import NetworkError
-from networks.growth.moves import MoveOptions
-from networks.growth.series import Series
-from networks.model.building import Graph, build_model, model_for, table_of
-from networks.model.reference import with_references
-from networks.reduction.answers import row_interval
-from networks.reduction.measurement import effective_rows
-from networks.results import Reduction
-from networks.text import assumption_lines, excerpt, probability_text
+from networks.model.building import Graph
+from networks.results import NetworkResult, Reduction
+from networks.text import excerpt, probability_text
+
+Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved"]
+
+_REASONS = {
+    "target": "the target is met",
+    "budget": "the budget is spent",
+    "saturated": "every layer is saturated or at a limit",
+    "no gain": "no neuron adds a measurable gain",
+    "unreachable": "the target is unreachable",
+    "unresolved": "any further gain is smaller than the answer's uncertainty",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +34,6 @@ class Change:
     cost: float
     log_crossover: float
     channel: BinaryChannel
-
-    @classmethod
-    def to(cls, result: Reduction, added: Mapping[Hashable, int], cost: float) -> "Change":
-        """Return the step after which the network reduces to `result`."""
-        return cls(added, cost, result.log_crossover, result.channel)
 
     @property
     def crossover(self) -> float:
@@ -53,7 +51,7 @@ class Change:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class History:
+class History(NetworkResult):
     """A changed copy of a network, its reduction, and the steps that led there from `start`."""
 
     graph: Graph
@@ -61,15 +59,18 @@ class History:
     start: Change
     steps: Sequence[Change]
 
+    @cached_property
+    def added(self) -> Mapping[Hashable, int]:
+        """How many neurons each node gained. A loss is negative."""
+        total: Counter[Hashable] = Counter()
+        for step in self.steps:
+            total.update(step.added)
+        return dict(total)
+
     @property
     def summary(self) -> str:
         """What changed, in a line."""
-        return f"removed {-sum(sum(step.added.values()) for step in self.steps):,} neurons"
-
-    @property
-    def assumptions(self) -> tuple[str, ...]:
-        """What the answer takes on trust, as sentences."""
-        return self.reduction.assumptions
+        return f"removed {-sum(self.added.values()):,} neurons"
 
     @property
     def cost(self) -> float:
@@ -80,7 +81,8 @@ class History:
     def records(self) -> list[dict[str, Any]]:
         """A row for the start and for each step, ready for pandas or CSV."""
         changes = [self.start, *self.steps]
-        capacities = BinaryChannel.from_logs([c.channel.logs for c in changes]).log_capacity
+        channels = BinaryChannel.from_logs([change.channel.logs for change in changes])
+        capacities = np.ravel(channels.log_capacity).tolist()
         return [
             {
                 "step": number,
@@ -90,96 +92,101 @@ class History:
                 "crossover": change.crossover,
                 "log_crossover": change.log_crossover,
                 "capacity": math.exp(capacity),
-                "log_capacity": float(capacity),
+                "log_capacity": capacity,
             }
-            for number, (change, capacity) in enumerate(
-                zip(changes, np.ravel(capacities), strict=True)
-            )
+            for number, (change, capacity) in enumerate(zip(changes, capacities, strict=True))
         ]
 
-    def as_dict(self) -> dict[str, Any]:
-        """Return the fields but the graph as plain numbers, text and lists."""
-        own = {field.name: getattr(self, field.name) for field in fields(self)[4:]}
-        return own | {
-            "cost": self.cost,
-            "assumptions": self.assumptions,
-            "reduction": self.reduction.as_dict(),
-            "steps": self.records[1:],
-        }
+    def after(self, earlier: "History") -> Self:
+        """Return the history that takes the steps of `earlier` first, and then its own."""
+        later = [replace(step, cost=earlier.cost + step.cost) for step in self.steps]
+        return replace(self, start=earlier.start, steps=[*earlier.steps, *later])
 
-    def after(self, start: Change, steps: Sequence[Change]) -> Self:
-        """Return the history that takes these steps first, and then its own."""
-        spent = steps[-1].cost if steps else 0.0
-        later = [replace(step, cost=spent + step.cost) for step in self.steps]
-        return replace(self, start=start, steps=[*steps, *later])
+    def _details(self) -> dict[str, Any]:
+        return {"steps": self.records[1:]}
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.summary}; crossover {self.reduction.answer}>"
+    def _headline(self) -> str:
+        return f"{self.summary}; crossover {self.reduction.answer}"
 
-    def __str__(self) -> str:
-        digits = 6 if self.reduction.certainty == "exact" else 3
-        capacities = self.start.capacity, self.reduction.capacity
+    def _lines(self) -> list[str]:
+        digits = 6 if self.certainty == "exact" else 3
         before = probability_text(self.start.log_crossover, digits)
-        return "\n".join(
-            [
-                self.summary,
-                f"crossover  {before} -> {self.reduction.answer}",
-                "capacity   {:.{n}g} -> {:.{n}g} bit".format(*capacities, n=digits),
-                *(f"  {line}" for line in excerpt(self.steps, 12)),
-                *assumption_lines(self.assumptions),
-            ]
-        )
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
+        return [
+            self.summary,
+            f"crossover  {before} -> {self.reduction.answer}",
+            f"capacity   {self.start.capacity:.{digits}g} -> {self.capacity:.{digits}g} bit",
+            *(f"  {line}" for line in excerpt(self.steps, 12)),
+        ]
 
 
-def checked(
-    graph: Graph, nodes: Iterable[Hashable] | None, target: float | None, work: Budget
-) -> list[Hashable] | None:
-    """Check the arguments of `grow` and `prune`, and return `nodes` as a list."""
-    if target is not None:
-        value = numbers(target, "target")
-        valid = (value > 0) & (value <= 1)
-        single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
-    checked_budget(work, "work")
-    if isinstance(nodes, str):
-        raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
-    if nodes is None:
-        return None
-    free, columns = list(nodes), table.positions if (table := table_of(graph)) else {}
-    if unknown := [node for node in free if node not in graph and node not in columns]:
-        raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")
-    return free
+class Pruning(History):
+    """A pruned network, as `prune` returns it.
+
+    Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
+    `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
+
+    Attributes
+    ----------
+    graph, reduction
+        The pruned copy of the network, and its `Reduction`.
+    start, steps, records
+        The network as it was, each removal, and both as rows for pandas or a CSV file.
+    added, cost
+        The change in the number of neurons at each node, and in the cost. Both are negative.
+
+    Examples
+    --------
+    >>> from networks import layered, prune
+    >>> prune(layered([9], crossover=0.1), target=0.03)
+    <Pruning: removed 6 neurons; crossover 0.028 (exact)>
+    """
 
 
-def prepare(
-    graph: Graph,
-    output: Hashable | None,
-    nodes: Iterable[Hashable] | None,
-    options: MoveOptions,
-    target: float | None,
-    work: Budget,
-) -> tuple[Series, float | None]:
-    """Return the working copy and the logarithm of the target."""
-    ready = with_references(model_for(graph, output))
-    model = build_model(graph)
-    cone = model.cone([model.names.index(ready.names[ready.outputs[0]])])
-    free = graph if nodes is None else nodes
-    inside = set(cone.names)
-    # A change must not alter what the rest of the graph computes.
-    harmless = options.direction > 0 and model.plain and len(model.sources) == 1
-    frozen = {n for n in inside if not (harmless or inside.issuperset(graph.successors(n)))}
-    options.frozen = frozen | inside.difference(free) | {model.names[v] for v in model.outputs}
-    if target is not None and ready.table:
-        target = _on_the_rows(target, effective_rows(ready))
-    return Series(graph, cone, options, work), None if target is None else math.log(target)
+@dataclass(frozen=True, repr=False, eq=False)
+class Growth(History):
+    """A grown network, as `grow` returns it.
 
+    Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
+    `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
-def _on_the_rows(target: float, rows: float) -> float:
-    """Return the largest error on so many rows whose interval lies below `target`."""
-    rows = round(rows)
-    errors = (
-        bisect(range(rows), target, key=lambda errors: row_interval(errors / rows, rows)[1]) - 1
-    )
-    return max(errors / rows, 1e-300)
+    Attributes
+    ----------
+    graph, reduction
+        The grown copy of the network, and its `Reduction`.
+    start, steps, records
+        The network as it was, each addition, and both as rows for pandas or a CSV file.
+    added, cost
+        How many neurons each node of `graph` gained, and what they cost in all.
+    stopped
+        Why growth ended: "target", "budget", "saturated", "no gain", "unreachable" if there was a
+        target, or "unresolved" if sampling noise hides the gains.
+    floor
+        If growth could go no further, the crossover that more neurons only approach, where that
+        is known.
+    bottleneck
+        If growth could go no further, the node whose noise adds most to the error.
+
+    Examples
+    --------
+    >>> from networks import grow, layered
+    >>> grow(layered([1], crossover=0.1), budget=2)
+    <Growth: added 2 neurons; stopped: the budget is spent; crossover 0.028 (exact)>
+    """
+
+    stopped: Stop
+    floor: float | None = None
+    bottleneck: Hashable | None = None
+    _reported = ("added", "stopped", "floor", "bottleneck", *History._reported)
+
+    @property
+    def summary(self) -> str:
+        """What was added, and why growth stopped."""
+        reason, table = _REASONS[self.stopped], self.reduction.model.table
+        if self.stopped == "saturated" and table and table.features:
+            reason = "saturated, since the other eigenvectors tell no more than noise"
+        text = f"added {sum(self.added.values()):,} neurons; stopped: {reason}"
+        if self.floor is not None and self.bottleneck is not None:
+            text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
+        elif self.bottleneck is not None:
+            text += f"; node {self.bottleneck!r} adds most to the error"
+        return text

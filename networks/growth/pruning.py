@@ -1,15 +1,17 @@
 """`prune`: remove the neurons that a target does not need."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
 from networks.engines.budget import Budget
 from networks.errors import NetworkError
-from networks.growth.history import Change, History, checked, prepare
+from networks.growth.columns import remove_columns
+from networks.growth.greedy import GreedySearch, Request, checked_nodes
+from networks.growth.history import Pruning
 from networks.growth.moves import MoveOptions
-from networks.growth.pool import Pool, Stage
-from networks.growth.scores import rank
+from networks.growth.pool import Pool
 from networks.growth.segments import DEFAULT_WORK, uncertainty
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
@@ -18,13 +20,13 @@ from networks.text import probability_text
 
 def prune(
     graph: Graph,
-    target: float,
     *,
+    target: float,
     output: Hashable | None = None,
     nodes: Iterable[Hashable] | None = None,
     work: Budget = DEFAULT_WORK,
     progress: Callable[[float], None] | None = None,
-) -> History:
+) -> Pruning:
     """Remove neurons, least loss of capacity for the cost first, while the target is still met.
 
     It is `grow` in reverse, and takes the same options. Where the crossover is bounded or sampled,
@@ -38,63 +40,29 @@ def prune(
     """
     if target is None:
         raise TypeError("target must be a crossover, got None")
-    free = checked(graph, nodes, target, work)
-    if not (pool := Pool.of(graph, output)):
-        return _remove_copies(graph, target, output, free, work, progress)
-
-    # Dropping a column can lower the error, so the smallest set that meets the target is kept.
-    stages = [Stage(graph.copy(), {}, 0.0), *pool.narrowed(free)]
-    results = [reduce(stage.graph, output) for stage in stages]
-    met = [size for size, result in enumerate(results) if result.interval[1] <= target]
-    if not met and results[0].crossover > target:
-        raise NetworkError(
-            f"the crossover is already {results[0].answer}, above the target {target}"
-        )
-    size = max(met, default=0)
-    start, *steps = (Change.to(results[n], *stages[n][1:]) for n in range(size + 1))
-    rest = History(stages[size].graph, results[size], start, [])
-    if met and pool.takes_copies(free):
-        twins = {node for node, count in rest.graph.nodes(data="count", default=1) if count > 1}
-        others = [node for node in free or rest.graph if node in twins or node not in pool.used]
-        rest = _remove_copies(rest.graph, target, output, others, work, progress)
-    return rest.after(start, steps)
+    nodes = checked_nodes(graph, nodes)
+    request = Request(MoveOptions(-1), math.inf, target, output, nodes, work, progress)
+    pool = Pool.of(graph, output)
+    return remove_columns(pool, request, _remove_copies) if pool else _remove_copies(graph, request)
 
 
-def _remove_copies(
-    graph: Graph,
-    target: float,
-    output: Hashable | None,
-    free: list[Hashable] | None,
-    work: Budget,
-    progress: Callable[[float], None] | None,
-) -> History:
-    series, log_target = prepare(graph, output, free, MoveOptions(-1), target, work)
-    assert log_target is not None
-    ranking = rank(series)
-    first = float(series.log_error(ranking.now))
-    if first > log_target + 1e-12:
-        raise NetworkError(
-            f"the crossover is already {probability_text(first)}, above the target {target}"
-        )
-    changes = [Change({}, 0.0, first, ranking.now)]
+def _remove_copies(graph: Graph, request: Request) -> Pruning:
+    """Accept the removal that loses least for its cost, until none would keep to the target."""
+    search = GreedySearch(graph, request)
+    series, scores = search.series, search.propose_and_score()
+    assert search.log_target is not None
+    if search.log_error > search.log_target + 1e-12:
+        error = probability_text(search.log_error)
+        raise NetworkError(f"the crossover is already {error}, above the target {request.target}")
     while True:
-        uncertainties = series.uncertainty() + np.array(
-            [uncertainty(candidate.result) for _, candidate in ranking.candidates]
-        )
-        errors = series.log_error(ranking.after)
+        own = np.array([uncertainty(candidate.result) for _, candidate in scores.candidates])
+        worst = series.log_error(scores.after) + (series.uncertainty() + own)
         # A removal that gains comes before any that loses.
-        scores = np.where(ranking.change >= 0, np.inf, -ranking.log_rate)
-        series.remember(ranking.candidates, scores)
-        allowed = np.flatnonzero(errors + uncertainties <= log_target + 1e-12)
-        if len(allowed):
-            best = allowed[np.argmax(scores[allowed])]
-            segment, candidate = ranking.candidates[best]
-            removed, cost = series.accept(segment, candidate), changes[-1].cost + candidate.cost
-            changes.append(Change(removed, cost, float(errors[best]), ranking.after[best]))
-            if progress and first > -np.inf:
-                progress((errors[best] - first) / (log_target - first or 1))
+        merits = np.where(scores.change >= 0, np.inf, -scores.log_rate)
+        best = search.choose(scores, merits, worst <= search.log_target + 1e-12)
+        if best is not None:
+            search.accept(scores, best)
         elif not series.look_further(0):
-            return History(
-                series.graph, reduce(series.graph, series.output), changes[0], changes[1:]
-            )
-        ranking = rank(series)
+            start, *steps = search.changes
+            return Pruning(series.graph, reduce(series.graph, series.output), start, steps)
+        scores = search.propose_and_score()

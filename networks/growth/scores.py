@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from channels.binary import BSC, BinaryChannel
 from channels.capacity import log_capacity_and_gap
 from channels.cascades import cascade
-from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LN2, ignore_float_errors, log_difference, pack
+from channels.numerics import logarithms
+from channels.numerics.checks import Floats, Indices
+from channels.numerics.logarithms import BIAS_SIGN, LN2, ignore_float_errors, log_difference, pack
 from networks.growth.segments import Candidate, Segment
 from networks.growth.series import Series
 from networks.model.parts import PERFECT
@@ -34,17 +34,14 @@ class Scores(NamedTuple):
 
 
 @ignore_float_errors
-def rank(series: Series, for_target: bool = False) -> Scores:
+def score(series: Series, for_target: bool = False) -> Scores:
     """Put each candidate in place of its segment.
 
     A network that inverts its bit or favours one can gain capacity by erring more, so `for_target`
     ranks its candidates by the crossover, unless that is too near 1/2 to tell them apart.
     """
-    groups = [segment.candidates() for segment in series.segments]
-    places = [place for place, group in enumerate(groups) for _ in group]
-    candidates = [
-        (series.segments[place], each) for place, group in enumerate(groups) for each in group
-    ]
+    candidates = [(segment, each) for segment in series.segments for each in segment.candidates()]
+    places = [place for place, segment in enumerate(series.segments) for _ in segment.candidates()]
     stages = series.channels().logs
     changed = np.array([stages[0], *(candidate.logs for _, candidate in candidates)])
     totals = _replaced(stages, np.array([0, *places]), changed)
@@ -54,7 +51,7 @@ def rank(series: Series, for_target: bool = False) -> Scores:
         channels = BinaryChannel.from_logs(totals)
         errors = series.log_error(channels)
         lopsided = not isinstance(channels, BSC) and abs(errors[0] + LN2) > _NEAR_HALF
-        if lopsided or totals[0, 5] < 0:
+        if lopsided or totals[0, BIAS_SIGN] < 0:
             measure, direction = errors, -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])
@@ -64,7 +61,7 @@ def rank(series: Series, for_target: bool = False) -> Scores:
     return Scores(now, candidates, after, costs, change, size - np.log(abs(costs)))
 
 
-def _replaced(stages: Floats, places: NDArray[np.intp], changed: Floats) -> Floats:
+def _replaced(stages: Floats, places: Indices, changed: Floats) -> Floats:
     """The logs of the whole cascade, with each of `changed` at its place."""
     if len(stages) == 1:
         return changed
@@ -74,22 +71,25 @@ def _replaced(stages: Floats, places: NDArray[np.intp], changed: Floats) -> Floa
     return _join(before[places], changed, after[places])
 
 
-def _replaced_symmetric(stages: Floats, places: NDArray[np.intp], changed: Floats) -> Floats:
+def _replaced_symmetric(stages: Floats, places: Indices, changed: Floats) -> Floats:
     """Symmetric stages commute, and their attenuations -ln|bias| add."""
-
-    def log_attenuation(logs: Floats) -> Floats:
-        rare = np.minimum(logs[:, 0], logs[:, 1])
-        return np.where(rare < -40, rare + LN2, np.log(-logs[:, 4]))
-
     losses = np.concatenate([[-np.inf], log_attenuation(stages), [-np.inf]])
     before, after = np.logaddexp.accumulate(losses), np.logaddexp.accumulate(losses[::-1])[::-1]
     loss = np.logaddexp(np.logaddexp(before[places], after[places + 2]), log_attenuation(changed))
     size = -np.exp(loss)
     rare = np.where(loss < -40, loss, np.log(-np.expm1(size))) - LN2
     common = np.log1p(-np.exp(rare))
-    inverters = np.count_nonzero(stages[:, 5] < 0) - (stages[places, 5] < 0) + (changed[:, 5] < 0)
+    inverts = stages[:, BIAS_SIGN] < 0
+    inverters = np.count_nonzero(inverts) - inverts[places] + (changed[:, BIAS_SIGN] < 0)
     kept, flipped = np.where(inverters % 2, [rare, common], [common, rare])
-    return pack(kept, flipped, flipped, kept, size, (1 - 2 * (inverters % 2)) * (size > -np.inf))
+    return pack(kept, flipped, flipped, kept, size, (-1.0) ** inverters * (size > -np.inf))
+
+
+def log_attenuation(logs: Floats) -> Floats:
+    """Return ln(-ln|bias|) of symmetric channels, with its digits at both ends of the range."""
+    log_p00, log_p01, _, _, log_bias, _ = logarithms.unpack(logs)
+    rare = np.minimum(log_p00, log_p01)
+    return np.where(rare < -40, rare + LN2, np.log(-log_bias))
 
 
 def _running(stages: Floats, backwards: bool = False) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import ignore_float_errors
+from channels.numerics.logarithms import LOG_P01, LOG_P10, ignore_float_errors
 from networks.engines.budget import Budget
 from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.segments import CachedReducer, Candidate, Segment, uncertainty
@@ -43,19 +43,10 @@ class Series:
                 each.last_gains = gains
             return added
         segment.accept(candidate)
-        if (
-            len(self.segments) > 1
-            and not self.options.symmetric
-            and any(n % 2 for n in added.values())
-        ):
+        odd = any(change % 2 for change in added.values())
+        if odd and len(self.segments) > 1 and not self.options.symmetric:
             self._split()  # A tie may have become possible, or impossible.
         return added
-
-    def remember(self, candidates: list[tuple[Segment, Candidate]], scores: Floats) -> None:
-        """Note how good each move looked, for segments that have too many to try every time."""
-        for (segment, candidate), score in zip(candidates, scores.tolist(), strict=True):
-            if segment.crowded:
-                segment.last_gains[candidate.move] = score
 
     def shorten_strides(self) -> bool:
         """Let wide layers change by less at a time. Say whether any could."""
@@ -86,8 +77,8 @@ class Series:
     def log_error(self, channel: BinaryChannel) -> Floats:
         """Return the logarithm of the network's crossover, if this were its channel."""
         prior = self.segments[0].result.prior
-        zero, one = np.log1p(-prior) + channel.logs[..., 1], np.log(prior) + channel.logs[..., 2]
-        return np.asarray(np.logaddexp(zero, one))
+        zero = np.log1p(-prior) + channel.logs[..., LOG_P01]
+        return np.asarray(np.logaddexp(zero, np.log(prior) + channel.logs[..., LOG_P10]))
 
     def uncertainty(self) -> float:
         """Return the logarithm of the factor by which the true crossover may be larger."""

@@ -19,6 +19,7 @@ from networks.model.structure import Model
 from networks.reduction.answers import knot_step
 from networks.reduction.terms import PERFECT_TERM, Knot, SoftVote, Term, Terms, Vote
 from networks.results import Step
+from networks.text import excerpt
 
 # Takes a knot, and returns the method used and the channel; or raises `BudgetError`.
 KnotSolver = Callable[[Model], tuple[str, BinaryChannel]]
@@ -202,7 +203,7 @@ class Steps(Sequence[Step]):
         return self._derivation.step(self._terms[place])
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} steps>"
+        return f"[{'; '.join(excerpt(self, 12))}]"
 
 
 def _logs_of(noises: list[Noise]) -> Floats:

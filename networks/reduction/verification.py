@@ -12,25 +12,40 @@ from channels.limits import TooCostlyError
 from networks.model.rules import SOFT_RULES
 from networks.reduction.derivation import SOFT_VOTES
 from networks.reduction.exact import EXACT_ENOUGH
-from networks.results import Reduction, Step
+from networks.results import Reduction, Result, Step
 
 _DIGITS = 20
 _ROUNDING = 1e-11
 
 
-@dataclass(frozen=True, slots=True)
-class Verification:
-    """How many steps were recomputed, how many could not be, and the worst relative difference.
+@dataclass(frozen=True, repr=False)
+class Verification(Result):
+    """What `verify` found when it computed the steps of a derivation again.
 
-    Beyond the range of a float, the difference is that of the logarithms, relative to their size.
+    Attributes
+    ----------
+    agrees
+        Whether every step that was checked is right to rounding.
+    checked, skipped
+        How many steps were computed again, and how many could not be.
+    difference
+        The largest relative difference. Beyond the range of a float, it is the difference of the
+        logarithms, relative to their size.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce, verify
+    >>> verify(reduce(layered([3], crossover=0.1))).agrees
+    True
     """
 
     agrees: bool
     checked: int
     skipped: int
     difference: float
+    _reported = ("agrees", "checked", "skipped", "difference")
 
-    def __str__(self) -> str:
+    def _headline(self) -> str:
         skipped = f"; {self.skipped:,} beyond its formulas" if self.skipped else ""
         if not self.checked:
             return f"mpmath checked no step{skipped}"

@@ -21,7 +21,9 @@ from networks.analysis.tradeoffs import capacity_map, spectrum_records
 )
 def test_each_cell_is_the_reduction(neuron, widths, wires):
     noise = {"crossover" if isinstance(neuron, float) else "channel": neuron}
-    table = pd.DataFrame(capacity_map(neuron, widths, [1, 2, 6], wire_crossover=wires))
+    table = pd.DataFrame(
+        capacity_map(neuron, widths=widths, depths=[1, 2, 6], wire_crossover=wires)
+    )
     assert len(table) == 3 * len(widths)
     for cell in table.itertuples():
         result = reduce(layered([cell.width] * cell.depth, wire_crossover=wires or None, **noise))
@@ -31,16 +33,18 @@ def test_each_cell_is_the_reduction(neuron, widths, wires):
 
 
 def test_depth_only_loses_and_keeps_its_digits():
-    logs = [cell["log_capacity"] for cell in capacity_map(0.2, 3, [1, 2, 10, 10**6])]
+    logs = [cell["log_capacity"] for cell in capacity_map(0.2, widths=3, depths=[1, 2, 10, 10**6])]
     assert np.all(np.diff(logs) < 0)
     assert logs[-1] == pytest.approx(2e6 * math.log(0.792) - math.log(2 * math.log(2)), rel=1e-12)
 
 
 def test_an_executor_changes_nothing():
-    request, done = (0.02, [3, 5], [1, 3]), []
+    request, done = {"widths": [3, 5], "depths": [1, 3]}, []
     with ThreadPoolExecutor(2) as pool:
-        shared = capacity_map(*request, wire_crossover=0.1, executor=pool, progress=done.append)
-    assert shared == capacity_map(*request, wire_crossover=0.1)
+        shared = capacity_map(
+            0.02, **request, wire_crossover=0.1, executor=pool, progress=done.append
+        )
+    assert shared == capacity_map(0.02, **request, wire_crossover=0.1)
     assert done == [0.5, 1]
 
 
@@ -55,8 +59,9 @@ def test_an_executor_changes_nothing():
     ],
 )
 def test_bad_maps(arguments, message):
+    crossover, widths, depths = arguments
     with pytest.raises(ValueError, match=message):
-        capacity_map(*arguments)
+        capacity_map(crossover, widths=widths, depths=depths)
 
 
 def test_spectrum_records():

@@ -17,11 +17,11 @@ def ratios(rng, costs, starts):
     crossovers, prices = rng.uniform(0.02, 0.4, depth).round(2), rng.choice(costs, depth)
     graph = layered(rng.choice(starts, depth), crossovers, cost=prices)
     budget = int(rng.integers(4, 25) * prices.mean())
-    best = best_widths(graph, budget).reduction.crossover
+    best = best_widths(graph, budget=budget).reduction.crossover
     first, *_, last = grow(graph, target=1.01 * best).records * 2
     least = best_widths(graph, target=1.01 * best).cost
     spent = last["cost"] - first["cost"]
-    return grow(graph, budget).reduction.crossover / best, spent / least if least else 1
+    return grow(graph, budget=budget).reduction.crossover / best, spent / least if least else 1
 
 
 if __name__ == "__main__":

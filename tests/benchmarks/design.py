@@ -66,12 +66,15 @@ def design_row(crossover, target, fan_in, voter=0.0):
 
 def map_row():
     axis, sample = range(1, 101), range(5, 101, 10)
-    cells = {(c["width"], c["depth"]): c["log_capacity"] for c in capacity_map(0.2, axis, axis)}
+    cells = {
+        (c["width"], c["depth"]): c["log_capacity"]
+        for c in capacity_map(0.2, widths=axis, depths=axis)
+    }
     start = time.process_time()
     loop = {(w, d): reduce(layered([w] * d, 0.2)).log_capacity for w in sample for d in sample}
     theirs = (time.process_time() - start) * len(cells) / len(loop)
     assert all(math.isclose(cells[place], value, rel_tol=1e-9) for place, value in loop.items())
-    ours = seconds(lambda: capacity_map(0.2, axis, axis))
+    ours = seconds(lambda: capacity_map(0.2, widths=axis, depths=axis))
     return Row("100 × 100 map of capacity", ours, "a loop of reduce", theirs, 20)
 
 

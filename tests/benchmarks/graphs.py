@@ -74,10 +74,10 @@ def rows():
         )
 
     layers = layered([1] * 100, np.linspace(0.1, 0.4, 100))
-    growth = grow(layers, 10_000)
+    growth = grow(layers, budget=10_000)
     yield Row(
         "Grow 10,000 neurons over 100 layers",
-        seconds(lambda: grow(layers, 10_000)),
+        seconds(lambda: grow(layers, budget=10_000)),
         "`reduce` for each layer at each step",
         seconds(lambda: reduce(growth.graph)) * 100 * len(growth.steps),
         note=f"{len(growth.steps):,} steps; the peer is one reduction, multiplied out",

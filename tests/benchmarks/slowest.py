@@ -23,10 +23,10 @@ def jobs(folder):
     samples[:, :30] += labels[:, None] / 2
     yield (
         "Prune a vote of 1,001 unequal neurons until it errs ten times as often",
-        lambda: prune(wide, 10 * reduce(wide).crossover),
+        lambda: prune(wide, target=10 * reduce(wide).crossover),
     )
-    yield "Grow a vote of 1,001 unequal neurons by 20", lambda: grow(wide, 20)
-    yield "Grow a tree of 9,841 unequal neurons by 10", lambda: grow(deep, 10)
+    yield "Grow a vote of 1,001 unequal neurons by 20", lambda: grow(wide, budget=20)
+    yield "Grow a tree of 9,841 unequal neurons by 10", lambda: grow(deep, budget=10)
     yield (
         "Grow from 0.2 under a fan-in of 3, with voters of 0.01, until nothing gains",
         lambda: grow(layered([1], 0.2), target=1e-6, fan_in=3, voter_crossover=0.01),

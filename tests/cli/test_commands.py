@@ -70,7 +70,7 @@ def test_grow_then_prune_through_files(chancalc, tmp_path):
 def test_a_pruning_is_plotted_from_where_it_began():
     from networks.plots import canvas, plot_growth
 
-    ax = plot_growth(prune(layered([9], 0.1), 0.03))
+    ax = plot_growth(prune(layered([9], 0.1), target=0.03))
     canvas.pyplot.close(ax.figure)
     assert (ax.get_title(), ax.lines[1].get_xdata()) == ("Pruning", [0])
 

@@ -42,7 +42,7 @@ def chain(crossovers, costs, least, caps):
 @settings(max_examples=40)
 @given(chains, st.integers(0, 40))
 def test_a_budget_against_exhaustive_search(columns, budget):
-    found = best_widths(chain(*columns), budget)
+    found = best_widths(chain(*columns), budget=budget)
     assert found.cost <= budget + 1e-9
     assert found.reduction.crossover == pytest.approx(
         every_choice(*columns, budget)[1].min(), rel=1e-10, abs=0
@@ -62,12 +62,12 @@ def test_a_target_against_exhaustive_search(columns, share):
 @given(chains, st.integers(0, 40))
 def test_growth_never_wins_and_is_best_at_equal_costs(columns, budget):
     graph = chain(*columns)
-    grown = grow(graph, budget).reduction.crossover
-    assert grown >= best_widths(graph, budget).reduction.crossover * (1 - 1e-10)
+    grown = grow(graph, budget=budget).reduction.crossover
+    assert grown >= best_widths(graph, budget=budget).reduction.crossover * (1 - 1e-10)
     crossovers, costs, least, _ = columns
     graph = layered([2 * n - 1 for n in least], crossovers, cost=costs[0])
-    best = best_widths(graph, budget).reduction.crossover
-    assert grow(graph, budget).reduction.crossover == pytest.approx(best, rel=1e-9, abs=0)
+    best = best_widths(graph, budget=budget).reduction.crossover
+    assert grow(graph, budget=budget).reduction.crossover == pytest.approx(best, rel=1e-9, abs=0)
 
 
 SPECTRUM = [3, 2.5, 2, 1.7, 1.4, 1, 1, 1, 1]
@@ -98,15 +98,15 @@ def test_other_layers_against_reducing_every_choice(attributes):
     }
     graph = layered([1, 1], cost=[1, 2], **attributes)
     best = max(result.capacity for result in results.values())
-    assert best_widths(graph, 8).reduction.capacity == pytest.approx(best, rel=1e-9)
+    assert best_widths(graph, budget=8).reduction.capacity == pytest.approx(best, rel=1e-9)
     target = 1.2 * min(result.crossover for result in results.values())
     cheapest = min(cost for (cost, _), result in results.items() if result.crossover <= target)
     assert best_widths(graph, target=target).cost == cheapest
-    assert best_widths(graph, 8, target).cost == cheapest
+    assert best_widths(graph, budget=8, target=target).cost == cheapest
 
 
 def test_errors_beyond_a_float_still_rank():
-    found = best_widths(layered([1, 1], [0.01, 0.2]), 10_000)
+    found = best_widths(layered([1, 1], [0.01, 0.2]), budget=10_000)
     first, second = found.widths
     assert found.reduction.log_crossover < -1000
     for shift in (-2, 2):
@@ -116,7 +116,7 @@ def test_errors_beyond_a_float_still_rank():
 
 def test_a_long_chain_of_equal_layers_shares_alike():
     graph = layered([1] * 50, 0.3)
-    assert sorted(best_widths(graph, 2010).widths) == [41] * 45 + [43] * 5
+    assert sorted(best_widths(graph, budget=2010).widths) == [41] * 45 + [43] * 5
     assert graph.nodes["layer1"]["count"] == 1
 
 
@@ -125,7 +125,9 @@ def test_a_target_over_many_unequal_layers_is_the_inverse_of_a_budget():
     graph = layered([1] * 30, rng.uniform(0.05, 0.35, 30), cost=rng.integers(1, 5, 30))
     found = best_widths(graph, target=1e-3)
     assert (
-        found.reduction.crossover <= 1e-3 < best_widths(graph, found.cost - 1).reduction.crossover
+        found.reduction.crossover
+        <= 1e-3
+        < best_widths(graph, budget=found.cost - 1).reduction.crossover
     )
 
 
@@ -183,9 +185,13 @@ def test_a_spectral_first_layer_leaves_the_rest_to_the_knapsack():
     choices = [w for w in product(range(1, 6), range(1, 10), range(1, 10)) if sum(w) <= 11]
     results = {widths: reduce(chain(widths)) for widths in choices}
     best = max(result.capacity for result in results.values())
-    assert best_widths(chain([1, 1, 1]), 8).reduction.capacity == pytest.approx(best, rel=1e-9)
+    assert best_widths(chain([1, 1, 1]), budget=8).reduction.capacity == pytest.approx(
+        best, rel=1e-9
+    )
     target = 1.001 * min(result.crossover for result in results.values())
     cheapest = min(sum(w) - 3 for w, result in results.items() if result.crossover <= target)
     assert best_widths(chain([1, 1, 1]), target=target).cost == cheapest
     alone = max(reduce(layered([w], spectrum=SPECTRUM)).capacity for w in range(1, 6))
-    assert best_widths(chain([1, 1, 1]), 2000).reduction.capacity == pytest.approx(alone, rel=1e-9)
+    assert best_widths(chain([1, 1, 1]), budget=2000).reduction.capacity == pytest.approx(
+        alone, rel=1e-9
+    )

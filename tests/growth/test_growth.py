@@ -36,12 +36,12 @@ def test_the_budget_counts_cost_and_is_never_exceeded():
 
 
 def test_the_best_of_unequal_neurons_is_twinned():
-    assert grow(panel([0.3, 0.1, 0.4]), 2).added == {1: 2}
+    assert grow(panel([0.3, 0.1, 0.4]), budget=2).added == {1: 2}
 
 
 def test_two_neurons_that_can_each_be_twinned_once_are_twinned_together():
     graph = panel([{"crossover": 0.2, "max_count": 2}] * 3)
-    assert list(grow(graph, 2).added.values()) == [1, 1]
+    assert list(grow(graph, budget=2).added.values()) == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_two_neurons_that_can_each_be_twinned_once_are_twinned_together():
 )
 def test_gains_rank_when_the_capacity_rounds_to_one_or_to_zero(graph, expected):
     assert reduce(graph).capacity in (0, 1)
-    assert grow(graph, 10).added == (expected or {"layer400": 10})
+    assert grow(graph, budget=10).added == (expected or {"layer400": 10})
 
 
 def test_a_spectrum_caps_its_layer_and_the_likelihood_rule_uses_all_of_it():
@@ -90,9 +90,9 @@ def test_weak_neurons_beside_a_strong_one_are_not_mistaken_for_a_floor():
 
 
 def test_nothing_gains_on_useless_neurons_or_before_gates():
-    assert grow(layered([3], 0.5), 10).stopped == "no gain"
+    assert grow(layered([3], 0.5), budget=10).stopped == "no gain"
     gates = network("in a, a out, in out", a=0.1, out={"rule": "and"})
-    assert grow(gates, 10).added == {}
+    assert grow(gates, budget=10).added == {}
 
 
 def test_a_full_vote_gets_a_new_layer_of_voters():
@@ -111,7 +111,7 @@ def test_a_step_reduces_one_segment(monkeypatch):
     monkeypatch.setattr(
         segments, "reduce_model", lambda m, *a, **k: sizes.append(len(m)) or original(m, *a, **k)
     )
-    growth = grow(layered([1] * 30, np.linspace(0.1, 0.3, 30)), 200)
+    growth = grow(layered([1] * 30, np.linspace(0.1, 0.3, 30)), budget=200)
     assert max(sizes) == 3
     assert len(sizes) <= 2 * len(growth.steps) + 3 * 30
 
@@ -122,7 +122,7 @@ def test_growth_does_not_act_on_sampling_noise():
     graph.nodes["weak"]["crossover"] = 0.2
     nx.set_node_attributes(graph, {"out": {"threshold": 0.5}})
     nodes = ["weak", *list(graph.pred["out"])[:3]]
-    assert grow(graph, 4, nodes=nodes, work=Budget(2e7, 1e5)).added == {"weak": 4}
+    assert grow(graph, budget=4, nodes=nodes, work=Budget(2e7, 1e5)).added == {"weak": 4}
 
 
 @settings(max_examples=40)
@@ -133,7 +133,7 @@ def test_growth_never_loses_capacity_nor_changes_the_reference(graph):
         before = reduce(graph, output)
     except NetworkError:
         return
-    growth = grow(graph, 3, output=output)
+    growth = grow(graph, budget=3, output=output)
     capacities = [record["capacity"] for record in growth.records]
     assert capacities == sorted(capacities)
     assert capacities[-1] == close(growth.reduction.capacity, 1e-9)
@@ -148,15 +148,15 @@ def test_growth_never_loses_capacity_nor_changes_the_reference(graph):
 def test_steps_agree_with_whole_reductions_on_asymmetric_layers(layers):
     sizes, flips = map(list, zip(*layers, strict=True))
     graph = layered(sizes, p01=flips, p10=0.1)
-    for step in grow(graph, 5).steps:
+    for step in grow(graph, budget=5).steps:
         for node, count in step.added.items():
             graph.nodes[node]["count"] += count
         assert step.crossover == close(reduce(graph).crossover)
 
 
 def test_pruning_keeps_the_target_and_drops_what_it_does_not_need():
-    assert widths(prune(layered([20001], 0.2), 1e-3)) == [21]
-    pruned = prune(panel([0.01, 0.4, 0.45]), 0.25)
+    assert widths(prune(layered([20001], 0.2), target=1e-3)) == [21]
+    pruned = prune(panel([0.01, 0.4, 0.45]), target=0.25)
     assert set(pruned.graph) == {"in", 0, "out"}
     assert pruned.cost == -2
 
@@ -165,10 +165,10 @@ def test_pruning_keeps_the_target_and_drops_what_it_does_not_need():
     ("call", "message"),
     [
         (lambda g: grow(g), "budget or a target: nothing caps 'layer1'"),
-        (lambda g: grow(g, -1), "budget must not be negative, got -1"),
+        (lambda g: grow(g, budget=-1), "budget must not be negative, got -1"),
         (lambda g: grow(g, target=0), "target must be a crossover above 0"),
-        (lambda g: grow(g, 2, nodes=["x"]), "'x', which is not a node"),
-        (lambda g: prune(g, 1e-9), "already 0.104"),
+        (lambda g: grow(g, budget=2, nodes=["x"]), "'x', which is not a node"),
+        (lambda g: prune(g, target=1e-9), "already 0.104"),
     ],
 )
 def test_bad_requests_name_their_cause(call, message):
@@ -180,21 +180,21 @@ def test_pruning_keeps_the_function_that_a_network_computes():
     graph = network("in not, not out, in a, a out", a=0.05, **{"not": {"rule": "not"}})
     graph.nodes["not"]["crossover"] = 0.1
     graph.edges["not", "out"]["weight"] = 2
-    assert set(prune(graph, 0.2).graph) == {"in", "not", "out"}
+    assert set(prune(graph, target=0.2).graph) == {"in", "not", "out"}
 
 
 def test_pruning_leaves_the_nodes_that_it_may_not_change():
     graph = network("in h, h b, b out, in a, a out, a c, c out", h=0.1, b=0.3, a=0.01)
-    assert "b" not in prune(graph, 0.4).graph
-    assert {"h", "b"} <= set(prune(graph, 0.4, nodes=iter(["b"])).graph)
+    assert "b" not in prune(graph, target=0.4).graph
+    assert {"h", "b"} <= set(prune(graph, target=0.4, nodes=iter(["b"])).graph)
     graph.graph["outputs"] = ["out", "b"]
-    assert "b" in prune(graph, 0.4, output="out").graph
+    assert "b" in prune(graph, target=0.4, output="out").graph
 
 
 def test_a_source_that_pruning_leaves_unread_goes_too():
     graph = network("x a, y b, a out, b out", a=0.1, b=0.1)
     graph.edges["a", "out"]["weight"] = 2
-    assert reduce(prune(graph, 0.2).graph).crossover == close(0.1)
+    assert reduce(prune(graph, target=0.2).graph).crossover == close(0.1)
 
 
 def test_a_crowd_is_grown_until_it_can_outvote_an_expert():
@@ -206,7 +206,7 @@ def test_a_crowd_is_grown_until_it_can_outvote_an_expert():
     chances = 0.05 * (margin < math.log(19)) + 0.95 * (margin < -math.log(19))
     assert growth.stopped == "target"
     assert growth.reduction.crossover == close(binom.pmf(wrong, crowd, 0.3) @ chances, 1e-8)
-    assert grow(graph, 2).stopped == "budget"
+    assert grow(graph, budget=2).stopped == "budget"
 
 
 def test_gains_that_sampling_hides_are_not_called_a_floor():
@@ -228,16 +228,16 @@ def test_strides_shorten_towards_a_cap():
 
 
 def test_a_small_integer_cost_does_not_overflow():
-    assert grow(layered([1], 0.4, cost=np.uint8(200)), 1000).cost == 800
+    assert grow(layered([1], 0.4, cost=np.uint8(200)), budget=1000).cost == 800
 
 
 def test_a_crowded_segment_gains_nearly_as_much_as_strict_greed(monkeypatch):
     chance = random.Random(0).uniform
     graph = tree(4, lambda: chance(0.2, 0.4), lambda: chance(0, 0.01))
     monkeypatch.setattr(segments, "_FIRST_LOOK", 1e4)
-    quick = grow(graph, 2)
+    quick = grow(graph, budget=2)
     monkeypatch.setattr(segments, "_EVERY_MOVE", 10**6)
-    strict = grow(graph, 2)
+    strict = grow(graph, budget=2)
     gains = [each.reduction.capacity - each.start.capacity for each in (quick, strict)]
     assert gains[0] > 0.9 * gains[1]
 

@@ -60,9 +60,9 @@ def test_the_choice_of_columns_is_judged_out_of_sample():
     rng = np.random.default_rng(0)
     votes, truth = rng.integers(2, size=(200, 60)), rng.integers(2, size=200)
     graph = measured(votes, truth)
-    chosen = prune(graph, 1.0, nodes=range(20, 60)).graph
+    chosen = prune(graph, target=1.0, nodes=range(20, 60)).graph
     assert len(chosen) == 22
-    chosen = prune(graph, 1.0).graph
+    chosen = prune(graph, target=1.0).graph
     (column,) = set(chosen) - {"source", "output"}
     assert majority_error(votes, truth, [column]) < reduce(chosen).crossover
     assert reduce(chosen).interval[1] > 0.5
@@ -76,7 +76,7 @@ def test_a_copy_of_a_column_is_passed_over_for_a_weaker_one_that_tells_more():
     growth = grow(measured(frame, "y", use=["a"], rule="likelihood"))
     assert (growth.added, growth.stopped) == ({"b": 1}, "no gain")
     assert not any("copy" in sentence for sentence in growth.assumptions)
-    pruned = prune(measured(frame, "y", rule="likelihood"), 0.16).graph
+    pruned = prune(measured(frame, "y", rule="likelihood"), target=0.16).graph
     assert set(pruned.predecessors("output")) in ({"a", "b"}, {"copy", "b"})
 
 

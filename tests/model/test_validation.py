@@ -106,7 +106,7 @@ def test_foreign_attributes_are_kept_and_the_callers_graph_is_untouched():
     before = copy.deepcopy(graph)
     assert reduce(graph).crossover == close(0.15625)
     sensitivity(graph)
-    assert grow(graph, 4).graph.nodes[0]["color"] == "red"
+    assert grow(graph, budget=4).graph.nodes[0]["color"] == "red"
     assert nx.utils.graphs_equal(graph, before)
 
 

@@ -27,14 +27,14 @@ def test_the_front_plot_shows_the_records(plots):
 
 
 def test_the_growth_plot_names_the_nodes(plots):
-    growth = grow(layered([1, 1], [0.2, 0.1]), 12)
+    growth = grow(layered([1, 1], [0.2, 0.1]), budget=12)
     ax = plots.plot_growth(growth)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["layer1", "layer2"]
     assert ax.lines[0].get_ydata()[-1] == pytest.approx(growth.reduction.crossover)
 
 
 def test_the_map_plot_has_depth_up_and_width_across(plots):
-    records = capacity_map(0.2, [9, 3, 5], [1, 10])
+    records = capacity_map(0.2, widths=[9, 3, 5], depths=[1, 10])
     grid = plots.plot_capacity_map(records).images[0].get_array()
     assert grid.shape == (2, 3)
     assert grid[1, 2] == records[1]["capacity"]

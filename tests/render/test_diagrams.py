@@ -272,4 +272,4 @@ def test_a_box_does_not_repeat_its_name():
 
 
 def test_best_widths_are_drawn_as_their_network():
-    assert "Network of 6 neurons" in draw(best_widths(layered([1], 0.1), 4)).source
+    assert "Network of 6 neurons" in draw(best_widths(layered([1], 0.1), budget=4)).source
