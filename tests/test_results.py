@@ -42,7 +42,8 @@ def test_results_about_one_network_have_the_same_fields(name):
     result, same = NETWORKS[name](), reduce(THREE)
     assert (result.crossover, result.channel.p01) == (close(0.028), close(0.028))
     assert result.certainty == result.as_dict()["certainty"] == "exact"
-    for field in ("crossover", "log_crossover", "capacity", "log_capacity", "interval"):
+    assert result.interval == (close(0.028), close(0.028))
+    for field in ("crossover", "log_crossover", "capacity", "log_capacity"):
         assert getattr(result, field) == result.as_dict()[field] == close(getattr(same, field))
 
 
