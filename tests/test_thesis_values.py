@@ -1,15 +1,19 @@
 """The product against the thesis's and the slides' values, recomputed independently in mpmath.
 
+`thesis_values.csv` has a row for each value: where it stands, what was printed (if anything), the
+true value to as many as 20 digits, how the two compare, and a definition to compute it from.
+
 Each function marked `@group` yields pairs of an id and what we compute for it. Every id is either
 computed, or matches one of `LEFT_OUT`.
 """
 
-import json
+import csv
 import math
 import re
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -309,9 +313,9 @@ def slides():
 
 
 @pytest.fixture(scope="module")
-def truth(shared):
-    entries = json.loads((shared / "reference/thesis_values.json").read_text("utf-8"))
-    return {entry["id"]: str(entry["true"]) for entry in entries}
+def truth():
+    lines = Path(__file__).with_name("thesis_values.csv").read_text("utf-8").splitlines()
+    return {row["id"]: row["true"] for row in csv.DictReader(lines)}
 
 
 def agrees(name, value, true):
