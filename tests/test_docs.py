@@ -1,4 +1,4 @@
-"""Every example in the manual runs."""
+"""Every example in the manual runs, and every link leads somewhere."""
 
 import doctest
 import re
@@ -19,6 +19,22 @@ matplotlib.use("Agg")
 
 def blocks(page):
     return re.findall(r"^```(python|pycon|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
@@ -46,9 +62,19 @@ def test_a_pages_examples_run(page, tmp_path, chancalc):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r'(?:\]\(|src=")(?!http)([^)"]+)', re.sub(r"`[^`\n]*`", "", prose(page)))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", prose(ROOT / "README.md"), re.M)
+    assert sorted(ROOT / link for link in listed) == PAGES[1:]
+
+
+def test_the_script_draws_the_theory_pages_figures(tmp_path):
+    runpy.run_path(str(ROOT / "docs/figures.py"))["save_all"](tmp_path)
+    shown = re.findall(r"\(images/(.*?)\)", prose(ROOT / "docs/theory.md"))
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(shown)
 
 
 def test_the_readmes_first_command_saturates_and_comes_true(tmp_path, monkeypatch, capsys):

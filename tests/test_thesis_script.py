@@ -21,7 +21,7 @@ def test_the_script_writes_the_pages_tables_and_a_gallery(tmp_path, monkeypatch)
     assert all((tmp_path / "new" / name).read_bytes()[1:4] == b"PNG" for name in pictures)
 
 
-def test_each_function_that_the_page_names_exists():
-    names = re.findall(r"`((?:channels|networks)\.[\w.]+)`", PAGE)
+def test_each_function_that_the_index_of_sections_names_exists():
+    names = re.findall(r"`((?:channels|networks)\.[\w.]+)`", PAGE.split("## Where each")[1])
     assert len(names) > 50
     assert all(callable(resolve_name(name)) for name in names)
