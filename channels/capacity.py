@@ -172,10 +172,8 @@ def _log_entropy(first: Real, second: Real) -> Floats:
 
 def _log_divergences(logs: Floats, zero: Real, one: Real) -> tuple[Floats, ...]:
     """Return ln of each row's divergence from the output, given ln of the two priors."""
-    rows, priors = (
-        logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2),
-        logarithms.pack(zero, one)[..., None],
-    )
+    rows = logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2)
+    priors = logarithms.pack(zero, one)[..., None]
     output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
     distance = logs[..., LOG_BIAS, None, None] + priors[..., ::-1, :]
     terms = _log_excess(rows, output, distance, logs[..., BIAS_SIGN, None, None] * _DIAGONAL)

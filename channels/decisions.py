@@ -226,9 +226,8 @@ def _step(channel: GaussianChannel, threshold: Real) -> Floats:
     one = towards * (threshold - channel.mean1) / np.sqrt(channel.var1)
     gap: Floats = np.where(zero == one, 0.0, zero - one)
     bias = log_between(np.minimum(zero, one), np.maximum(zero, one), abs(gap)), np.sign(gap)
-    return logarithms.normalise(
-        log_ndtr(zero), log_ndtr(-zero), log_ndtr(one), log_ndtr(-one), bias
-    )
+    entries = log_ndtr(zero), log_ndtr(-zero), log_ndtr(one), log_ndtr(-one)
+    return logarithms.normalise(*entries, bias)
 
 
 def sigmoid(channel: GaussianChannel, y: ArrayLike, *, prior: ArrayLike = 0.5) -> Real:
@@ -422,9 +421,8 @@ def tanh_density(
     z, gain = checks.finite(z, "z"), checks.finite(gain, "gain")
     checks.require(gain, gain != 0, "gain", "not be 0")
     deviation = np.sqrt(checks.positive(variance, "variance"))
-    score = (
-        np.arctanh(z) / gain + checks.finite(offset, "offset") - checks.finite(mean, "mean")
-    ) / deviation
+    y = np.arctanh(z) / gain + checks.finite(offset, "offset")
+    score = (y - checks.finite(mean, "mean")) / deviation
     density = np.exp(log_density(score)) / (abs(gain) * deviation * (1 - z) * (1 + z))
     return scalar_or_array(np.where(abs(z) < 1, density, 0.0))
 

@@ -11,7 +11,7 @@ from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Floats, numbers, probabilities, single, symbols
 from channels.numerics.logarithms import log_ratio_of, unpack
-from channels.protocol import Channel, SoftChannel
+from channels.protocol import Channel, SoftChannel, as_binary
 
 
 def rule_score(rule: str, log_ratio: Floats) -> Floats:
@@ -95,8 +95,11 @@ class Evidence:
             table = seen_through(self.before, channel.symbol_ratios)
             seen = symbols(observed, "observed", len(table))
             return table[seen] if table.ndim == 1 else np.choose(seen, table)
-        reader = channel if isinstance(channel, GaussianChannel | SoftChannel) else channel.hard()
-        return seen_through(self.before, reader.log_likelihood_ratio(numbers(observed, "observed")))
+        if not isinstance(channel, GaussianChannel | SoftChannel):
+            channel = as_binary(channel)
+        return seen_through(
+            self.before, channel.log_likelihood_ratio(numbers(observed, "observed"))
+        )
 
     def score(self, rule: str, observed: ArrayLike) -> Floats:
         """Return what the input adds to a vote, given its log-likelihood ratio L.

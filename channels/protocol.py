@@ -142,8 +142,9 @@ def as_binary(channels: Any) -> BinaryChannel:
     if type(channels) is float or (type(channels) is np.ndarray and channels.dtype != object):
         return BSC(channels)
     if hasattr(channels, "hard"):
-        hard: BinaryChannel = channels.hard()
-        return hard
+        if isinstance(hard := channels.hard(), BinaryChannel):
+            return hard
+        raise TypeError(f"{type(channels).__name__}.hard() must give a BinaryChannel, got {hard!r}")
     if not _holds_channels(channels := listed(channels)):
         return BSC(channels)
     parts = [as_binary(item).logs for item in channels]

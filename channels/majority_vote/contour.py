@@ -11,7 +11,7 @@ import numpy as np
 
 from channels.majority_vote import tails
 from channels.majority_vote.batch import VoteBatch
-from channels.majority_vote.tails import NEGLIGIBLE, Tail
+from channels.majority_vote.tails import NEGLIGIBLE, Tail, opposed, tail_weights, vote_from_tails
 from channels.numerics.checks import Complexes, Floats, Indices
 from channels.numerics.logarithms import LINEAR
 from channels.numerics.ties import whole_cuts
@@ -48,15 +48,11 @@ def contour_vote(batch: VoteBatch, seconds: float = 4) -> Floats | None:
     def bias(tail: Tail, rough: list[float]) -> Sequence[float]:
         pulls = np.ravel(batch.voters.bias) * (1 - batch.failure[0]) * weights * copies
         side = ones if tail.bit else ones.mirrored()
-        return (
-            rough if tails.opposed(pulls, tail.variance) else _bias(batch, side, chances[0], tail)
-        )
+        return rough if opposed(pulls, tail.variance) else _bias(batch, side, chances[0], tail)
 
     near = 0.2 if total > 1e7 else 0.01  # The tails of huge groups have fewer digits to spare.
     mirror = batch.symmetric
-    logs = tails.vote_from_tails(
-        lambda sent: _tail(ones, chances[sent], seconds), mirror, bias, near
-    )
+    logs = vote_from_tails(lambda sent: _tail(ones, chances[sent], seconds), mirror, bias, near)
     return None if logs is None else np.array([logs])
 
 
@@ -87,9 +83,7 @@ def _tail(ones: _Sum, chances: Floats, seconds: float) -> Tail | None:
     for part in tails.blocks(len(copies), 1 + _CELLS // (1 + len(nodes))):
         moved = _mean_turn(nodes, values[:, part] - mode[part], tilted[:, part], period)
         log_values = log_values + _log_product(moved, copies[part])
-    weights = (
-        tails.tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
-    )
+    weights = tail_weights(nodes * (1j * math.pi / period), tilt, terms, high - low) * 2 / period
     shares = np.exp(log_values) * weights
     total = float(shares.sum().real)
     if not total > 1e-3 * np.abs(shares).sum():  # The tilted sum seldom lands near the threshold.

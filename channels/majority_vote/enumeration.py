@@ -35,9 +35,8 @@ def _chunk(batch: VoteBatch) -> Floats:
     if close.any():
         sizes, signs = batch.log_biases()
         influence = _log_influences(chances[:, :, close], one[:, close])
-        logs[close, logarithms.SIGNED_BIAS] = pack(
-            *signed_log_sum(sizes[close] + influence, signs[close])
-        )
+        bias = signed_log_sum(sizes[close] + influence, signs[close])
+        logs[close, logarithms.SIGNED_BIAS] = pack(*bias)
     return logs
 
 

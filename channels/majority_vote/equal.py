@@ -124,11 +124,8 @@ def _bias_by_integral(votes: _Votes) -> Floats:
         for k in votes.needed()
     ]
     slope = np.logaddexp(slopes[0], slopes[-1]) - LN2
-    return (
-        votes.size
-        + np.log(votes.voters)
-        + logarithms.log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
-    )
+    mean = logarithms.log_sum(slope + np.log(_WEIGHTS / 2)[:, None], 0)
+    return votes.size + np.log(votes.voters) + mean
 
 
 def _bias_by_scaling(votes: _Votes) -> Floats:

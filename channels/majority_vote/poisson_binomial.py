@@ -13,7 +13,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from channels.majority_vote import tails
 from channels.majority_vote.batch import chances
-from channels.majority_vote.tails import BLOCK, NEGLIGIBLE, Tail
+from channels.majority_vote.tails import BLOCK, NEGLIGIBLE, Tail, tail_weights, vote_from_tails
 from channels.numerics.checks import Complexes, Floats
 from channels.numerics.logarithms import LINEAR, SIGNED_BIAS, ignore_float_errors
 
@@ -35,9 +35,7 @@ def poisson_binomial_vote(
     beyond the range of a float.
     """
     bias = partial(_bias, voters)
-    return tails.vote_from_tails(
-        lambda sent: _tail(*chances(voters, sent), low, high), mirror, bias
-    )
+    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), low, high), mirror, bias)
 
 
 def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
@@ -77,7 +75,7 @@ def _tail(q: Floats, p: Floats, low: int, high: int) -> Tail | None:
     else:
         lean, rest = _series(tilted, angles, variance)
         values = np.exp(turns * (lean / 2 + (n / 2 - low)) + rest)
-    weights = tails.tail_weights(turns, tilt, terms, high - low)
+    weights = tail_weights(turns, tilt, terms, high - low)
     total = complex(values.dot(weights)).real
     log = math.log(2 * total / period)
     if tilt:

@@ -51,9 +51,8 @@ def _chunk(batch: VoteBatch, weights: Indices, sums: Floats) -> Floats:
     if close.any():
         # Sum over the rarer output, whose terms are the smaller.
         side = (one - (l01 > l00))[:, close]
-        logs[close, logarithms.SIGNED_BIAS] = _bias(
-            batch.rows(close), weights, side, len(kernels[0]) == 3
-        )
+        silent = len(kernels[0]) == 3
+        logs[close, logarithms.SIGNED_BIAS] = _bias(batch.rows(close), weights, side, silent)
         logs[close & lost, logarithms.LOG_BIAS] = np.nan
     return logs
 

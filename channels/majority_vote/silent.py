@@ -11,7 +11,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from channels.majority_vote import tails
 from channels.majority_vote.batch import chances
-from channels.majority_vote.tails import NEGLIGIBLE, Tail
+from channels.majority_vote.tails import NEGLIGIBLE, Tail, tail_weights, vote_from_tails
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 
@@ -30,9 +30,7 @@ def silent_vote(
     """
     if len(failure) <= _LEAST_VARIANCE:
         return None
-    return tails.vote_from_tails(
-        lambda sent: _tail(*chances(voters, sent), failure, low, high), mirror
-    )
+    return vote_from_tails(lambda sent: _tail(*chances(voters, sent), failure, low, high), mirror)
 
 
 def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | None:
@@ -83,5 +81,5 @@ def _tail(q: Floats, p: Floats, failure: Floats, low: int, high: int) -> Tail | 
     fit = np.linalg.solve(np.vander(_SQUARES), (shape / [probes**2, probes**3]).T)
     even, odd = (np.vander((angles / widest) ** 2, len(probes)) @ fit).T
     values = np.exp(angles**2 * (even + 1j * angles * odd) + 1j * angles * (math.fsum(means) - low))
-    total = 2 * (values @ tails.tail_weights(1j * angles, tilt, terms, high - low)).real / period
+    total = 2 * (values @ tail_weights(1j * angles, tilt, terms, high - low)).real / period
     return Tail(bit, math.fsum(scales) - tilt * low + math.log(total))

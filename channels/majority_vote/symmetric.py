@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import betainc, erfcx, zeta
 
 from channels.binary import BinaryChannel
-from channels.numerics import logarithms
 from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LINEAR, LN2, LOG_BIAS
 
 _LEAST = 12  # Both series below reach rounding error from this m up.
 _CENTRAL_TERMS, _STEEP_TERMS = 10, 24
@@ -37,27 +37,25 @@ def symmetric_vote(voter: BinaryChannel, count: Floats) -> Floats:
         decay, sign = np.log1p(bias * bias / (4 * flip * (1 - flip))), np.sign(bias)
     else:
         l00, l01, _, _, size, sign = voter.logs.T
-        decay = np.where(size < -1, -np.log1p(-np.exp(2 * size)), -2 * logarithms.LN2 - l00 - l01)
+        decay = np.where(size < -1, -np.log1p(-np.exp(2 * size)), -2 * LN2 - l00 - l01)
     m = np.ceil(count / 2)
     exponent = m * decay
     logs = np.empty((6, len(m)))
-    small = np.subtract(np.log(_factor(m, decay) / 2), exponent, out=logs[logarithms.LOG_P01])
-    error = np.exp(small)
-    large, size = (
-        np.log1p(-error, out=logs[logarithms.LOG_P00]),
-        np.log1p(-2 * error, out=logs[logarithms.LOG_BIAS]),
-    )
-    logs[logarithms.BIAS_SIGN] = sign
+    large, small, l10, l11, size, signs = logs  # These are views, which are filled in place.
+    error = np.exp(np.subtract(np.log(_factor(m, decay) / 2), exponent, out=small))
+    np.log1p(-error, out=large)
+    np.log1p(-2 * error, out=size)
+    signs[:] = sign
     if (weak := np.flatnonzero(~(exponent > 0.01))).size:  # 1 - 2 × error would cancel.
-        own = voter[weak].logs[:, logarithms.LOG_BIAS]
-        gain = np.log(betainc(0.5, m[weak], np.exp(2 * np.maximum(own, logarithms.LINEAR))))
-        size[weak] = np.where(m[weak] > 0, gain + np.minimum(own - logarithms.LINEAR, 0), -np.inf)
+        own = voter[weak].logs[:, LOG_BIAS]
+        gain = np.log(betainc(0.5, m[weak], np.exp(2 * np.maximum(own, LINEAR))))
+        size[weak] = np.where(m[weak] > 0, gain + np.minimum(own - LINEAR, 0), -np.inf)
         lean = np.exp(size[weak])
-        small[weak], large[weak] = np.log1p(-lean) - logarithms.LN2, np.log1p(lean) - logarithms.LN2
-        logs[logarithms.BIAS_SIGN, m == 0] = 0
+        small[weak], large[weak] = np.log1p(-lean) - LN2, np.log1p(lean) - LN2
+        signs[m == 0] = 0
     if (inverted := sign < 0).any():
         small[inverted], large[inverted] = large[inverted], small[inverted]
-    logs[logarithms.LOG_P10], logs[logarithms.LOG_P11] = small, large
+    l10[:], l11[:] = small, large
     return logs.T
 
 

@@ -123,7 +123,7 @@ def _row(item: Any, discretes: dict[DiscreteChannel, int]) -> Floats:
         channel = BinaryChannel.from_log_matrix(np.log(telling))
     elif not isinstance(channel, BinaryChannel) and isinstance(channel, SoftChannel):
         raise unreadable(channel)
-    logs = (channel.hard() if before is None else cascade([before, channel])).logs
+    logs = (as_binary(channel) if before is None else cascade([before, channel])).logs
     if logs.ndim == 1:
         return np.array([BINARY, *logs.tolist(), *PERFECT, failure])
     return pack(BINARY, *unpack(logs), *PERFECT, failure)

@@ -103,6 +103,13 @@ def test_evidence_refuses_what_is_no_channel(thing):
         Evidence(thing)
 
 
+@pytest.mark.parametrize("vote", ["majority", "cascade", *VOTES])
+def test_a_hard_decision_that_is_no_binary_channel_is_named(vote):
+    bare = type("Bare", (), {"hard": lambda self: 0.1})()
+    with pytest.raises(TypeError, match=r"Bare.hard\(\) must give a BinaryChannel, got 0.1"):
+        getattr(channels, vote)(bare, count=3)
+
+
 def test_no_module_hides_a_public_name():
     """Importing `channels.x` binds `x` in the package, over any function of that name."""
     modules = {module.name for module in pkgutil.iter_modules(channels.__path__)}
