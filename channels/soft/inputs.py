@@ -34,7 +34,7 @@ class SoftInputs(NamedTuple):
     @property
     def moments(self) -> Floats:
         """The `mean0`, `mean1`, `var0` and `var1` of Gaussian inputs, along a first axis."""
-        return np.array(unpack(self.channels)[:4])
+        return self.channels.transpose(-1, *range(self.copies.ndim))[:4]
 
     @property
     def direct_gaussians(self) -> Mask:
