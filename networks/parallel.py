@@ -12,7 +12,10 @@ Result = TypeVar("Result")
 def in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task], executor: Executor | None, ahead: int
 ) -> Iterator[Result]:
-    """Like `executor.map`, which would submit every task at once, and not `ahead` at a time."""
+    """Yield `work(task)` for each task in order, with at most `ahead` tasks submitted at a time.
+
+    `executor.map` would submit every task at once. With no executor, the work is done here.
+    """
     if executor is None:
         yield from map(work, tasks)
         return

@@ -15,7 +15,7 @@ from networks.model.first_votes import chances_in, first_votes
 from networks.model.parts import Wire
 from networks.model.reference import noiseless
 from networks.model.structure import Model
-from networks.votes.columns import Sheet
+from networks.votes.ballots import Sheet
 from networks.votes.measured import read_column
 
 
@@ -74,9 +74,8 @@ def predict(graph: Graph, rows: Any) -> NDArray[Any]:
 def _values(model: Model, table: Table, sheet: Sheet) -> Floats:
     """Lay the new rows out like the table's own."""
     names = table.features or table.columns
-    if not (sheet.is_file or sheet.has_row_names) or (
-        table.features == tuple(range(len(names))) and sheet.table.shape[1] == len(names)
-    ):
+    numbered = table.features == tuple(range(len(names))) and sheet.table.shape[1] == len(names)
+    if numbered or not sheet.has_header:
         if sheet.table.shape[1] != len(names):
             raise ValueError(f"rows must have {len(names)} columns, got {sheet.table.shape[1]}")
         sheet = replace(sheet, table=sheet.table.set_axis(list(names), axis=1))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import networks
 from networks.cli.options import Option
-from networks.files.atomic import check_writable, kind_of
+from networks.files.disk import check_writable, kind_of
 
 Job = tuple[Path | None, Callable[[Path], None]]
 

@@ -11,7 +11,7 @@ from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
 
 if TYPE_CHECKING:
-    from networks.votes.panel import Forecast, Panel
+    from networks.votes.panel import Panel, PanelError
 
 SHOWN_VOTERS = 10
 
@@ -102,7 +102,7 @@ def _print_voters(panel: "Panel", most: int) -> None:
         print(f"and {len(panel.voters) - most:,} more (--all-voters)")
 
 
-def _print_curve(panel: "Panel", curve: "list[Forecast]") -> None:
+def _print_curve(panel: "Panel", curve: "list[PanelError]") -> None:
     print(
         f"\nOne vote is wrong {_percent(panel.crossover)} of the time. "
         f"Errors have correlation {panel.correlation:.3f}.\n"

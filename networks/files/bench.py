@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from networks.errors import NetworkError, suggestion
-from networks.files.draft import Attributes, Draft, Edge, Fault
+from networks.files.builder import Attributes, Edge, GraphBuilder, at
 from networks.model.building import Graph
 from networks.model.rules import GATES
 
@@ -26,33 +26,31 @@ _CONSTANTS = {"gnd": 0.0, "vdd": 1.0}
 
 def parse(text: str) -> Graph:
     """Return the circuit in `text`, with perfect gates."""
-    draft = Draft()
+    builder = GraphBuilder()
     outputs: dict[str, int] = {}
     for number, whole in enumerate(text.split("\n"), 1):
         line = whole.partition("#")[0].strip()
-        try:
+        with at(number):
             if gate := _GATE.fullmatch(line):
-                _add_gate(draft, number, *gate.groups())
+                _add_gate(builder, number, *gate.groups())
             elif port := _PORT.fullmatch(" ".join(line.split())):
                 if port[1].lower() == "input":
-                    draft.add_node(port[2], {})
+                    builder.add_node(port[2], {})
                 else:
                     outputs.setdefault(port[2], number)
             elif line:
                 raise NetworkError(
                     f"expected INPUT(a), OUTPUT(y) or y = GATE(a, b), got {line[:60]!r}"
                 )
-        except NetworkError as error:
-            raise Fault(number, error) from None
     for name, number in outputs.items():
-        draft.require(name, number, "OUTPUT names")
+        builder.require(name, number, "OUTPUT names")
     if outputs:
-        draft.attributes["outputs"] = list(outputs)
-    return draft.graph()
+        builder.attributes["outputs"] = list(outputs)
+    return builder.graph()
 
 
 def _add_gate(
-    draft: Draft, line: int, name: str, word: str, table: str | None, arguments: str | None
+    builder: GraphBuilder, line: int, name: str, word: str, table: str | None, arguments: str | None
 ) -> None:
     kind = word.lower()
     inputs = [each.strip() for each in arguments.split(",")] if arguments else []
@@ -73,17 +71,17 @@ def _add_gate(
     if len(inputs) != wanted:
         raise NetworkError(f"{word} cannot have {len(inputs)} inputs, as {name!r:.60} has")
     if kind == "lut":
-        draft.add_node(name, {"rule": _truth_table(draft, table or "", inputs)})
+        builder.add_node(name, {"rule": _truth_table(builder, table or "", inputs)})
     elif kind in _CONSTANTS:
-        draft.add_node(name, {"prior": _CONSTANTS[kind]})
+        builder.add_node(name, {"prior": _CONSTANTS[kind]})
     else:
-        draft.add_node(name, _ONE_INPUT.get(kind, {"rule": kind}))
+        builder.add_node(name, _ONE_INPUT.get(kind, {"rule": kind}))
     for position, sender in enumerate(inputs):
         data = {"position": position} if kind == "lut" else {}
-        draft.add_edge(Edge(sender, name, None, data, line))
+        builder.add_edge(Edge(sender, name, None, data, line))
 
 
-def _truth_table(draft: Draft, digits: str, inputs: Sequence[str]) -> str:
+def _truth_table(builder: GraphBuilder, digits: str, inputs: Sequence[str]) -> str:
     if not _TABLE.fullmatch(digits):
         raise NetworkError(f"LUT needs a truth table such as 0x8, got {digits!r:.60}")
     if len(inputs) > MAX_TABLE_INPUTS:
@@ -91,5 +89,5 @@ def _truth_table(draft: Draft, digits: str, inputs: Sequence[str]) -> str:
     size, bits = 2 ** len(inputs), int(digits, 16)
     if bits.bit_length() > size:
         raise NetworkError(f"{digits:.60} has more than the {size} bits of this LUT's table")
-    draft.reserve(size)
+    builder.reserve(size)
     return f"{bits:0{size}b}"[::-1]

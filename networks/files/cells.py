@@ -34,7 +34,7 @@ def fold(text: object) -> str:
 
 
 def is_number(text: str) -> bool:
-    """Whether `text` is a number with either decimal mark."""
+    """Say whether `text` is a number with either decimal mark."""
     return any(form.fullmatch(text) for form in _FORMS.values())
 
 
@@ -43,7 +43,7 @@ def _signed(text: str) -> str:
     return f"-{match[1] or match[2]}" if match else text
 
 
-class Doubt(NamedTuple):
+class AmbiguousNumber(NamedTuple):
     """A number such as 1,234, whose mark may set off either decimals or thousands."""
 
     row: int
@@ -51,7 +51,7 @@ class Doubt(NamedTuple):
     mark: str
 
 
-class Column:
+class TextColumn:
     """The distinct cells of a column, and which of them are numbers under each decimal mark."""
 
     def __init__(self, cells: "pd.Series[str]") -> None:
@@ -79,12 +79,14 @@ class Column:
         return None if not self.numeric or lead == 0 else "." if lead > 0 else ","
 
     @property
-    def doubt(self) -> Doubt | None:
+    def ambiguity(self) -> AmbiguousNumber | None:
         """The first number whose value hangs on a decimal mark that the column does not show."""
         if self.numeric and not self.mark:
             for code in np.flatnonzero(self.fits["."] & self.fits[","]):
                 if found := re.search("[.,]", self.texts[code]):
-                    return Doubt(int(np.argmax(self.codes == code)), self.texts[code], found[0])
+                    return AmbiguousNumber(
+                        int(np.argmax(self.codes == code)), self.texts[code], found[0]
+                    )
         return None
 
     def values(self, mark: str) -> np.ndarray:

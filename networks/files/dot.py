@@ -9,8 +9,16 @@ from typing import Any
 
 from networks.errors import NetworkError
 from networks.files import flat
+from networks.files.builder import (
+    MAX_DEPTH,
+    MAX_EDGES,
+    Attributes,
+    GraphBuilder,
+    ParseError,
+    at,
+    check_limit,
+)
 from networks.files.dot_tokens import quoted, tokens
-from networks.files.draft import MAX_DEPTH, MAX_EDGES, Attributes, Draft, Fault, at, check_limit
 from networks.files.values import EXTRAS, VERSION, check_version
 from networks.model.attributes import KNOWN, NUMERIC
 from networks.model.building import Graph
@@ -35,10 +43,8 @@ def parse(text: str) -> Graph:
     try:
         parser.read()
         return parser.finish()
-    except Fault:
-        raise
     except NetworkError as error:
-        raise Fault(parser.line, error) from None
+        raise ParseError(parser.line, error) from None
 
 
 class _Parser:
@@ -47,7 +53,7 @@ class _Parser:
         self.next = next(self.tokens)
         self.line = self.graph_line = 1
         self.strict = False
-        self.draft = Draft()
+        self.builder = GraphBuilder()
         self.open = [_Scope()]
         self.scopes = list(self.open)
         self.lines: dict[str, int] = {}
@@ -65,7 +71,7 @@ class _Parser:
         text = self.next.text
         if not self.accept(kind):
             found = "the end of the file" if self.next.kind == "end" else f"{text!r:.60}"
-            raise Fault(self.next.line, f"expected {wanted or repr(kind)}, got {found}")
+            raise ParseError(self.next.line, f"expected {wanted or repr(kind)}, got {found}")
         return text
 
     def name(self, wanted: str = "a name") -> str:
@@ -81,8 +87,8 @@ class _Parser:
         self.expect("digraph")
         title, line = self.name() if self.next.kind == "name" else "", self.line
         self.block()
-        if title == "diagram" and "packmode" in self.draft.attributes:  # As `draw` writes it.
-            raise Fault(
+        if title == "diagram" and "packmode" in self.builder.attributes:  # As `draw` writes it.
+            raise ParseError(
                 line, "this is a diagram, with no channels; save a network with write or --save"
             )
         self.accept(";")
@@ -125,14 +131,14 @@ class _Parser:
             )
         elif len(self.open) == 1:
             check_version(given.get(VERSION, 1))
-            self.draft.attributes.update((name, text) for name, text in given.items() if text)
+            self.builder.attributes.update((name, text) for name, text in given.items() if text)
             self.graph_line = self.line if EXTRAS in given else self.graph_line
 
     def inherited(self, kind: str) -> Attributes:
         data: Attributes = {}
         for scope in self.open:
             if defaults := scope.defaults[kind]:
-                self.draft.reserve(len(defaults))
+                self.builder.reserve(len(defaults))
                 data.update(defaults)
                 for name in defaults if scope.unused else ():
                     scope.unused.pop((kind, name), None)
@@ -154,9 +160,9 @@ class _Parser:
         if len(ends) > 1:
             self.link(ends, data, line)
         elif first is not None:
-            self.draft.reserve(len(data) * len(ends[0]))
+            self.builder.reserve(len(data) * len(ends[0]))
             for node in ends[0]:
-                self.draft.nodes[node].update(data)
+                self.builder.nodes[node].update(data)
                 self.mentions[node] += 1
         elif ours := sorted(KNOWN.intersection(data)):  # Graphviz would drop them.
             raise NetworkError(f"{ours[0]} follows a subgraph; write node [...] inside it")
@@ -173,7 +179,7 @@ class _Parser:
     def node(self, name: str) -> str:
         if name not in self.lines:
             self.lines[name] = self.line
-            self.draft.add_node(name, self.inherited("node"))
+            self.builder.add_node(name, self.inherited("node"))
         self.mentions[name] += 1
         for scope in self.open[1:]:
             scope.members[name] = None
@@ -200,29 +206,29 @@ class _Parser:
             if count := len(senders) * len(readers):
                 self.edge_count += count
                 check_limit(self.edge_count, MAX_EDGES, "edges")
-                self.draft.reserve(count * (len(defaults) + len(data)))
+                self.builder.reserve(count * (len(defaults) + len(data)))
                 self.links.append((list(senders), list(readers), defaults, data, line))
 
     def finish(self) -> Graph:
         for scope in self.scopes:
             for (kind, name), line in scope.unused.items():
-                raise Fault(
+                raise ParseError(
                     line,
                     f"this default for {name} reaches no {kind}, since it applies only to those "
                     "first named after it; move it before their first mention",
                 )
-        draft = self.draft
+        builder = self.builder
         for node, line in self.lines.items():
-            _drop_unset(draft.nodes[node])
-            if EXTRAS in draft.nodes[node]:
+            _drop_unset(builder.nodes[node])
+            if EXTRAS in builder.nodes[node]:
                 with at(line):
-                    flat.restore_name(draft, node)
+                    flat.restore_name(builder, node)
         for sender, reader, data, line in self.edges():
             self.line = line
-            draft.add_edge(flat.restored_edge(sender, reader, _drop_unset(data), line))
+            builder.add_edge(flat.restored_edge(sender, reader, _drop_unset(data), line))
         self.refuse_misspelling()
-        flat.restore_graph(draft, self.graph_line)
-        return draft.graph()
+        flat.restore_graph(builder, self.graph_line)
+        return builder.graph()
 
     def edges(self) -> list[tuple[str, str, Attributes, int]]:
         edges = []
@@ -238,7 +244,10 @@ class _Parser:
         return edges
 
     def refuse_misspelling(self) -> None:
-        """An edge creates any node that it names, so a slip would add a source or an output."""
+        """Refuse a node that is named once, and whose name is nearly that of another.
+
+        An edge creates any node that it names, so a typing slip would add a source or an output.
+        """
         lone = [node for node, count in self.mentions.items() if count == 1]
         if not lone:
             return
@@ -246,7 +255,7 @@ class _Parser:
         near = {form: node for node in usual for form in _spellings(node)}
         for node in lone:
             for meant in filter(None, map(near.get, _spellings(node))):
-                raise Fault(
+                raise ParseError(
                     self.lines[node],
                     f"node {node!r} is named only here; did you mean {meant!r}? "
                     "If not, declare it in a statement of its own",
@@ -254,7 +263,7 @@ class _Parser:
 
 
 def _spellings(name: str) -> Iterator[str]:
-    """Two names that share one of these differ by case, or by a slip inside a word."""
+    """Yield forms of a name. Names that share one differ by case, or by a slip inside a word."""
     if 2 < len(name) < 40:
         yield name.lower()
         for letter in _INNER_LETTER.finditer(name):
@@ -262,7 +271,7 @@ def _spellings(name: str) -> Iterator[str]:
 
 
 def _values(given: dict[str, str]) -> Attributes:
-    """In DOT, an empty value cancels a default."""
+    """Convert attributes from text. An empty value cancels a default, and becomes None."""
     return {name: flat.from_text(name, text) if text else None for name, text in given.items()}
 
 
@@ -284,7 +293,7 @@ def render(graph: Graph) -> str:
 
 
 def _holds(name: str, value: Any) -> bool:
-    """DOT has only text, so a number comes back as one only under a name of ours."""
+    """Say whether DOT keeps an attribute. It has only text, so only our own numbers return."""
     if isinstance(value, str):
         return "\\" not in name and '\\"' not in value and not value.endswith("\\")
     return name in NUMERIC

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from networks.files.draft import Fault
+from networks.files.builder import ParseError
 
 _KEYWORDS = frozenset({"strict", "graph", "digraph", "subgraph", "node", "edge"})
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
@@ -45,7 +45,9 @@ def tokens(text: str) -> Iterator[Token]:
             if word.isascii() and word.lower() in _KEYWORDS:
                 kind = word.lower()
             elif not word.isascii() and re.search(r"[“”„→–—\s]", word):
-                raise Fault(line, f"{word[:40]!r} has a typographic quote, dash, arrow or space")
+                raise ParseError(
+                    line, f"{word[:40]!r} has a typographic quote, dash, arrow or space"
+                )
         elif group == "quoted":
             if "\\" in word:
                 word = _ESCAPE.sub(lambda found: _UNESCAPED.get(found[0], found[0]), word)
@@ -54,7 +56,7 @@ def tokens(text: str) -> Iterator[Token]:
             word = text[start + 1 : position - 1]
         elif group == "other":
             if word:
-                raise Fault(line, _complaint(text[start : start + 30].partition("\n")[0]))
+                raise ParseError(line, _complaint(text[start : start + 30].partition("\n")[0]))
             kind = "end"
         yield Token(kind, word, line)
 
@@ -65,7 +67,7 @@ def _end_of_html(text: str, start: int, line: int) -> int:
         depth += 1 if angle[0] == "<" else -1
         if not depth:
             return angle.end()
-    raise Fault(line, "this '<' is never closed")
+    raise ParseError(line, "this '<' is never closed")
 
 
 def _complaint(rest: str) -> str:

@@ -9,11 +9,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 from networks.errors import NetworkError
 from networks.files import values
-from networks.files.draft import Attributes, Draft, Edge, Place, at, edges_of, saving
+from networks.files.builder import Attributes, Edge, GraphBuilder, Place, at, edges_of
 from networks.files.values import EXTRAS, VERSION
 from networks.model.attributes import KNOWN, NUMERIC
 from networks.model.building import Graph
@@ -62,10 +62,10 @@ def _take_extras(data: Attributes, allowed: str) -> Any:
     return extras.get(allowed)
 
 
-def restore_name(draft: Draft, node: str) -> None:
+def restore_name(builder: GraphBuilder, node: str) -> None:
     """Give a node the name and attributes that were saved as extras."""
-    if (name := _take_extras(draft.nodes[node], "name")) is not None:
-        draft.names[node] = values.decode_name(name)
+    if (name := _take_extras(builder.nodes[node], "name")) is not None:
+        builder.names[node] = values.decode_name(name)
 
 
 def restored_edge(sender: str, reader: str, data: Attributes, place: Place) -> Edge:
@@ -74,36 +74,34 @@ def restored_edge(sender: str, reader: str, data: Attributes, place: Place) -> E
     return Edge(sender, reader, None if key is None else values.decode_name(key), data, place)
 
 
-def restore_graph(draft: Draft, place: Place) -> None:
+def restore_graph(builder: GraphBuilder, place: Place) -> None:
     """Finish the graph's own attributes, once every node has its name."""
-    data = draft.attributes
+    data = builder.attributes
     data.pop(VERSION, None)
     with at(place):
         if isinstance(data.get("outputs"), str):
-            data["outputs"] = _outputs(draft, data["outputs"])
-        draft.multigraph = bool(_take_extras(data, "multigraph"))
+            data["outputs"] = _outputs(builder, data["outputs"])
+        builder.multigraph = bool(_take_extras(data, "multigraph"))
 
 
-def _outputs(draft: Draft, text: str) -> list[Hashable]:
-    """Typed outputs are one node, or several with commas or else spaces between."""
-    names = {*draft.names.values()}
+def _outputs(builder: GraphBuilder, text: str) -> list[Hashable]:
+    """Read outputs that a person typed: one node, or several with commas or spaces between."""
+    names = {*builder.names.values()}
     words = [text.strip()]
-    if words[0] not in draft.nodes and words[0] not in names:
+    if words[0] not in builder.nodes and words[0] not in names:
         text = words[0].strip("[]")
         words = [word.strip().strip("'\"") for word in text.split("," if "," in text else None)]
-    return [word if word in names else draft.names.get(word, word) for word in words]
+    return [word if word in names else builder.names.get(word, word) for word in words]
 
 
-class Flat(NamedTuple):
-    """A graph whose identifiers are text and whose values the format can hold."""
+def flatten(
+    graph: Graph, holds: Callable[[str, Any], bool]
+) -> tuple[Attributes, list[tuple[str, Attributes]], list[tuple[str, str, Attributes]]]:
+    """Return the graph's attributes, nodes and edges, in a form that a flat format can hold.
 
-    attributes: Attributes
-    nodes: list[tuple[str, Attributes]]
-    edges: list[tuple[str, str, Attributes]]
-
-
-def flatten(graph: Graph, holds: Callable[[str, Any], bool]) -> Flat:
-    """Prepare `graph` for a format that `holds` some names and values, and reads them back."""
+    Every identifier is text. `holds(name, value)` says whether the format reads such an attribute
+    back as it was; any other goes into `EXTRAS`.
+    """
 
     def split(data: Attributes, extras: Attributes, reserved: tuple[str, ...] = ()) -> Attributes:
         plain, displaced = {}, {}
@@ -121,21 +119,21 @@ def flatten(graph: Graph, holds: Callable[[str, Any], bool]) -> Flat:
         return plain
 
     identifiers = _identifiers(graph)
-    with saving():
+    with at(()):
         extras = {"multigraph": True} if graph.is_multigraph() else {}
         attributes = split(graph.graph, extras, (VERSION, "outputs", *KNOWN))
-    flat = Flat({VERSION: values.FORMAT_VERSION} | attributes, [], [])
+    nodes, edges = [], []
     for name, data in graph.nodes(data=True):
-        with saving(name):
+        with at((name,)):
             extras = {} if identifiers[name] == name else {"name": values.encode_name(name)}
-            flat.nodes.append((identifiers[name], split(data, extras)))
+            nodes.append((identifiers[name], split(data, extras)))
     for sender, reader, key, data in edges_of(graph):
-        with saving(sender, reader):
+        with at((sender, reader)):
             usual = key is None or (key == 0 and graph.number_of_edges(sender, reader) == 1)
             extras = {} if usual else {"key": values.encode_name(key)}
             plain = split(data, extras, ("key",))  # Graphviz merges edges that share a key.
-            flat.edges.append((identifiers[sender], identifiers[reader], plain))
-    return flat
+            edges.append((identifiers[sender], identifiers[reader], plain))
+    return {VERSION: values.FORMAT_VERSION} | attributes, nodes, edges
 
 
 def _is_text(value: object) -> bool:
@@ -162,7 +160,7 @@ def _simple(name: str, value: Any) -> Any:
 
 
 def _identifiers(graph: Graph) -> dict[Hashable, str]:
-    """A name that is plain text is its own identifier. Others get one that looks like them."""
+    """Return an identifier for each node: its name if that is plain text, or else a likeness."""
     found: dict[Hashable, str] = {
         name: name for name in graph if _is_text(name) and not _UNSAFE.search(name)
     }
@@ -170,7 +168,7 @@ def _identifiers(graph: Graph) -> dict[Hashable, str]:
     uses: Counter[str] = Counter()
     for name in graph:
         if name not in found:
-            with saving(name):
+            with at((name,)):
                 values.encode_name(name)
             shown = "".join(c if c.isprintable() else "_" for c in f"{name!s:.60}")
             stem = identifier = _UNSAFE.sub("_", shown.strip()) or "_"

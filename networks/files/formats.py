@@ -9,9 +9,8 @@ from types import ModuleType
 import networkx as nx
 
 from networks.errors import NetworkError
-from networks.files.atomic import save_bytes
-from networks.files.draft import MAX_EDGES, Fault, check_limit
-from networks.files.text import MAX_BYTES, read_text
+from networks.files.builder import MAX_EDGES, ParseError, check_limit
+from networks.files.disk import MAX_BYTES, read_text, save_bytes
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
 from networks.model.building import MAX_NODES, Graph, table_of
 
@@ -20,7 +19,7 @@ _READ = _WRITTEN | {".bench": "bench"}
 
 
 def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Graph:
-    """Return the network in a `.json`, `.graphml`, `.dot`, `.gv` or `.bench` file.
+    r"""Return the network in a `.json`, `.graphml`, `.dot`, `.gv` or `.bench` file.
 
     It is a `MultiDiGraph` if a wire is repeated or the file says so, and else a `DiGraph`.
     Only the file's form is checked here: `reduce` and the others check what the network means.
@@ -33,6 +32,11 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
         A crossover for every gate of a netlist, or every neuron of another network that has no
         channels. It is refused for a network that has some.
 
+    Returns
+    -------
+    networkx.DiGraph
+        The network, with every name and attribute that the file holds.
+
     Raises
     ------
     NetworkError
@@ -43,7 +47,7 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = Path(folder, "inverter.bench")
-    ...     _ = path.write_text("INPUT(a)\\nOUTPUT(y)\\ny = NOT(a)")
+    ...     _ = path.write_text("INPUT(a)\nOUTPUT(y)\ny = NOT(a)")
     ...     read(path, crossover=0.05).nodes["y"]
     {'rule': 'not', 'crossover': 0.05}
     """
@@ -67,6 +71,13 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     Names and attributes may be text, numbers, None, lists, tuples, sets, dictionaries, NumPy
     arrays and channels. The file is replaced in one step, or not at all. A measured network is
     saved with its table, and a `UserWarning` says so.
+
+    Parameters
+    ----------
+    graph
+        The network to save.
+    path
+        The file. Its suffix gives the format.
 
     Raises
     ------
@@ -118,7 +129,7 @@ def _format(path: str | os.PathLike[str], modules: dict[str, str], action: str) 
 
 
 def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:
-    return NetworkError(f"{os.fspath(path)}{',' if isinstance(error, Fault) else ':'} {error}")
+    return NetworkError(f"{os.fspath(path)}{',' if isinstance(error, ParseError) else ':'} {error}")
 
 
 def _give_crossover(graph: Graph, crossover: object) -> None:

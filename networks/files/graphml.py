@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from networks.errors import NetworkError
 from networks.files import flat
-from networks.files.draft import MAX_DEPTH, Attributes, Draft, Fault, at, check_limit
+from networks.files.builder import MAX_DEPTH, Attributes, GraphBuilder, ParseError, at, check_limit
 from networks.files.values import VERSION, check_version
 from networks.model.attributes import KNOWN
 from networks.model.building import Graph
@@ -66,11 +66,9 @@ def parse(text: str) -> Graph:
     try:
         parser.Parse(text.lstrip(" \t"), True)
     except expat.ExpatError as error:
-        raise Fault(error.lineno, f"not valid XML: {expat.ErrorString(error.code)}") from None
-    except Fault:
-        raise
+        raise ParseError(error.lineno, f"not valid XML: {expat.ErrorString(error.code)}") from None
     except NetworkError as error:
-        raise Fault(reader.line, error) from None
+        raise ParseError(reader.line, error) from None
     return reader.finish()
 
 
@@ -79,11 +77,11 @@ def _refuse_definition(name: str, *_: object) -> None:
 
 
 class _Reader:
-    """Takes the parser's events, and keeps only the elements that are still open."""
+    """A handler of the XML parser's events, which keeps only the elements that are still open."""
 
     def __init__(self, parser: Any) -> None:
         self.parser = parser
-        self.draft = Draft()
+        self.builder = GraphBuilder()
         self.open = [_Element("", {}, 1)]
         self.keys: dict[str, _Key] = {}
         self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}, "graph": {}}
@@ -127,7 +125,7 @@ class _Reader:
         try:
             self._close(element, self.open[-1], "".join(element.text or ()))
         except NetworkError as error:
-            raise Fault(element.line, error) from None
+            raise ParseError(element.line, error) from None
 
     def _declare(self, element: _Element) -> None:
         identifier, given = element.need("id"), element.given
@@ -153,7 +151,7 @@ class _Reader:
         elif element.tag == "drawing":
             parent.label = parent.label or element.label or text.strip()
         elif element is self.top:
-            self.draft.attributes = self._with_defaults(element)
+            self.builder.attributes = self._with_defaults(element)
         elif element.tag in ("graph", "graphml"):
             _refuse_ours(element.data, "a group or the file")
         if element.tag == "data":
@@ -181,7 +179,7 @@ class _Reader:
         defaults = self.defaults[element.tag]
         if not defaults:
             return element.data
-        self.draft.reserve(len(defaults))
+        self.builder.reserve(len(defaults))
         return defaults | element.data
 
     def _add_node(self, element: _Element) -> None:
@@ -193,8 +191,8 @@ class _Reader:
         data = self._with_defaults(element)
         if element.label:
             data.setdefault("label", element.label)
-        self.draft.add_node(node, data)
-        flat.restore_name(self.draft, node)
+        self.builder.add_node(node, data)
+        flat.restore_name(self.builder, node)
 
     def _add_edge(self, element: _Element, graph: _Element) -> None:
         sender, reader = element.need("source"), element.need("target")
@@ -204,26 +202,26 @@ class _Reader:
                 f"edge {sender!r:.60} -- {reader!r:.60} is undirected; a network is directed"
             )
         data = self._with_defaults(element)
-        self.draft.add_edge(flat.restored_edge(sender, reader, data, element.line))
+        self.builder.add_edge(flat.restored_edge(sender, reader, data, element.line))
 
     def finish(self) -> Graph:
         if not self.top:
-            raise Fault(self.line, "the file holds no <graph>")
-        if VERSION not in self.draft.attributes and not self.draft.names:
+            raise ParseError(self.line, "the file holds no <graph>")
+        if VERSION not in self.builder.attributes and not self.builder.names:
             self._name_by_labels()
-        flat.restore_graph(self.draft, self.top.line)
+        flat.restore_graph(self.builder, self.top.line)
         with at(self.top.line):
-            return self.draft.graph()
+            return self.builder.graph()
 
     def _name_by_labels(self) -> None:
-        """An editor numbers its nodes, and the names that its user knows are the labels."""
-        nodes = self.draft.nodes
+        """Name the nodes by their labels if an editor numbered them, since its user knows those."""
+        nodes = self.builder.nodes
         numbered = re.compile(r"n\d+(::n\d+)*" + r"|\d+" * self.from_editor)
         labels = {node: str(data.get("label", "")).strip() for node, data in nodes.items()}
         names: dict[Hashable, Hashable] = {node: label for node, label in labels.items() if label}
         distinct = len({names.get(node, node) for node in nodes}) == len(nodes)
         if distinct and all(numbered.fullmatch(str(node)) for node in nodes):
-            self.draft.names = names
+            self.builder.names = names
             for node in names:
                 del nodes[node]["label"]
 

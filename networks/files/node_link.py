@@ -1,12 +1,12 @@
 """JSON: NetworkX's node-link data, to which our own files add a format version."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from networks.errors import NetworkError, suggestion
 from networks.files import values
-from networks.files.draft import Attributes, Draft, Edge, Fault, at, edges_of, saving
+from networks.files.builder import Attributes, Edge, GraphBuilder, ParseError, at, edges_of
 from networks.files.values import EXTRAS, VERSION, decode_name, encode_name
 from networks.model.building import Graph
 
@@ -18,7 +18,9 @@ def parse(text: str) -> Graph:
     try:
         top = values.parse_json(text)
     except json.JSONDecodeError as error:
-        raise Fault(error.lineno, f"not valid JSON at column {error.colno}: {error.msg}") from None
+        raise ParseError(
+            error.lineno, f"not valid JSON at column {error.colno}: {error.msg}"
+        ) from None
     if not isinstance(top, dict):
         raise NetworkError("the file must hold one object, with 'nodes' and 'edges'")
     if ours := VERSION in top:
@@ -27,24 +29,24 @@ def parse(text: str) -> Graph:
         raise NetworkError("the graph is undirected ('directed' is false); a network is directed")
     if "links" in top and "edges" in top:
         raise NetworkError("the file has both 'edges' and 'links'; keep one")
-    draft = Draft()
-    draft.multigraph = _flag(top, "multigraph", False)
+    builder = GraphBuilder()
+    builder.multigraph = _flag(top, "multigraph", False)
     numbered = _is_numbered(top.get("nodes"))
 
-    def add_node(entry: Attributes, place: str) -> None:
-        name = len(draft.nodes) if numbered else _take_name(entry, "id", ours)
-        draft.add_node(name, _attributes(entry, ours))
-
-    def add_edge(entry: Attributes, place: str) -> None:
-        sender, reader = _take_name(entry, "source", ours), _take_name(entry, "target", ours)
-        key = _take_name(entry, "key", ours) if draft.multigraph and "key" in entry else None
-        draft.add_edge(Edge(sender, reader, key, _attributes(entry, ours), place))
-
-    _take_each(top, "nodes", add_node)
-    _take_each(top, "links" if "links" in top else "edges", add_edge)
+    for place, entry in _entries(top, "nodes"):
+        with at(place):
+            name = len(builder.nodes) if numbered else decode_name(_take(entry, "id"), ours)
+            builder.add_node(name, _attributes(entry, ours))
+    for place, entry in _entries(top, "links" if "links" in top else "edges"):
+        with at(place):
+            sender = decode_name(_take(entry, "source"), ours)
+            reader = decode_name(_take(entry, "target"), ours)
+            keyed = builder.multigraph and "key" in entry
+            key = decode_name(entry.pop("key"), ours) if keyed else None
+            builder.add_edge(Edge(sender, reader, key, _attributes(entry, ours), place))
     with at("graph"):
-        draft.attributes = _graph_attributes(top, ours)
-    return draft.graph()
+        builder.attributes = _graph_attributes(top, ours)
+    return builder.graph()
 
 
 def _flag(top: Attributes, name: str, default: bool) -> bool:
@@ -55,7 +57,7 @@ def _flag(top: Attributes, name: str, default: bool) -> bool:
 
 
 def _is_numbered(nodes: Any) -> bool:
-    """Nodes that all lack an id are numbered from 0, as in NetworkX and D3."""
+    """Say whether no node has an id. They are then numbered from 0, as in NetworkX and D3."""
     return isinstance(nodes, list) and all(type(n) is dict and "id" not in n for n in nodes)
 
 
@@ -67,22 +69,16 @@ def _take(entry: Attributes, key: str) -> Any:
     return entry.pop(key)
 
 
-def _take_name(entry: Attributes, key: str, ours: bool) -> Any:
-    return decode_name(_take(entry, key), ours)
-
-
-def _take_each(top: Attributes, key: str, add: Callable[[Attributes, str], None]) -> None:
+def _entries(top: Attributes, key: str) -> Iterator[tuple[str, Attributes]]:
+    """Yield the place and the object of each entry in the list called `key`."""
     entries = _take(top, key)
     if not isinstance(entries, list):
         raise NetworkError(f"{key!r} must be a list, got a {type(entries).__name__}")
     for index, entry in enumerate(entries):
         place = f"{key}[{index}]"
         if not isinstance(entry, dict):
-            raise Fault(place, f"expected an object, got {values.decode(entry, False)!r:.60}")
-        try:
-            add(entry, place)
-        except NetworkError as error:
-            raise Fault(place, error) from None
+            raise ParseError(place, f"expected an object, got {values.decode(entry, False)!r:.60}")
+        yield place, entry
 
 
 def _attributes(entry: Attributes, ours: bool) -> Attributes:
@@ -95,7 +91,7 @@ def _attributes(entry: Attributes, ours: bool) -> Attributes:
 
 
 def _graph_attributes(top: Attributes, ours: bool) -> Attributes:
-    """What is left at the top of the file belongs to the graph too, so `outputs` is not lost."""
+    """Return the graph's attributes, with any left at the top of the file, such as `outputs`."""
     stated = top.pop("graph", None) or {}
     if not isinstance(stated, dict):
         raise NetworkError(f"expected an object, got a {type(stated).__name__}")
@@ -112,16 +108,16 @@ def render(graph: Graph) -> str:
     multiple = graph.is_multigraph()
     ids, nodes, edges = {}, [], []
     for name, data in graph.nodes(data=True):
-        with saving(name):
+        with at((name,)):
             ids[name] = _dumps(encode_name(name))
             nodes.append(_entry(f'"id": {ids[name]}', data, ("id",)))
     for sender, reader, key, data in edges_of(graph):
-        with saving(sender, reader):
+        with at((sender, reader)):
             ends = f'"source": {ids[sender]}, "target": {ids[reader]}'
             if multiple:
                 ends += f', "key": {_dumps(encode_name(key))}'
             edges.append(_entry(ends, data, ("source", "target", "key")))
-    with saving():
+    with at(()):
         attributes = _dumps(_encoded(graph.graph, ()))
     return (
         f'{{\n  "{VERSION}": {values.FORMAT_VERSION},\n  "directed": true,\n'
@@ -131,7 +127,7 @@ def render(graph: Graph) -> str:
 
 
 def _entry(names: str, data: Attributes, reserved: Collection[str]) -> str:
-    """An object that starts with `names`, which is JSON already."""
+    """Return a JSON object that starts with `names`, which is JSON already."""
     return f"{{{names}, {_dumps(_encoded(data, reserved))[1:]}" if data else f"{{{names}}}"
 
 

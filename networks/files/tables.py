@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 
 from networks.errors import suggestion
-from networks.files.atomic import save_bytes
-from networks.files.cells import GAPS, GAPS_AMONG_NUMBERS, Column, fold, is_number, tidy
-from networks.files.text import read_text
+from networks.files.cells import GAPS, GAPS_AMONG_NUMBERS, TextColumn, fold, is_number, tidy
+from networks.files.disk import read_text, save_bytes
 
 SEPARATORS = "\t;,|"  # A comma may also be a decimal mark, so it yields to the first two.
 SAMPLE_ROWS = 200
@@ -33,7 +32,9 @@ _EXACT_FLOATS: dict[str, Any] = (
 )
 
 
-class _Layout(NamedTuple):
+class _Dialect(NamedTuple):
+    """How a file lays out its table."""
+
     separator: str
     names: list[str]
     width: int  # Of the widest row, which may end in spare separators.
@@ -62,12 +63,11 @@ def read_table(path: str | os.PathLike[str], *, row_names: str | None = None) ->
     """
     text = read_text(path).rstrip().removesuffix("\n```")
     try:
-        table = _read(text, _find_layout(text), row_names)
+        return _read(text, _find_dialect(text), row_names)
     except (ValueError, csv.Error) as error:
         reason = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         reason = reason.replace("EOF inside string starting at row", "a quote opens after line")
         raise ValueError(f"{os.fspath(path)}: {reason}") from None
-    return table
 
 
 def find_column(table: pd.DataFrame, name: Hashable) -> Hashable:
@@ -93,6 +93,13 @@ def write_records(records: Iterable[Any], path: str | os.PathLike[str]) -> None:
     """Save mappings, named tuples or dataclasses as CSV, one to a row.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Parameters
+    ----------
+    records
+        The rows, such as those of `capacity_map` or a result's `records`.
+    path
+        The file, which is replaced in one step.
     """
     table = pd.DataFrame(list(records), dtype=object)
     cells = [[_inert(cell) for cell in row] for row in (table.columns, *table.to_numpy())]
@@ -109,14 +116,14 @@ def _inert(cell: object) -> object:
 
 
 def _sample(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """The first rows, each with the line on which it ends."""
+    """Return the first rows, each with the line on which it ends."""
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return [(reader.line_num, row) for row in islice(reader, SAMPLE_ROWS)]
 
 
 def _find_separator(text: str) -> str:
-    """The separator that splits the most rows alike."""
+    """Return the separator that splits the most rows into the same number of cells."""
     shapes = {}
     for separator in SEPARATORS:
         try:
@@ -130,8 +137,8 @@ def _find_separator(text: str) -> str:
     return next((mark for mark in usual if usual[mark] + 1 >= max(usual.values())), ",")
 
 
-def _find_layout(text: str) -> _Layout:
-    """The header is the first row that is as full as most rows are."""
+def _find_dialect(text: str) -> _Dialect:
+    """Find the separator and the header, which is the first row that is as full as most are."""
     separator = _find_separator(text)
     sample = _sample(text, separator)
     rows = [[tidy(cell) for cell in row] for _, row in sample]
@@ -150,10 +157,11 @@ def _find_layout(text: str) -> _Layout:
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise ValueError(f"line {line} has {count} columns called {name!r}")
-    return _Layout(separator, names, max(map(len, rows[top:])), line)
+    return _Dialect(separator, names, max(map(len, rows[top:])), line)
 
 
 def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
+    """Say whether the supposed header resembles the rows below it."""
     numbers = [name for name in names if is_number(name)]
     if len(numbers) > 1 and any(
         numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1)
@@ -170,24 +178,24 @@ def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
     return 2 * alike >= sum(map(bool, names))
 
 
-def _read(text: str, layout: _Layout, row_names: str | None) -> pd.DataFrame:
-    lines = text.count("\n") + 1 - layout.lines
+def _read(text: str, dialect: _Dialect, row_names: str | None) -> pd.DataFrame:
+    lines = text.count("\n") + 1 - dialect.lines
     if lines == 0:
         raise ValueError("the table has a header but no rows")
-    if lines * layout.width > MAX_CELLS:
+    if lines * dialect.width > MAX_CELLS:
         raise ValueError(
-            f"a table may have {MAX_CELLS:,} cells, got {lines:,} rows of {layout.width:,}"
+            f"a table may have {MAX_CELLS:,} cells, got {lines:,} rows of {dialect.width:,}"
         )
     # A header of the full width stands in for the file's, since every row may be shorter.
-    header = "\n" * (layout.lines - 1) + layout.separator.join(map(str, range(layout.width)))
-    content = (header + "\n" + text.split("\n", layout.lines)[-1]).encode()
+    header = "\n" * (dialect.lines - 1) + dialect.separator.join(map(str, range(dialect.width)))
+    content = (header + "\n" + text.split("\n", dialect.lines)[-1]).encode()
 
     def parse(**options: Any) -> pd.DataFrame:
         table: pd.DataFrame = pd.read_csv(
             io.BytesIO(content),
-            sep=layout.separator,
-            names=range(layout.width),
-            skiprows=layout.lines - 1,
+            sep=dialect.separator,
+            names=range(dialect.width),
+            skiprows=dialect.lines - 1,
             header=0,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -204,35 +212,38 @@ def _read(text: str, layout: _Layout, row_names: str | None) -> pd.DataFrame:
     plain = table.select_dtypes("number")
     rest = table.columns.difference(plain.columns[~(plain.abs().max() >= 1e15)])
     cells = parse(dtype=str, usecols=rest) if len(rest) else table[rest]
-    columns = {place: Column(cells[place]) for place in rest}
-    if layout.separator == ";" or any(c.mark == "," or c.doubt for c in columns.values()):
+    columns = {place: TextColumn(cells[place]) for place in rest}
+    if dialect.separator == ";" or any(c.mark == "," or c.ambiguity for c in columns.values()):
         cells = parse(dtype=str)
-        columns = {place: columns.get(place) or Column(cells[place]) for place in cells.columns}
+        columns = {place: columns.get(place) or TextColumn(cells[place]) for place in cells.columns}
 
     spans = np.ones(len(table), dtype=int)
     if len(table) < lines:
         spans += sum(cells[place].fillna("").str.count("\n").to_numpy() for place in cells.columns)
-    index = pd.Index(layout.lines + 1 + np.cumsum(spans) - spans, name="line")
+    index = pd.Index(dialect.lines + 1 + np.cumsum(spans) - spans, name="line")
     marks = {column.mark for column in columns.values() if column.mark}
     values = {place: table[place].to_numpy() for place in table.columns}
     for place, column in columns.items():
-        values[place] = column.values(_decimal_mark(column, marks, layout.separator, index))
-    return _name_columns(pd.DataFrame(values, index=index), layout.names, row_names)
+        values[place] = column.values(_decimal_mark(column, marks, dialect.separator, index))
+    return _name_columns(pd.DataFrame(values, index=index), dialect.names, row_names)
 
 
-def _decimal_mark(column: Column, marks: set[str], separator: str, lines: "pd.Index[int]") -> str:
-    """The column's decimal mark: its own, or else the one that the rest of the file shows."""
-    doubt = column.doubt
-    if doubt is None:
+def _decimal_mark(
+    column: TextColumn, marks: set[str], separator: str, lines: "pd.Index[int]"
+) -> str:
+    """Return the column's own decimal mark, or else the one that the rest of the file shows."""
+    ambiguity = column.ambiguity
+    if ambiguity is None:
         return column.mark or "."
-    customary = doubt.mark == ("," if separator == ";" else ".")
-    if doubt.mark in marks or (customary and not marks):
-        return doubt.mark
+    customary = ambiguity.mark == ("," if separator == ";" else ".")
+    if ambiguity.mark in marks or (customary and not marks):
+        return ambiguity.mark
     if marks and not customary:
         return next(iter(marks))
     raise ValueError(
-        f"line {lines[doubt.row]}: the {doubt.mark!r} in {doubt.text} may set off decimals or "
-        "thousands; save the file with commas between cells, decimal points and no thousands marks"
+        f"line {lines[ambiguity.row]}: the {ambiguity.mark!r} in {ambiguity.text} may set off "
+        "decimals or thousands; save the file with commas between cells, decimal points and no "
+        "thousands marks"
     )
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 import channels
 from networks.errors import NetworkError
-from networks.files.draft import MAX_DEPTH, MAX_VALUES, Attributes, check_limit
+from networks.files.builder import MAX_DEPTH, MAX_VALUES, Attributes, check_limit
 from networks.measurement.table import Table
 from networks.model.attributes import channel_attributes
 
@@ -151,7 +151,7 @@ def decode(value: Any, tagged: bool = True, depth: int = 0) -> Any:
 
 
 def encode_name(name: Hashable, depth: int = 0) -> Any:
-    """Like `encode`, but a tuple is a plain list, which is how NetworkX reads it."""
+    """Encode a name. A tuple becomes a plain list, which is how NetworkX reads it."""
     if isinstance(name, tuple):
         check_limit(depth + 1, MAX_DEPTH, "levels of nesting")
         return [encode_name(part, depth + 1) for part in name]
@@ -179,7 +179,7 @@ def _frozen(value: Any) -> Any:
 
 
 def encode_attribute(name: object, value: object) -> Any:
-    """Like `encode`, with the attribute's name in any error."""
+    """Encode a value, and put the attribute's name in any error."""
     try:
         return encode(value)
     except NetworkError as error:

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from channels.numerics.checks import finite
-from networks.files.atomic import save_bytes
+from networks.files.disk import save_bytes
 from networks.learning.fitted import LearnedNetwork, Trial
 from networks.learning.forecast import Forecast, Stakes
 from networks.learning.inputs import Inputs

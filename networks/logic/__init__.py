@@ -1,12 +1,12 @@
 """Boolean functions as threshold neurons, and parity."""
 
-from networks.logic.counting import count_separable
 from networks.logic.parity import ParityMoments, parity_channel, parity_moments, parity_network
 from networks.logic.tables import (
     AND,
     OR,
     XOR,
     ThresholdNeuron,
+    count_separable,
     is_separable,
     threshold_network,
     threshold_neuron,

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import whole
-from networks.logic import wiring
-from networks.logic.separation import corners
+from networks.logic.neurons import corners, template_layers, wire
 from networks.logic.tables import MAX_INPUTS
 from networks.model.building import Graph
 
@@ -14,7 +13,18 @@ MAX_MOMENT_BITS = 128
 
 
 class ParityMoments(NamedTuple):
-    """The mean, and then the central moments of order 2 to K, of the number of ones in a word."""
+    """The mean, and then the central moments of order 2 to K, of the number of ones in a word.
+
+    Parameters
+    ----------
+    even, odd
+        The K moments over the words of even parity, and over those of odd parity.
+
+    Examples
+    --------
+    >>> parity_moments(3).even
+    (1.5, 0.75, -0.75)
+    """
 
     even: tuple[float, ...]
     odd: tuple[float, ...]
@@ -24,6 +34,25 @@ def parity_moments(bits: int) -> ParityMoments:
     """Return the moments of the number of ones in even and in odd words (thesis Tables 12-15).
 
     They agree up to order K - 1, so no test on lower moments can tell the parity of K bits.
+
+    Parameters
+    ----------
+    bits
+        The length of a word, K.
+
+    Returns
+    -------
+    ParityMoments
+        The mean and the central moments for each parity.
+
+    Raises
+    ------
+    ValueError
+        If `bits` is not a whole number from 1 to 128.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 14.5.
 
     Examples
     --------
@@ -52,6 +81,27 @@ def parity_channel(bits: int, templates: int) -> BinaryChannel:
     An odd word (1) is never mistaken. An even word (0) is, unless it is one of the `templates`, so
     the error is 1/2 - L / 2^K.
 
+    Parameters
+    ----------
+    bits
+        The length of a word, K.
+    templates
+        The number of even words stored, L.
+
+    Returns
+    -------
+    BinaryChannel
+        The channel with p01 = 1 - L / 2^(K-1) and p10 = 0.
+
+    Raises
+    ------
+    ValueError
+        If there are more templates than even words, or over 1,000 bits.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 14.6.
+
     Examples
     --------
     >>> parity_channel(8, 16).crossover
@@ -70,8 +120,31 @@ def parity_network(
 ) -> Graph:
     """Return a network that answers even (0) only on a match with a stored even word.
 
-    It stores the first `templates` even words, by default all 2^(K-1). `reduce` gives the error
-    that noise adds, and `parity_channel` the error of storing too few.
+    `reduce` gives the error that noise adds, and `parity_channel` the error of storing too few
+    words.
+
+    Parameters
+    ----------
+    bits
+        The length of a word, K.
+    templates
+        How many of the even words to store, in counting order. The default is all 2^(K-1).
+    crossover, wire_crossover
+        The probability that each neuron, and each wire, flips its bit. By default they are perfect.
+
+    Returns
+    -------
+    networkx.DiGraph
+        The sources x0, x1, ..., a hidden neuron for each template, and the output y.
+
+    Raises
+    ------
+    ValueError
+        If there are more templates than even words, over 20 bits, or over two million wires.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 14.6.
 
     Examples
     --------
@@ -82,4 +155,4 @@ def parity_network(
     even = rows[(rows > 0).sum(axis=1) % 2 == 0]
     if templates is not None:
         even = even[: int(whole(templates, "templates", 1, len(even)))]
-    return wiring.wire(wiring.templates(even, False), crossover, wire_crossover)
+    return wire(template_layers(even, False), crossover, wire_crossover)

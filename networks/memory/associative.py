@@ -20,7 +20,7 @@ _WEIGHTS = {"outer": outer_product, "principal": principal}
 class Recall:
     """Where each probe ended.
 
-    Attributes
+    Parameters
     ----------
     states
         The last states, shaped like the probes.
@@ -30,6 +30,12 @@ class Recall:
         1 at a fixed point, the length of a cycle, or 0 if `max_steps` came first.
     pattern
         The index of the stored pattern that the last state equals, or -1.
+
+    Examples
+    --------
+    >>> recall = AssociativeMemory([[1, 1, 1, 1]]).settle([1, 1, 1, -1])
+    >>> int(recall.steps), int(recall.period), int(recall.pattern)
+    (1, 1, 0)
     """
 
     states: Integers
@@ -49,7 +55,8 @@ class Recall:
 class AssociativeMemory:
     """Neurons of value ±1, each of which votes on its next value from all the others.
 
-    A tied neuron keeps its value. Storage is that of the patterns: there is no N × N matrix.
+    An update sets sᵢ = sign(Σⱼ wᵢⱼ sⱼ), and a tied neuron keeps its value. By default wᵢⱼ = Σ xᵢ
+    xⱼ, summed over the patterns x. Only the patterns are stored, and never the N × N matrix.
 
     Parameters
     ----------
@@ -60,6 +67,16 @@ class AssociativeMemory:
         neuron, the principal component of the patterns in which it is +1, less that of the rest.
     self_connections
         Whether a neuron also reads itself, as in Eq. 57. Eq. 58 assumes that it does not.
+
+    Raises
+    ------
+    ValueError
+        If the patterns are not rows of ±1 of one length, or `weights` is unknown.
+
+    References
+    ----------
+    Hopfield, "Neural networks and physical systems with emergent collective computational
+    abilities", *PNAS* 79 (1982).
 
     Examples
     --------
@@ -98,7 +115,18 @@ class AssociativeMemory:
         max_steps: int = 1000,
         rng: int | np.random.Generator | None = 0,
     ) -> Integers:
-        """Return the states in which the probes end. `settle` also says how they ended."""
+        """Return the states in which the probes end. `settle` also says how they ended.
+
+        Parameters
+        ----------
+        probes, update, max_steps, rng
+            As for `settle`.
+
+        Returns
+        -------
+        numpy.ndarray
+            States of ±1, shaped like the probes.
+        """
         given = self._probes(probes)
         self._update(np.atleast_2d(given), update, max_steps, rng)
         return given.astype(np.int64)
@@ -122,6 +150,13 @@ class AssociativeMemory:
             drawn from `rng`; under outer-product weights that never cycles.
         max_steps
             The most updates of the whole network.
+        rng
+            The seed or generator of the asynchronous order.
+
+        Returns
+        -------
+        Recall
+            The last states, and how each was reached.
 
         Examples
         --------

@@ -21,10 +21,33 @@ _RECALLED = 2.0  # Signal over noise. A recalled pattern has at least 2.1, even 
 def update_channel(
     neurons: ArrayLike, patterns: ArrayLike, distance: ArrayLike = 0
 ) -> BinaryChannel:
-    """Return the BSC from a stored bit to that neuron's value after one update (Eq. 56, 58).
+    """Return the BSC from a stored bit to that neuron's value after one update.
 
-    The probe differs from the pattern in `distance` bits. The pattern gives a signal of
-    N - 2 `distance`, and the other L - 1 a noise of variance (L - 1) N. Arrays broadcast.
+    The pattern gives a signal of N - 2d, and the other L - 1 patterns a noise of variance (L - 1)
+    N. Taking that noise as normal, the crossover is
+
+        Φ(-(N - 2d) / √((L - 1) N)).
+
+    Parameters
+    ----------
+    neurons, patterns
+        The number of neurons, N, and of independent random patterns stored, L.
+    distance
+        The number of bits, d, in which the probe differs from the pattern.
+
+    Returns
+    -------
+    BinaryChannel
+        The channel, or an array of them, since the arguments broadcast.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a positive whole number, or `distance` is not between 0 and N.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Eq. 56 and 58.
 
     Examples
     --------
@@ -46,12 +69,17 @@ def update_channel(
 class Basin:
     """The basin of attraction of a stored pattern.
 
-    Attributes
+    Parameters
     ----------
     radius
         A probe with fewer wrong bits than this is drawn in. It is 0 if the memory is overloaded.
     residual
         The channel from a stored bit to its value once the memory has settled.
+
+    Examples
+    --------
+    >>> basin(1000, 1).radius
+    500.0
     """
 
     radius: float
@@ -61,12 +89,33 @@ class Basin:
 def basin(neurons: int, patterns: int, *, feedback: bool = True) -> Basin:
     """Predict how far synchronous recall reaches, and the errors that it leaves.
 
+    The overlap m of the state with the pattern follows m ← erf(m / (σ √2)), where σ is the
+    deviation of the noise from other patterns. The radius is N (1 - m) / 2 for the least first
+    overlap that leads to recall.
+
     Parameters
     ----------
+    neurons, patterns
+        The number of neurons, N, and of independent random patterns stored, L.
     feedback
         Whether to count the noise that each update feeds back into later ones, by Okada's
         statistical neurodynamics. The thesis repeats Eq. 58 without it, and so finds a radius of
         N / 2 at loads at which a real memory recalls nothing.
+
+    Returns
+    -------
+    Basin
+        The radius in bits, and the channel that remains once the memory has settled.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a positive whole number.
+
+    References
+    ----------
+    Okada, "A hierarchy of macrodynamical equations for associative memory", *Neural Networks* 8
+    (1995).
 
     Examples
     --------
@@ -91,7 +140,7 @@ def basin(neurons: int, patterns: int, *, feedback: bool = True) -> Basin:
 
 
 def _ratio_without_feedback(load: float) -> float:
-    """The signal over the noise's deviation where Eq. 58 leaves the error as it is."""
+    """Return the ratio of signal to noise where Eq. 58 leaves the error as it is."""
     from scipy.optimize import brentq
 
     def excess(overlap: float) -> float:
@@ -101,7 +150,7 @@ def _ratio_without_feedback(load: float) -> float:
 
 
 def _ratio_with_feedback(overlap: float, load: float) -> float:
-    """The signal over the noise's deviation at which updates settle, from this `overlap`.
+    """Return the ratio of signal to noise at which updates settle, from this `overlap`.
 
     The noise at step t is the sum over s of ``carried[t, s]`` times the cross-talk of state s, and
     two states' cross-talk has covariance `load` times their mean product, `alike`.
@@ -126,7 +175,7 @@ def _ratio_with_feedback(overlap: float, load: float) -> float:
 
 
 def _sign_product(mean: float, means: Floats, correlations: Floats) -> Floats:
-    """The mean product of the signs of two correlated unit normals with positive means."""
+    """Return the mean product of the signs of two correlated unit normals with positive means."""
     spread = np.sqrt(np.maximum(1 - correlations**2, 1e-16))
     first = owens_t(mean, (means - correlations * mean) / (mean * spread))
     second = owens_t(means, (mean - correlations * means) / (means * spread))
@@ -140,9 +189,26 @@ def memory_capacity(
 
     Parameters
     ----------
+    neurons
+        The number of neurons, N, or an array of such numbers.
     form
         "corrected" solves Φ(√(N / (L - 1)))^N = 1/2. "printed" is Eq. 59, which has N - 1 for N and
         a linearised power. "mceliece" is the limit for large N, N / (2 ln N).
+
+    Returns
+    -------
+    float or numpy.ndarray
+        The number of patterns, L, not rounded.
+
+    Raises
+    ------
+    ValueError
+        If there are fewer than two neurons, or `form` is unknown.
+
+    References
+    ----------
+    McEliece, Posner, Rodemich and Venkatesh, "The capacity of the Hopfield associative memory",
+    *IEEE Transactions on Information Theory* 33 (1987).
 
     Examples
     --------

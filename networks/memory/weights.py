@@ -37,7 +37,7 @@ class Weights(NamedTuple):
         return Weights(patterns, shares, self.own[order], self.bias[order], self.slack)
 
     def _support(self, overlaps: Matrix, states: Matrix, part: slice = slice(None)) -> Matrix:
-        """How strongly each neuron's field agrees with its state."""
+        """Return how strongly each neuron's field agrees with its state."""
         support: Matrix = overlaps @ self.shares[:, part]
         support += self.bias[part]
         support *= states[:, part]
@@ -106,7 +106,7 @@ def principal(patterns: NDArray[np.int8], self_connections: bool) -> Weights:
 
 
 def _component(products: Floats) -> Floats:
-    """The mix of some patterns that is their top unit eigenvector, facing their mean.
+    """Return the mix of some patterns that is their top unit eigenvector, facing their mean.
 
     Where several share the top eigenvalue, as orthogonal patterns do, it is nearest the mean.
     """

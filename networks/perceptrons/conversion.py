@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.numerics.checks import Floats, finite, require
-from networks.logic.separation import corners
-from networks.logic.wiring import Layer, wire
+from networks.logic.neurons import ThresholdLayer, corners, wire
 from networks.measurement.table import Table
 from networks.model.building import Graph
 from networks.perceptrons.layers import Perceptron, as_rows
@@ -22,14 +21,22 @@ _TIE = 1e-9  # Of the weights' size: well clear of what the calculus counts as a
 class Thresholded:
     """A network of threshold neurons, and how far it strays from the model that it came from.
 
-    Attributes
+    Parameters
     ----------
     graph
         Sources x0, x1, ... and the output y. With several classes, output yk is 1 for class k.
     changed
         The fraction of the `cases` in which the noiseless network and the model disagree.
+    cases
+        The number of inputs on which the two were compared.
     exhaustive
         Whether the cases were all possible inputs, and not the rows given or a sample.
+
+    Examples
+    --------
+    >>> result = thresholded(Perceptron([[[1, 1]]], [[-0.5]]), levels=(0, 1))
+    >>> list(result.graph), result.changed
+    (['x0', 'x1', 'y'], 0.0)
     """
 
     graph: Graph
@@ -55,6 +62,9 @@ def thresholded(
 ) -> Thresholded:
     """Replace each neuron of a trained model by a threshold, and say how often that matters.
 
+    A neuron that gave tanh(w · x + b) now gives sign(w · x + b), so that the network carries bits
+    and can be reduced.
+
     Parameters
     ----------
     model
@@ -68,6 +78,20 @@ def thresholded(
         in `rows`. A source's bits 0 and 1 stand for them.
     crossover, wire_crossover
         The noise of every neuron, and of every wire.
+    rng
+        The seed or generator of the inputs that are drawn.
+
+    Returns
+    -------
+    Thresholded
+        The network, and the share of inputs on which its answer differs from the model's.
+
+    Raises
+    ------
+    TypeError
+        If `model` is none of those kinds.
+    ValueError
+        If neither `rows` nor `levels` is given, or the rows take more than two values.
 
     Examples
     --------
@@ -91,9 +115,11 @@ def thresholded(
     fields = perceptron.fields(np.where(signals > 0, high, low)).reshape(len(signals), -1)
     answers = fields.argmax(axis=1)[:, None] == range(fields.shape[1]) if picks_one else fields > 0
 
-    layers = [Layer(w, -b) for w, b in zip(perceptron.weights, perceptron.biases, strict=True)]
+    layers = [
+        ThresholdLayer(w, -b) for w, b in zip(perceptron.weights, perceptron.biases, strict=True)
+    ]
     weights, thresholds = layers[0]
-    layers[0] = Layer(weights * half, thresholds - middle * weights.sum(axis=1))
+    layers[0] = ThresholdLayer(weights * half, thresholds - middle * weights.sum(axis=1))
     if picks_one:
         layers[-1:] = _largest(layers[-1])
     layers = [_untied(layer) for layer in layers]
@@ -146,25 +172,28 @@ def _levels(levels: ArrayLike | None, rows: Floats | None) -> tuple[float, float
     return float(found[0]), float(found[1])
 
 
-def _largest(scores: Layer) -> list[Layer]:
-    """A neuron for each pair says if the later class wins, and a class must win all its pairs."""
+def _largest(scores: ThresholdLayer) -> list[ThresholdLayer]:
+    """Return two layers that pick the class with the largest score.
+
+    A neuron for each pair says whether the later class wins, and a class must win all its pairs.
+    """
     classes = len(scores.weights)
     one = np.eye(classes)
     pairs = np.array(
         [one[later] - one[earlier] for earlier, later in combinations(range(classes), 2)]
     )
     return [
-        Layer(pairs @ scores.weights, pairs @ scores.thresholds),
-        Layer(pairs.T, np.full(classes, classes - 2.0)),
+        ThresholdLayer(pairs @ scores.weights, pairs @ scores.thresholds),
+        ThresholdLayer(pairs.T, np.full(classes, classes - 2.0)),
     ]
 
 
-def _untied(layer: Layer) -> Layer:
-    """A perceptron answers 0 at a tie, where a vote tosses a coin: lift thresholds that tie."""
+def _untied(layer: ThresholdLayer) -> ThresholdLayer:
+    """Raise any threshold that can tie, since a perceptron answers 0 where a vote tosses a coin."""
     weights, thresholds = layer
     size = np.abs(weights).sum(axis=1)
     lift = np.where(size, _TIE * size, 1.0 * (thresholds == 0))
     if weights.shape[1] <= _EXHAUSTIVE_INPUTS:
         margins = corners(weights.shape[1]) @ weights.T - thresholds
         lift *= (np.abs(margins) < lift / 2).any(axis=0)
-    return Layer(weights, thresholds + lift)
+    return ThresholdLayer(weights, thresholds + lift)

@@ -9,13 +9,32 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from channels.numerics.checks import Floats, finite, whole
-from networks.logic.separation import as_bits
+from networks.logic.neurons import as_bits
 
 Activation: TypeAlias = Literal["tanh", "identity"]
 
 
 def weight_count(widths: Sequence[int], *, biases: bool = False) -> int:
     """Return the number of weights in full layers of these widths, inputs first (slides Eq. 6.11).
+
+    It is Σ nₖ₋₁ nₖ over the layers, or Σ (nₖ₋₁ + 1) nₖ with biases.
+
+    Parameters
+    ----------
+    widths
+        The number of inputs, and then of neurons in each layer.
+    biases
+        Whether to count each neuron's bias as a weight.
+
+    Returns
+    -------
+    int
+        The number of weights.
+
+    Raises
+    ------
+    ValueError
+        If `widths` is not a list of two or more positive whole numbers.
 
     Examples
     --------
@@ -32,6 +51,8 @@ def weight_count(widths: Sequence[int], *, biases: bool = False) -> int:
 class Perceptron:
     """A feed-forward network of one layer or more. An output is 1 when its field is above 0.
 
+    A layer's fields are W x + b, where x is the input or the activation of the layer below.
+
     Parameters
     ----------
     weights
@@ -40,6 +61,11 @@ class Perceptron:
         A vector for each layer, by default of zeros.
     activation
         What a hidden neuron does to its field.
+
+    Raises
+    ------
+    ValueError
+        If the shapes do not fit together, a number is not finite, or `activation` is unknown.
 
     Examples
     --------

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.numerics.checks import Floats, positive, whole
-from networks.logic.separation import separating_plane
+from networks.logic.neurons import separating_plane
 from networks.perceptrons.layers import Perceptron, as_rows, as_targets, backward, forward
 
 _PATIENCE = 20  # Epochs without a better answer, once it is known that none is perfect.
@@ -19,10 +19,25 @@ _MOMENTUM = 0.9
 
 @dataclass(frozen=True, slots=True)
 class Training:
-    """A trained perceptron, with its `mistakes` on the rows that it learned from.
+    """A trained perceptron, and how its training ended.
 
-    `stopped` is "learned" if there are none; "not separable" if no single neuron could avoid them,
-    which a linear program proves; and otherwise "out of epochs".
+    Parameters
+    ----------
+    perceptron
+        The trained `Perceptron`.
+    mistakes
+        The number of training rows that it gets wrong.
+    epochs
+        The number of passes made over the rows.
+    stopped
+        "learned" if there are no mistakes; "not separable" if no single neuron could avoid them,
+        which a linear program proves; and otherwise "out of epochs".
+
+    Examples
+    --------
+    >>> training = delta_rule([[0], [1]], [0, 1])
+    >>> training.mistakes, training.stopped
+    (0, 'learned')
     """
 
     perceptron: Perceptron
@@ -35,7 +50,30 @@ def delta_rule(rows: ArrayLike, labels: ArrayLike, *, max_epochs: int = 1000) ->
     """Train one neuron from its mistakes: Δw = (y - H(w·x)) x, with a bias as one more weight.
 
     The weights start at 0, where a learning rate would only scale them. If mistakes remain, the
-    result holds the weights that ended an epoch with the fewest. Labels are 0 and 1, or ±1.
+    result holds the weights that ended an epoch with the fewest.
+
+    Parameters
+    ----------
+    rows
+        The examples, as rows × inputs.
+    labels
+        Each row's class, as 0 and 1 or as ±1.
+    max_epochs
+        The most passes over the rows.
+
+    Returns
+    -------
+    Training
+        The perceptron, its mistakes on these rows, and why training stopped.
+
+    Raises
+    ------
+    ValueError
+        If the rows are not finite numbers, or the labels are not one bit for each row.
+
+    References
+    ----------
+    Rosenblatt, "The perceptron", *Psychological Review* 65 (1958).
 
     Examples
     --------
@@ -75,6 +113,30 @@ def hebb_rule(rows: ArrayLike, labels: ArrayLike, *, centred: bool = True) -> Tr
     Here y is 0 or 1. The threshold lies halfway between the two classes' means. The rule never
     looks at its mistakes, so it may leave some in rows that are separable.
 
+    Parameters
+    ----------
+    rows
+        The examples, as rows × inputs.
+    labels
+        Each row's class, as 0 and 1 or as ±1.
+    centred
+        Whether to subtract the mean label from each label.
+
+    Returns
+    -------
+    Training
+        The perceptron, its mistakes on these rows, and why training stopped.
+
+    Raises
+    ------
+    ValueError
+        If the rows are not finite numbers, or the labels are not one bit for each row, or are all
+        alike.
+
+    References
+    ----------
+    Hebb, *The Organization of Behavior* (1949).
+
     Examples
     --------
     >>> hebb_rule([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 0, 1]).perceptron.weights
@@ -106,8 +168,41 @@ def backpropagation(
 ) -> Training:
     """Train tanh layers by gradient descent, with momentum, on `Perceptron.error`.
 
-    It stops once every output is at least 0.9 of its ±1 label. The columns are standardised for
-    training, and the result takes them in their own units. `labels` may have several columns.
+    Each epoch moves the weights by v ← 0.9 v - rate × gradient. Training stops once every output is
+    at least 0.9 of its ±1 label. The columns are standardised for training, and the result takes
+    them in their own units.
+
+    Parameters
+    ----------
+    rows
+        The examples, as rows × inputs.
+    labels
+        Each row's class, as 0 and 1 or as ±1. There may be a column for each of several outputs.
+    hidden
+        The width of each hidden layer.
+    rate
+        The learning rate.
+    max_epochs
+        The most passes over the rows.
+    rng
+        The seed or generator of the first weights.
+    progress
+        Called with the fraction of `max_epochs` done.
+
+    Returns
+    -------
+    Training
+        The perceptron, its mistakes on these rows, and why training stopped.
+
+    Raises
+    ------
+    ValueError
+        If the rows are not finite numbers, or the labels are not one bit for each row and output.
+
+    References
+    ----------
+    Rumelhart, Hinton and Williams, "Learning representations by back-propagating errors", *Nature*
+    323 (1986).
 
     Examples
     --------

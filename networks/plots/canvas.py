@@ -4,7 +4,7 @@ import io
 import os
 
 from networks.extras import needs
-from networks.files.atomic import kind_of, save_bytes
+from networks.files.disk import kind_of, save_bytes
 
 with needs("plot", "plotting"):
     from matplotlib import pyplot

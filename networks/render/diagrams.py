@@ -12,7 +12,7 @@ import networkx as nx
 from channels.numerics.checks import whole
 from networks.errors import suggestion
 from networks.extras import MissingExtraError
-from networks.files.atomic import save_bytes
+from networks.files.disk import save_bytes
 from networks.model.building import build_model
 from networks.model.structure import Model
 from networks.render import layout, panels

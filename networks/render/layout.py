@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from networks.extras import MissingExtraError
-from networks.files.atomic import kind_of
+from networks.files.disk import kind_of
 
 _DOTS_PER_INCH = 192
 # In a process of its own, since its Fontconfig writes warnings straight to standard error.

@@ -1,34 +1,124 @@
 """Votes and truth in any layout, checked and brought to one row for each vote."""
 
 import os
+import re
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from channels.numerics.checks import Indices
 from networks.files.cells import GAPS, fold
-from networks.votes.columns import Sheet, plays
+from networks.files.tables import find_column, read_table
 
-Codes: TypeAlias = NDArray[np.intp]
+# For each role, the usual names, then those that serve only when none of the usual ones is there.
+NAMES = {
+    "item": ("item task question example image sentence document instance", "id sample row"),
+    "voter": ("voter worker annotator rater judge labeler labeller coder", "model user reviewer"),
+    "vote": ("vote label answer response prediction rating judgment judgement annotation", ""),
+    "truth": ("truth gold groundtruth truelabel goldlabel correctanswer", "expected actual target"),
+    "note": ("note notes remark remarks comment comments", ""),
+}
+
+
+def _word(column: Hashable) -> str:
+    return re.sub(r"[ _-]|(?<=.)id$", "", fold(column))
+
+
+def has_role(column: Hashable, role: str) -> bool:
+    """Say whether `column` has one of the names that are known for `role`."""
+    return _word(column) in " ".join(NAMES[role]).split()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A user's table, with what a message needs in order to point into it."""
+
+    table: pd.DataFrame
+    name: str
+    is_file: bool
+    has_row_names: bool  # The index of a data frame names its rows; an array only counts them.
+
+    @classmethod
+    def of(cls, source: Any, name: str) -> Self:
+        """Take a path, a data frame, a series or an array."""
+        if isinstance(source, str | os.PathLike):
+            return cls(read_table(source, row_names="row"), os.fspath(source), True, False)
+        if isinstance(source, pd.Series):
+            return cls(source.to_frame(name), name, False, True)
+        if not hasattr(source, "__len__"):
+            raise TypeError(f"{name} must be an array, a data frame or a path, got {source!r:.80}")
+        try:
+            table = pd.DataFrame(source)
+        except ValueError as error:
+            raise ValueError(f"{name} must be a table with a row for each item: {error}") from None
+        if table.columns.has_duplicates:
+            twice = table.columns[table.columns.duplicated()][0]
+            raise ValueError(f"{name} has two columns called {twice!r}")
+        return cls(table, name, False, isinstance(source, pd.DataFrame))
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the columns have names, as in a file or a data frame."""
+        return self.is_file or self.has_row_names
+
+    def place(self, row: int | np.integer[Any]) -> str:
+        """Name a row, given its position."""
+        return f"{self.name}, {'line' if self.is_file else 'row'} {self.table.index[int(row)]}"
+
+    def named(self, name: Hashable) -> Hashable:
+        """Return the column called `name`, in any letter case."""
+        try:
+            return find_column(self.table, name)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+
+    def find(self, role: str, given: Hashable | None = None) -> Hashable | None:
+        """Return the column that is `given`, or else the one whose name says that it is `role`."""
+        if given is not None:
+            return self.named(given)
+        for names in NAMES[role]:
+            found = [column for column in self.table.columns if _word(column) in names.split()]
+            if len(found) > 1:
+                raise ValueError(
+                    f"{self.name}: either {found[0]!r} or {found[1]!r} could be the {role} column; "
+                    "say which"
+                )
+            if found:
+                return found[0]
+        return None
+
+    def columns_for(self, role: str) -> list[Hashable]:
+        """Return every column that has one of the names known for `role`."""
+        return [column for column in self.table.columns if has_role(column, role)]
+
+    def without(self, names: Iterable[Hashable]) -> Self:
+        """Return the sheet without the columns of these names."""
+        return replace(self, table=self.table.drop(columns=[self.named(c) for c in as_list(names)]))
+
+
+def as_list(names: Iterable[Hashable]) -> list[Hashable]:
+    """Return the names of some columns as a list. A lone string is one name."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 class Ballots(NamedTuple):
     """One entry for each vote cast. Bits are positions in `labels`."""
 
-    item: Codes
-    voter: Codes
-    vote: Codes
-    truth: Codes
+    item: Indices
+    voter: Indices
+    vote: Indices
+    truth: Indices
     voters: list[Hashable]
     labels: tuple[Hashable, ...]
     ignored: list[Hashable]
 
 
 def _identity(value: Any) -> str | None:
-    """One spelling for 7, 7.0 and "7", which different files give for the same thing."""
+    """Return one spelling for 7, 7.0 and "7", which different files give for the same thing."""
     if isinstance(value, Real | np.bool_) and float(value).is_integer():
         return str(int(value))  # type: ignore[arg-type]
     return str(value).strip() or None
@@ -40,15 +130,16 @@ def label_key(value: Any) -> str | None:
     return None if word in GAPS else {"true": "1", "false": "0"}.get(word, word)
 
 
-class Register:
-    """Numbers the distinct values that it is shown, across tables. A gap is -1."""
+class Encoder:
+    """A numbering of distinct values that holds across several tables. A gap is -1."""
 
     def __init__(self, key: Callable[[Any], str | None]) -> None:
         self.key = key
         self.numbers: dict[str, int] = {}
         self.values: list[Any] = []
 
-    def __call__(self, cells: "pd.Series[Any] | pd.Index[Any]") -> Codes:
+    def __call__(self, cells: "pd.Series[Any] | pd.Index[Any]") -> Indices:
+        """Return the number of each cell's value."""
         codes, distinct = pd.factorize(cells)
         return np.array([*map(self._number, distinct.tolist()), -1], dtype=np.intp)[codes]
 
@@ -61,15 +152,15 @@ class Register:
         return self.numbers[key]
 
 
-def _names(sheet: Sheet, column: Hashable, register: Register) -> Codes:
-    codes = register(sheet.table[column])
+def _names(sheet: Sheet, column: Hashable, encoder: Encoder) -> Indices:
+    codes = encoder(sheet.table[column])
     if (codes < 0).any():
         raise ValueError(f"{sheet.place(codes.argmin())}: {column!r} is empty")
     return codes
 
 
 def truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
-    """The table that holds the truth, which may be that of the votes, and its column."""
+    """Return the table that holds the truth, which may be that of the votes, and its column."""
     if truth is None:
         if (column := sheet.find("truth")) is None:
             raise ValueError(
@@ -84,7 +175,7 @@ def truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
     if isinstance(truth, dict):
         truth = pd.Series(truth).rename_axis("item")
     key = Sheet.of(truth, "truth")
-    others = [c for c in key.table.columns if not (plays(c, "item") or plays(c, "note"))]
+    others = [c for c in key.table.columns if not (has_role(c, "item") or has_role(c, "note"))]
     if key.table.shape[1] == 1 or len(others) == 1:
         return key, (others or key.table.columns)[0]
     if (column := key.find("truth") or key.find("vote")) is None:
@@ -95,14 +186,14 @@ def truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable]:
 
 
 def truth_by_row(
-    sheet: Sheet, key: Sheet, truths: Codes, item: Hashable | None, is_long: bool
-) -> Codes:
+    sheet: Sheet, key: Sheet, truths: Indices, item: Hashable | None, is_long: bool
+) -> Indices:
     """Match the rows of a separate table of `truths` to those of the votes."""
     ours = None if item is None else sheet.table[item]
     same = [column for column in key.table.columns if fold(column) == fold(item)]
     column = same[0] if same else key.find("item")
     theirs = None if column is None or key.table.shape[1] == 1 else key.table[column]
-    if theirs is None and key.has_row_names and (sheet.has_row_names or sheet.is_file):
+    if theirs is None and key.has_row_names and sheet.has_header:
         index = key.table.index
         aligned = sheet.has_row_names and index.equals(sheet.table.index)
         if not aligned or (ours is not None and index.name is not None):
@@ -121,13 +212,13 @@ def truth_by_row(
         if set(ours) != set(range(len(truths))):
             raise ValueError(f"{key.name} needs an 'item' column to match those of {sheet.name}")
         theirs = pd.Series(range(len(truths)))
-    items = Register(_identity)
+    items = Encoder(_identity)
     known, wanted = items(theirs), items(ours)
     return _one_truth_each(key, known, truths, items)[wanted]
 
 
-def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: Register) -> Codes:
-    """The truth of each item, from rows that may repeat it or leave it out."""
+def _one_truth_each(sheet: Sheet, codes: Indices, truths: Indices, items: Encoder) -> Indices:
+    """Return the truth of each item, from rows that may repeat it or leave it out."""
     table = np.full(len(items.values) + 1, -1, dtype=np.intp)  # The last is for a gap's code.
     rows = np.flatnonzero((truths >= 0) & (codes >= 0))
     table[codes[rows[::-1]]] = truths[rows[::-1]]
@@ -139,8 +230,8 @@ def _one_truth_each(sheet: Sheet, codes: Codes, truths: Codes, items: Register) 
     return table
 
 
-def _two_labels(truths: Codes, votes: Codes, labels: Register) -> list[int]:
-    """The two commonest true labels. If the truth has only one, the votes supply the other."""
+def _two_labels(truths: Indices, votes: Indices, labels: Encoder) -> list[int]:
+    """Return the two commonest true labels. If the truth has one, the votes supply the other."""
     size = len(labels.values) + 1
     in_truth, in_votes = (np.bincount(codes + 1, minlength=size)[1:] for codes in (truths, votes))
     pair = np.lexsort((-in_votes, -in_truth))[:2].tolist()
@@ -149,37 +240,22 @@ def _two_labels(truths: Codes, votes: Codes, labels: Register) -> list[int]:
 
 
 def _holds_no_votes(cells: "pd.Series[Any]") -> bool:
-    """Notes and the items' names. A voter's scores, such as 0.83, must not be dropped so."""
+    """Say whether a column holds notes or the items' names.
+
+    A voter's scores, such as 0.83, are all different too, but they must not be dropped.
+    """
     fractions = cells.dtype.kind == "f" and (cells.dropna() % 1).any()
     distinct = cells.nunique() > max(2, 0.9 * cells.count())
-    return plays(cells.name, "note") or (distinct and not fractions)
+    return has_role(cells.name, "note") or (distinct and not fractions)
 
 
-def read_ballots(
-    votes: Any,
-    truth: Any,
-    item: Hashable | None,
-    voter: Hashable | None,
-    vote: Hashable | None,
-    ignore: Iterable[Hashable],
-) -> Ballots:
-    """Return the votes cast. The arguments are those of `from_votes`."""
-    sheet = votes if isinstance(votes, Sheet) else Sheet.of(votes, "votes")
-    sheet = sheet.without(
-        [sheet.named(c) for c in ([ignore] if isinstance(ignore, str) else ignore)]
-    )
-    labels, items, voters = Register(label_key), Register(_identity), Register(_identity)
+def read_ballots(sheet: Sheet, truth: Any, given: Iterable[Hashable] = (None,) * 3) -> Ballots:
+    """Return the votes cast. `given` names the item, voter and vote columns, where known."""
+    labels, items, voters = Encoder(label_key), Encoder(_identity), Encoder(_identity)
     key, truth_column = truth_table(sheet, truth)
-    truths = labels(key.table[truth_column])
-    inline = key is sheet
-    sheet = sheet.without(
-        [truth_column] if inline else [c for c in sheet.table if plays(c, "truth")]
-    )
-    item, voter, vote = (
-        sheet.find("item", item),
-        sheet.find("voter", voter),
-        sheet.find("vote", vote),
-    )
+    truths, inline = labels(key.table[truth_column]), key is sheet
+    sheet = sheet.without([truth_column] if inline else sheet.columns_for("truth"))
+    item, voter, vote = map(sheet.find, ("item", "voter", "vote"), given)
     is_long = vote is not None
     if is_long and (voter is None or item is None):
         raise ValueError(
@@ -196,9 +272,8 @@ def read_ballots(
     if is_long:
         columns, ignored = [vote], []
     else:
-        ignored = [c for c in sheet.table if c != item and _holds_no_votes(sheet.table[c])]
-        if not (sheet.is_file or sheet.has_row_names):
-            ignored = []  # An array holds nothing but votes.
+        suspects = sheet.table if sheet.has_header else ()  # An array holds nothing but votes.
+        ignored = [c for c in suspects if c != item and _holds_no_votes(sheet.table[c])]
         columns = list(sheet.table.columns.drop([*ignored, item], errors="ignore"))
     grid = np.array([labels(sheet.table[column]) for column in columns], dtype=np.intp).T
     if not (grid >= 0).any():

@@ -52,20 +52,20 @@ class Beta:
         return cls(items @ (wrong / cast) / items.sum(axis=1), correlation.clip(0, 1))
 
     def shapes(self) -> tuple[Floats, Floats]:
-        """The two parameters as columns, kept off the limits where the distribution degenerates."""
+        """Return the two parameters as columns, kept away from degenerate limits."""
         total = 1 / self.correlation.clip(1e-6, 1 - 1e-9)[:, None] - 1
         mean = self.crossover.clip(1e-12, 1 - 1e-12)[:, None]
         return mean * total, (1 - mean) * total
 
     def errors(self, sizes: Floats) -> Floats:
-        """The majority's error for each fit (row) and size (column)."""
+        """Return the majority's error for each fit (row) and size (column)."""
         voter = BSC(self.crossover[:, None])
         return np.asarray(
             majority(voter, count=sizes, correlation=self.correlation[:, None]).crossover
         )
 
     def floors(self) -> Floats:
-        """The limit of `errors` as the size grows."""
+        """Return the limit of `errors` as the size grows."""
         return np.asarray(error_floor(self.crossover, self.correlation))
 
 
@@ -92,11 +92,11 @@ class FreeForm:
         return cls(shares)
 
     def errors(self, sizes: Floats) -> Floats:
-        """The majority's error for each fit (row) and size (column)."""
+        """Return the majority's error for each fit (row) and size (column)."""
         return np.asarray(self.shares @ majority(BSC(_CHANCES[:, None]), count=sizes).crossover)
 
     def floors(self) -> Floats:
-        """The share of items that most voters get wrong."""
+        """Return the share of items that most voters get wrong."""
         return np.asarray(self.shares @ (_CHANCES > 0.5))
 
 
@@ -106,7 +106,7 @@ def _log_likelihoods(tallies: Tallies) -> Floats:
 
 
 def best_fit(tallies: Tallies, items: Floats) -> Beta | FreeForm:
-    """The beta distribution, unless the votes reject it in favour of a free form."""
+    """Return the beta distribution, unless the votes reject it in favour of a free form."""
     beta, free = Beta.fit(tallies, items[None]), FreeForm.fit(tallies, items[None])
     a, b = beta.shapes()
     under_beta = betaln(a + tallies.wrong, b + tallies.cast - tallies.wrong) - betaln(a, b)

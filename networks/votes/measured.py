@@ -6,14 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from channels.numerics.checks import Floats, positive
+from channels.numerics.checks import Array, Floats, Mask, positive
 from networks.builders import measured_graph
 from networks.copies import copy_groups
 from networks.errors import listing, suggestion
 from networks.measurement.table import Table, stratified_folds
 from networks.model.building import Graph
-from networks.votes.ballots import Register, label_key, read_ballots, truth_by_row, truth_table
-from networks.votes.columns import Sheet, plays
+from networks.votes.ballots import (
+    Encoder,
+    Sheet,
+    as_list,
+    has_role,
+    label_key,
+    read_ballots,
+    truth_by_row,
+    truth_table,
+)
 
 
 def measured(
@@ -74,9 +82,8 @@ def measured(
     >>> reduce(measured(np.c_[truth ^ wrong, truth ^ wrong, truth], truth)).answer
     '0.1 (estimate, 99% interval: 0.077 to 0.127)'
     """
-    sheet = Sheet.of(table, "table")
-    sheet = sheet.without([sheet.named(c) for c in _as_list(ignore)])
-    is_long = all(any(plays(c, part) for c in sheet.table) for part in ("item", "voter", "vote"))
+    sheet = Sheet.of(table, "table").without(ignore)
+    is_long = all(map(sheet.columns_for, ("item", "voter", "vote")))
     read = _from_long if is_long else _from_wide
     names, values, scored, bits, labels, notes = read(sheet, truth)
     if len(labels) != 2 or bits.min() == bits.max():
@@ -95,21 +102,19 @@ def measured(
     weights, folds = 1 / np.bincount(groups)[groups], stratified_folds(bits, groups)
     rows = Table(tuple(names), values, scored, costs, bits, labels, weights, folds)
     graph = measured_graph(
-        rows, names if use is None else _as_list(use), rule, prior, wire_crossover
+        rows, names if use is None else as_list(use), rule, prior, wire_crossover
     )
     graph.graph.update({"assumptions": notes} if notes else {})
     return graph
 
 
-def _as_list(columns: Iterable[Hashable]) -> list[Hashable]:
-    return [columns] if isinstance(columns, str) else list(columns)
+# The deciders' names, their cells, which hold scores, each row's bit, the labels, and assumptions.
 
-
-_Read = tuple[list[Hashable], Floats, Any, Any, tuple[Hashable, ...], list[str]]
+_Read = tuple[list[Hashable], Floats, Mask, Array, tuple[Hashable, ...], list[str]]
 
 
 def _from_long(sheet: Sheet, truth: Any) -> _Read:
-    ballots = read_ballots(sheet, truth, None, None, None, ())
+    ballots = read_ballots(sheet, truth)
     items, first, rows = np.unique(ballots.item, return_index=True, return_inverse=True)
     values = np.full((len(items), len(ballots.voters)), np.nan)
     values[rows, ballots.voter] = 2.0 * ballots.vote - 1
@@ -118,25 +123,19 @@ def _from_long(sheet: Sheet, truth: Any) -> _Read:
 
 
 def _from_wide(sheet: Sheet, truth: Any) -> _Read:
-    register = Register(label_key)
+    encoder = Encoder(label_key)
     key, truth_column = truth_table(sheet, truth)
-    codes, inline = register(key.table[truth_column]), key is sheet
-    sheet = sheet.without(
-        [c for c in sheet.table if plays(c, "truth") or (inline and c == truth_column)]
-    )
+    codes, inline = encoder(key.table[truth_column]), key is sheet
+    sheet = sheet.without(sheet.columns_for("truth") + [truth_column] * inline)
     item = sheet.find("item")
     codes = codes if inline else truth_by_row(sheet, key, codes, item, is_long=False)
-    if len(register.values) != 2:
-        raise ValueError(
-            f"the truth must have two labels, got {listing(register.values) or 'none'}"
-        )
-    order = np.argsort(register.values if _are_numbers(register.values) else list(register.numbers))
-    labels, known = tuple(register.values[code] for code in order), codes >= 0
+    if len(found := encoder.values) != 2:
+        raise ValueError(f"the truth must have two labels, got {listing(found) or 'none'}")
+    order = np.argsort(list(encoder.numbers) if any(isinstance(v, str) for v in found) else found)
+    labels, known = tuple(found[code] for code in order), codes >= 0
 
-    named = sheet.is_file or sheet.has_row_names
-    left_out = [
-        c for c, cells in sheet.table.items() if c == item or (named and _names_rows(cells))
-    ]
+    named = sheet.has_header
+    left_out = [c for c in sheet.table if c == item or (named and _names_rows(sheet.table[c]))]
     names: list[Hashable] = [c for c in sheet.table if c not in left_out]
     if not names:
         raise ValueError(f"{sheet.name} has no column of decisions")
@@ -149,16 +148,12 @@ def _from_wide(sheet: Sheet, truth: Any) -> _Read:
     return names, values, scored, np.argsort(order)[codes[known]], labels, notes
 
 
-def _are_numbers(labels: Iterable[Hashable]) -> bool:
-    return not any(isinstance(label, str) for label in labels)
-
-
 def _names_rows(cells: "pd.Series[Any]") -> bool:
     """Say whether a column holds notes, serial numbers, or a different name for every row."""
     if cells.dtype.kind in "iu":
         return len(cells) > 2 and cells.is_monotonic_increasing and cells.is_unique
     text = cells.dtype.kind not in "bf" and pd.to_numeric(cells, errors="coerce").isna().all()
-    return plays(cells.name, "note") or bool(text and cells.nunique() > max(4, 0.9 * len(cells)))
+    return has_role(cells.name, "note") or bool(text and cells.nunique() > max(4, 0.9 * len(cells)))
 
 
 def read_column(
@@ -175,9 +170,9 @@ def read_column(
         zero, one = pd.to_numeric(pd.Series(keys), errors="coerce")
         bits, gaps = 1.0 * (numbers == one) - (numbers == zero), np.isnan(numbers)
     else:
-        register = Register(label_key)
-        register(pd.Series(labels, dtype=object))
-        codes = register(cells)
+        encoder = Encoder(label_key)
+        encoder(pd.Series(labels, dtype=object))
+        codes = encoder(cells)
         bits, gaps = 1.0 * (codes == 1) - (codes == 0), codes < 0
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     foreign = (bits == 0) & ~gaps

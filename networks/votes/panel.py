@@ -16,7 +16,7 @@ from channels.binary import BSC, BinaryChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats, Real, probabilities, whole
 from channels.numerics.logarithms import scalar_or_array
-from networks.votes.ballots import Ballots, read_ballots
+from networks.votes.ballots import Ballots, Sheet, read_ballots
 from networks.votes.difficulty import Beta, FreeForm, Tallies, best_fit
 
 MAX_SIZE = 1_000_001
@@ -39,7 +39,7 @@ class Voter(NamedTuple):
         return None if math.isnan(self.p01 + self.p10) else BinaryChannel(self.p01, self.p10)
 
 
-class Forecast(NamedTuple):
+class PanelError(NamedTuple):
     """A panel's error, its 99% interval, the error on the votes cast, and under independence."""
 
     size: int
@@ -111,12 +111,12 @@ class Panel:
         return low.item(), high.item()
 
     def majority_error(self, size: ArrayLike) -> Real:
-        """The error of a majority of `size` voters, who may outnumber the votes on an item."""
+        """Return the error of a majority of `size` voters, who may outnumber the votes cast."""
         sizes = _sizes(size)
         return scalar_or_array(self._fit.errors(sizes.ravel()).reshape(sizes.shape))
 
     def interval(self, size: ArrayLike) -> tuple[Real, Real]:
-        """The 99% interval of `majority_error`, from a bootstrap over the items."""
+        """Return the 99% interval of `majority_error`, from a bootstrap over the items."""
         sizes = _sizes(size)
         flat = sizes.ravel()
         low, high = self._interval(self._fit.errors(flat)[0], self._refits.errors(flat))
@@ -126,16 +126,15 @@ class Panel:
         low, high = np.quantile(resampled, [TAIL, 1 - TAIL], axis=0)
         # So many items could defeat every voter, and yet none of them be in the sample.
         unseen = -math.expm1(math.log(TAIL) / self.items)
-        return np.minimum(low, np.minimum(estimate, 1 - unseen)), np.maximum(
-            high, np.maximum(estimate, unseen)
-        )
+        low = np.minimum(low, np.minimum(estimate, 1 - unseen))
+        return low, np.maximum(high, np.maximum(estimate, unseen))
 
     def independent_error(self, size: ArrayLike) -> Real:
-        """What `majority_error` would be if the voters erred independently."""
+        """Return what `majority_error` would be if the voters erred independently."""
         return majority(BSC(self.crossover), count=_sizes(size)).crossover
 
     def observed_error(self, size: ArrayLike) -> Real:
-        """The error over all ways to pick `size` of an item's votes, with no model.
+        """Return the error over all ways to pick `size` of an item's votes, with no model.
 
         It averages the items that have so many votes, and is NaN unless most items do.
         """
@@ -151,8 +150,8 @@ class Panel:
         lost = np.exp(ways - _log_choose(cast, size)) @ np.where(2 * drawn == size, 0.5, 1)
         return float(np.average(lost, weights=self._counts[enough]))
 
-    def curve(self, sizes: ArrayLike | None = None) -> list[Forecast]:
-        """A record for each size: by default, odd ones up to 101 and the most that were cast."""
+    def curve(self, sizes: ArrayLike | None = None) -> list[PanelError]:
+        """Return a record for each size: by default, odd ones to 101 and the usual number cast."""
         if sizes is None:
             sizes = sorted({1, 3, 5, 7, 9, 11, 15, 21, 31, 51, 101, self._usual_size})
         at = _sizes(sizes).ravel()
@@ -163,33 +162,33 @@ class Panel:
             self.independent_error(at),
         )
         rows = zip(at.tolist(), np.array(columns).T.tolist(), strict=True)
-        return [Forecast(int(size), *row) for size, row in rows]
+        return [PanelError(int(size), *row) for size, row in rows]
 
     @property
     def _usual_size(self) -> int:
         return (self.votes_per_item - 1) | 1  # An even panel errs as often as the odd one below.
 
     def smallest_panel(self, target: float) -> int | None:
-        """The fewest voters whose `majority_error` is at most `target`; None if none suffice."""
+        """Return the fewest voters whose `majority_error` is at most `target`, or else None."""
         goal = float(probabilities(target, "target"))
+        if goal == 0 < self.crossover:  # An error of 0 would only be one that has underflowed.
+            return None
+
+        def suffices(size: int) -> bool:
+            return bool(self.majority_error(size) <= goal)
+
         # The error may dip below its floor on the way there, so the floor does not settle it.
         start = 1
         for sizes in (np.arange(1, 202, 2), np.geomspace(203, MAX_SIZE, 40).astype(int) | 1):
-            errors = self.majority_error(sizes)
-            reached = np.less_equal(errors, goal) & (
-                (errors > 0) | (goal > 0 or self.crossover == 0)
-            )
-            if reached.any():
-                first = int(reached.argmax())
-                odd = range(int(sizes[first - 1]) + 2 if first else start, sizes[first] + 1, 2)
-                return odd[
-                    bisect_left(odd[:-1], True, key=lambda n: float(self.majority_error(n)) <= goal)
-                ]
-            start = int(sizes[-1]) + 2
+            errors = self._fit.errors(sizes.astype(float))[0]
+            for size, error in zip(sizes.tolist(), errors, strict=True):
+                if error <= goal:
+                    return start + 2 * bisect_left(range(start, size, 2), True, key=suffices)
+                start = size + 2
         return None
 
     def graph(self, size: int | None = None) -> "nx.DiGraph[str]":
-        """A network of the truth, `size` correlated voters and their majority.
+        """Return a network of the truth, `size` correlated voters and their majority.
 
         Its voters follow the beta distribution, whichever `model` the forecasts use.
         The default size is the largest odd one within `votes_per_item`.
@@ -229,7 +228,15 @@ def from_votes(
     ignore: Iterable[Hashable] = (),
     rng: int | np.random.Generator | None = 0,
 ) -> Panel:
-    """Measure a pool of voters on items whose truth is known.
+    """Measure a pool of voters on items whose truth is known, to forecast a panel of any size.
+
+    Each item has its own chance q that a voter gets it wrong, which is why errors are correlated.
+    The distribution of q is fitted to the votes: a beta distribution, unless the votes reject it. A
+    majority of n voters then errs with probability
+
+        E[P(Binomial(n, q) > n / 2)],
+
+    with a tie counted as half. As n grows, this tends to the share of items with q > 1/2.
 
     Parameters
     ----------
@@ -247,13 +254,25 @@ def from_votes(
     rng
         The seed or generator of the bootstrap.
 
+    Returns
+    -------
+    Panel
+        The voters' error rate and correlation, with `majority_error` and its interval for any size.
+
+    Raises
+    ------
+    ValueError
+        If a vote has no truth, there is a third label, a voter votes twice on an item, or no item
+        has two votes. The message names the row.
+
     Examples
     --------
     >>> panel = from_votes([[1, 1, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]], [1, 0, 1, 0])
     >>> print(f"{panel.majority_error(3):.3f} {panel.independent_error(3):.3f}")
     0.327 0.259
     """
-    ballots = read_ballots(votes, truth, item_column, voter_column, vote_column, ignore)
+    sheet = Sheet.of(votes, "votes").without(ignore)
+    ballots = read_ballots(sheet, truth, (item_column, voter_column, vote_column))
     cast = np.bincount(ballots.item)
     wrong = np.bincount(ballots.item[ballots.vote != ballots.truth], minlength=len(cast))
     wrong, cast = wrong[cast > 0], cast[cast > 0]

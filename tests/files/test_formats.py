@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from networks import NetworkError, layered, read, write
-from networks.files import text as text_module
+from networks.files import disk
 from tests.files.samples import SUFFIXES, contents
 
 SAVED = Path(__file__).parent / "saved"
@@ -45,7 +45,7 @@ def test_an_empty_file_is_refused(load, suffix):
 
 
 def test_a_large_file_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_module, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(disk, "MAX_BYTES", 2**20)
     path = tmp_path / "net.json"
     path.touch()
     os.truncate(path, 2**20 + 1)

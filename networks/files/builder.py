@@ -1,7 +1,7 @@
 """A network as a file states it, gathered and checked on its way to becoming a graph."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,25 +15,39 @@ MAX_VALUES = 5 * 10**7  # A short file can ask for many, through defaults or tru
 MAX_DEPTH = 100
 
 Attributes: TypeAlias = dict[Any, Any]
-Place: TypeAlias = int | str  # A line, or words such as "nodes[3]".
+# A place is a line, words such as "nodes[3]", or the ends of the graph, node or edge being saved.
+Place: TypeAlias = int | str | tuple[Hashable, ...]
 
 
-class Fault(NetworkError):
-    """Something wrong at one place in a file, whose name the caller adds."""
+class ParseError(NetworkError):
+    """An error at one place in a file. The caller adds the file's name.
+
+    A problem that is itself a `ParseError` keeps its own place, which is the more precise.
+    """
 
     def __init__(self, place: Place, problem: object) -> None:
-        super().__init__(f"{'line ' * isinstance(place, int)}{place}: {problem}")
+        if isinstance(place, tuple):
+            ends = " -> ".join(f"{end!r:.60}" for end in place)
+            place = ("graph", "node ", "edge ")[len(place)] + ends
+        placed = f"{'line ' * isinstance(place, int)}{place}: {problem}"
+        super().__init__(str(problem) if isinstance(problem, ParseError) else placed)
 
 
-@contextmanager
-def at(place: Place) -> Iterator[None]:
-    """Add `place` to an error that has none yet."""
-    try:
-        yield
-    except Fault:
-        raise
-    except NetworkError as error:
-        raise Fault(place, error) from None
+@dataclass(slots=True)
+class at:
+    """A context that adds `place` to an error that has none yet.
+
+    It is entered once for every node and edge, and a class is quicker there than a generator.
+    """
+
+    place: Place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, NetworkError):
+            raise ParseError(self.place, error) from None
 
 
 def check_limit(count: int, limit: int, things: str) -> None:
@@ -52,8 +66,8 @@ class Edge(NamedTuple):
     place: Place
 
 
-class Draft:
-    """Nodes and edges in any order, under the identifiers that the file uses for them."""
+class GraphBuilder:
+    """A collector of nodes and edges in any order, under the identifiers that the file uses."""
 
     def __init__(self) -> None:
         self.attributes: Attributes = {}
@@ -85,7 +99,7 @@ class Draft:
         if node not in self.nodes:
             known = (name for name in islice(self.nodes, 10_000) if len(str(name)) < 100)
             hint = suggestion(f"{node!s:.100}", known)
-            raise Fault(place, f"{role} {node!r:.60}, which is not declared{hint}")
+            raise ParseError(place, f"{role} {node!r:.60}, which is not declared{hint}")
 
     def graph(self) -> Graph:
         """Return the graph: a multigraph if the file says so or repeats an edge."""
@@ -95,7 +109,10 @@ class Draft:
                 self.require(sender, place, f"node {reader!r:.60} reads")
                 self.require(reader, place, f"node {sender!r:.60} feeds")
         if names:
-            nodes = _renamed(nodes, names)
+            renamed = GraphBuilder()  # It refuses two nodes that have one name.
+            for node, data in nodes.items():
+                renamed.add_node(names.get(node, node), data)
+            nodes = renamed.nodes
             edges = [Edge(names.get(u, u), names.get(v, v), *rest) for u, v, *rest in edges]  # type: ignore[arg-type]
         multiple = self.multigraph or len({edge[:2] for edge in edges}) < len(edges)
         graph: Any = nx.MultiDiGraph() if multiple else nx.DiGraph()
@@ -109,19 +126,10 @@ class Draft:
         for sender, reader, key, data, place in sorted(edges, key=lambda edge: edge.key is None):
             if key is not None and graph.has_edge(sender, reader, key):
                 edge = f"edge {sender!r:.60} -> {reader!r:.60}"
-                raise Fault(place, f"{edge} with key {key!r:.60} is declared twice")
+                raise ParseError(place, f"{edge} with key {key!r:.60} is declared twice")
             key = graph.add_edge(sender, reader, key)
             graph.get_edge_data(sender, reader, key).update(data)
         return graph  # type: ignore[no-any-return]
-
-
-def _renamed(
-    nodes: Mapping[Hashable, Attributes], names: Mapping[Hashable, Hashable]
-) -> dict[Hashable, Attributes]:
-    renamed = Draft()
-    for node, data in nodes.items():
-        renamed.add_node(names.get(node, node), data)
-    return renamed.nodes
 
 
 def edges_of(graph: Any) -> Iterator[tuple[Hashable, Hashable, Hashable, Attributes]]:
@@ -130,18 +138,3 @@ def edges_of(graph: Any) -> Iterator[tuple[Hashable, Hashable, Hashable, Attribu
         yield from graph.edges(keys=True, data=True)
     else:
         yield from ((sender, reader, None, data) for sender, reader, data in graph.edges(data=True))
-
-
-class saving:
-    """Add the node, the edge or the graph that is being saved to an error."""
-
-    def __init__(self, *ends: Hashable) -> None:
-        self.ends = ends
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, NetworkError):
-            ends = " -> ".join(f"{end!r:.60}" for end in self.ends)
-            raise Fault(("graph", "node ", "edge ")[len(self.ends)] + ends, error) from None
