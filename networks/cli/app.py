@@ -2,29 +2,18 @@
 
 import re
 from importlib import import_module
-from inspect import signature
 from itertools import combinations
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from networks.cli import network
-from networks.cli.options import declared, flag
+from networks.cli.options import call, declared, flag, parameters, source
 
-# Each subcommand, and those of its parameters that name a file to read.
-COMMANDS = {
-    **dict.fromkeys(
-        ("reduce", "simulate", "grow", "prune", "design", "sensitivity", "draw"),
-        ("file", "truth"),
-    ),
-    "votes": ("file", "truth"),
-    "fit": ("file", "test"),
-    "predict": ("file", "model"),
-}
+COMMANDS = "reduce simulate grow prune design sensitivity draw votes fit predict"
 
 
-def _check_paths(options: dict[str, Any], inputs: tuple[str, ...]) -> None:
+def _check_paths(options: dict[str, Any], inputs: set[str]) -> None:
     """Refuse, before any work, to write over an input or to write two things to one file."""
     paths = {
         name: Path(value)
@@ -34,7 +23,7 @@ def _check_paths(options: dict[str, Any], inputs: tuple[str, ...]) -> None:
     for (first, a), (second, b) in combinations(paths.items(), 2):
         same = a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
         in_place = {first, second} == {"file", "save"} and "layers" in options
-        if same and not in_place and not {first, second} <= {*inputs}:
+        if same and not in_place and not {first, second} <= inputs:
             written, other = (first, second) if second in inputs else (second, first)
             role = "an input" if other in inputs else f"what --{other} writes"
             raise ValueError(f"--{written} {b} would replace {role}")
@@ -50,38 +39,27 @@ def _reworded(message: str, options: dict[str, Any]) -> str:
     return re.sub(quote_or_word, lambda found: words.get(found[0], found[0]), message)
 
 
-def _subcommand(name: str, inputs: tuple[str, ...]) -> click.Command:
+def _subcommand(name: str) -> click.Command:
     command = import_module(f"networks.cli.{name}").command
+    own, summary = list(parameters(command)), command.__doc__
+    # These name a file to read, and every other path names one to write.
+    inputs = {each.name for each in own if source(each).positional} | {"truth", "test"}
 
     def run(**options: Any) -> None:
         _check_paths(options, inputs)
         try:
-            given = {key: value for key, value in options.items() if key not in loading}
-            if loading:
-                given["graph"] = network.load(**{key: options[key] for key in loading})
-            command(**given)
+            call(command, options)
         except ValueError as error:
             raise ValueError(_reworded(str(error), options)) from error
 
-    # A parameter called `graph` stands for all the options that describe a network.
-    own = dict(signature(command, eval_str=True, locals={"Graph": object}).parameters)
-    described = signature(network.load, eval_str=True, locals={"Graph": object}).parameters
-    loading = described if own.pop("graph", None) else {}
-    parameters = {**loading, **own}
-    options = {key.upper(): get_args(each.annotation)[1] for key, each in parameters.items()}
-    arguments = [f"{key}: {option.help}" for key, option in options.items() if option.positional]
-    return click.Command(
-        name,
-        callback=run,
-        params=[*map(declared, parameters.values())],
-        help="\n\n".join([command.__doc__, *arguments]),
-        short_help=command.__doc__,
-    )
+    arguments = [f"{p.name.upper()}: {source(p).help}" for p in own if source(p).positional]
+    params, text = [*map(declared, own)], "\n\n".join([summary, *arguments])
+    return click.Command(name, callback=run, params=params, help=text, short_help=summary)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -92,7 +70,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[_subcommand(*each) for each in COMMANDS.items()],
+    commands=[*map(_subcommand, COMMANDS.split())],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="channel-calculus", message="%(prog)s %(version)s")

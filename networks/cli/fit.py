@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import networks
 from networks.cli import destinations as files
+from networks.cli.network import Ignore
 from networks.cli.options import Option
-from networks.cli.output import Json, print_json, progress_bar
+from networks.cli.output import Json, progress_bar, show
 
 if TYPE_CHECKING:
     from networks.learning.samples import Labelled
@@ -17,7 +18,7 @@ SHOWN_CLASSES = 10
 def command(
     file: Annotated[Path, Option("Labelled rows: a CSV table, or .npz arrays.", positional=True)],
     label: Annotated[str, Option("The column or array of classes.", "COLUMN")],
-    ignore: Annotated[tuple[str, ...], Option("A column to leave out. Repeatable.", "COLUMN")] = (),
+    ignore: Ignore = (),
     test: Annotated[Path | None, Option("Held-out rows, whose error is shown too.", "FILE")] = None,
     prior: Annotated[tuple[str, ...], Option("Each class's probability in use.", "CLASS=P")] = (),
     cost: Annotated[
@@ -85,10 +86,7 @@ def command(
             report = learning.neuron_report(network, *rows, noise=noise or 0, rng=seed)
             fields["report"] = report.as_dict()
             lines.append(f"\nOn the {'held-out' if test else 'training'} rows:\n{report}")
-        if as_json:
-            print_json(fields)
-        else:
-            print("\n".join(lines))
+        show(as_json, fields, *lines)
 
 
 def _summary(data: "Labelled") -> str:

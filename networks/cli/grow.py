@@ -1,73 +1,62 @@
-"""`chancalc grow`."""
+"""`chancalc grow`, and the options that it shares with `chancalc prune`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, NamedTuple
 
 import networks
 from networks.cli import destinations as files
 from networks.cli import network
 from networks.cli.options import Option
-from networks.cli.output import Json, print_json, progress_bar
-
-if TYPE_CHECKING:
-    from networks.growth.history import History
-    from networks.model.building import Graph
-
-Csv = Annotated[Path | None, files.csv_option("the steps")]
-Plot = Annotated[Path | None, files.plot_option("error against cost")]
+from networks.cli.output import Json, progress_bar, show
 
 
-def command(
-    graph: "Graph",
-    budget: Annotated[float | None, Option("The cost that may be added.")] = None,
-    target: Annotated[float | None, Option("Stop at this crossover.")] = None,
-    fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None,
-    voter_crossover: Annotated[float, Option("The noise of a new voter.")] = 0.0,
-    voter_cost: Annotated[float, Option("The price of a new voter.")] = 1.0,
-    node: network.Nodes = (),
+class _Goal(NamedTuple):
+    budget: Annotated[float | None, Option("The cost that may be added.")] = None
+    target: Annotated[float | None, Option("Stop at this crossover.")] = None
+    fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None
+    voter_crossover: Annotated[float, Option("The noise of a new voter.")] = 0.0
+    voter_cost: Annotated[float, Option("The price of a new voter.")] = 1.0
+
+
+def _scope(
+    graph: network.Network,
+    node: Annotated[tuple[str, ...], Option("Change only this node; may be repeated.")] = (),
     output: network.Output = None,
     operations: network.Operations = 1e9,
     memory: network.Memory = 2e9,
-    save: files.Save = None,
-    diagram: files.Diagram = None,
-    plot: Plot = None,
-    csv: Csv = None,
-    as_json: Json = False,
-) -> None:
+) -> dict[str, Any]:
+    """Return the keywords that say what may change, and with how much work."""
+    nodes = [network.node_named(graph, name) for name in node] or None
+    read = None if output is None else network.node_named(graph, output)
+    work = networks.Budget(operations, memory)
+    return {"graph": graph, "output": read, "nodes": nodes, "work": work}
+
+
+Scope = Annotated[dict[str, Any], _scope]
+
+
+class HistoryReport(NamedTuple):
+    """Where the result of growth or pruning goes."""
+
+    save: files.Save = None
+    diagram: files.Diagram = None
+    plot: Annotated[Path | None, files.plot_option("error against cost")] = None
+    csv: Annotated[Path | None, files.csv_option("the steps")] = None
+    as_json: Json = False
+
+    def give(self, history: "networks.Growth | networks.Pruning") -> None:
+        """Print what was done, and write the files that were asked for."""
+        with files.writing(
+            files.network_to(self.save, lambda: history.graph),
+            files.diagram_to(self.diagram, history),
+            files.plot_to(self.plot, lambda: networks.plots.plot_growth(history)),
+            files.csv_to(self.csv, history.records if self.csv else ()),
+        ):
+            show(self.as_json, history, history)
+
+
+def command(goal: _Goal, scope: Scope, report: HistoryReport) -> None:
     """Add neurons where the capacity gains most."""
     with progress_bar("Growing") as progress:
-        growth = networks.grow(
-            graph,
-            budget=budget,
-            target=target,
-            output=None if output is None else network.node_named(graph, output),
-            nodes=[network.node_named(graph, name) for name in node] if node else None,
-            fan_in=fan_in,
-            voter_crossover=voter_crossover,
-            voter_cost=voter_cost,
-            work=networks.Budget(operations, memory),
-            progress=progress,
-        )
-    report(growth, save, diagram, plot, csv, as_json=as_json)
-
-
-def report(
-    history: "History",
-    save: Path | None,
-    diagram: Path | None,
-    plot: Path | None,
-    csv: Path | None,
-    *,
-    as_json: bool,
-) -> None:
-    """Print what growth or pruning did, and write the files that were asked for."""
-    with files.writing(
-        files.network_to(save, lambda: history.graph),
-        files.diagram_to(diagram, history),
-        files.plot_to(plot, lambda: networks.plots.plot_growth(history)),
-        files.csv_to(csv, history.records if csv else ()),
-    ):
-        if as_json:
-            print_json(history.as_dict())
-        else:
-            print(history)
+        growth = networks.grow(**scope, **goal._asdict(), progress=progress)
+    report.give(growth)

@@ -1,7 +1,5 @@
 """The options by which every subcommand takes a network."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Hashable
@@ -30,8 +28,11 @@ Crossover = Annotated[
 WireCrossover = Annotated[
     str | None, Option("The crossover of wires into the layers, or from columns.")
 ]
+Truth = Annotated[
+    str | None, Option("A table's true labels; by default the column 'truth'.", "FILE|COLUMN")
+]
+Ignore = Annotated[tuple[str, ...], Option("A table's column to leave out; repeatable.", "COLUMN")]
 Output = Annotated[str | None, Option("The node to read, if not the last.")]
-Nodes = Annotated[tuple[str, ...], Option("Change only this node; may be repeated.")]
 Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")]
 Memory = Annotated[float, Option("The memory allowed, in bytes.")]
 Seed = Annotated[int, Option("The seed for sampling.", least=0)]
@@ -61,25 +62,22 @@ def load(
     layers: Layers = None,
     crossover: Crossover = None,
     wire_crossover: WireCrossover = None,
-    truth: Annotated[
-        str | None, Option("Table: the true labels; by default the column 'truth'.", "FILE|COLUMN")
-    ] = None,
+    truth: Truth = None,
     use: Annotated[
         tuple[str, ...], Option("Table: a column to start with; repeatable.", "COLUMN")
     ] = (),
-    ignore: Annotated[
-        tuple[str, ...], Option("Table: a column to leave out; repeatable.", "COLUMN")
-    ] = (),
+    ignore: Ignore = (),
     rule: Annotated[str | None, Option("Table: the vote, if not majority.")] = None,
     eigen: Annotated[bool, Option("Table: the rows are samples for eigenvector neurons.")] = False,
-) -> Graph:
+) -> "Graph":
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
     if file is not None and (truth is not None or file.suffix.lower() in _TABLES):
         if layers is not None or noise is not None:
             raise ValueError("a table's columns have their own errors; give only --wire-crossover")
         if not eigen:
-            return _measured(file, truth, use, ignore, rule or "majority", wires)
+            pool = networks.measured(file, truth, use=[], ignore=ignore)
+            return _in_use(pool, use, rule or "majority", wires)
         if use or rule or wires is not None:
             raise ValueError("--eigen chooses its own neurons and vote, with no noisy wires")
         from networks.learning.datasets import blaming, read_samples
@@ -105,33 +103,37 @@ def load(
     return networks.layered(widths, noise, wire_crossover=wires)
 
 
-def _measured(
-    file: Path,
-    truth: str | None,
-    use: tuple[str, ...],
-    ignore: tuple[str, ...],
-    rule: str,
-    wire_crossover: float | None,
-) -> Graph:
-    """Read a table. Without --use, `grow` starts from no column, and the others from all."""
+def _in_use(pool: "Graph", use: tuple[str, ...], rule: str, wires: float | None) -> "Graph":
+    """Put columns to use. Without --use, `grow` starts from none, and the others from all."""
     from networks.builders import measured_graph
 
-    table = networks.measured(file, truth, use=[], ignore=ignore).graph
-    columns = {str(name): name for name in table["table"].columns}
+    table = pool.graph["table"]
+    columns = {str(name): name for name in table.columns}
     growing = click.get_current_context().info_name == "grow"
     chosen = [columns.get(name, name) for name in use or (() if growing else columns)]
-    graph = measured_graph(table["table"], chosen, rule, wire_crossover=wire_crossover)
-    graph.graph.update(table)
+    graph = measured_graph(table, chosen, rule, wire_crossover=wires)
+    graph.graph.update(pool.graph)
     return graph
 
 
-def node_named(graph: Graph, text: str) -> Hashable:
+def node_named(graph: "Graph", text: str) -> Hashable:
     """Return the node that prints as `text`: the command line cannot tell 7 from "7"."""
     return text if text in graph else next((node for node in graph if str(node) == text), text)
 
 
-def read_at(graph: Graph, output: str | None) -> Graph:
+Network = Annotated["Graph", load]
+
+
+def _at_output(graph: Network, output: Output = None) -> "Graph":
     """Make the node named by --output, if any, the graph's only output."""
     if output is not None:
         graph.graph["outputs"] = [node_named(graph, output)]
     return graph
+
+
+def _budget(operations: Operations = 1e10, memory: Memory = 2e9) -> "networks.Budget":
+    return networks.Budget(operations, memory)
+
+
+AtOutput = Annotated["Graph", _at_output]
+Work = Annotated["networks.Budget", _budget]

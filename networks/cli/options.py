@@ -1,7 +1,12 @@
-"""A subcommand's signature as its options: each parameter is `Annotated[type, Option(...)]`."""
+"""A subcommand's signature as its options.
 
-from collections.abc import Callable
-from inspect import Parameter
+A parameter is `Annotated[type, Option(...)]` for one option. It can also stand for a group of
+options, which several subcommands share: it is then a `NamedTuple` of options, or
+`Annotated[type, function]`, where the function takes the options and makes the value.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from inspect import Parameter, signature
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -21,6 +26,26 @@ class Option(NamedTuple):
 
 class _AtLeast(click.IntRange):
     name = "integer"
+
+
+def parameters(function: Callable[..., object]) -> Iterator[Parameter]:
+    """Yield a parameter for each option of a function, with those of its groups in their place."""
+    for each in signature(function).parameters.values():
+        yield from [each] if isinstance(source(each), Option) else parameters(source(each))
+
+
+def call(function: Callable[..., object], given: Mapping[str, object]) -> object:
+    """Call a function with its share of the given options, making each group first."""
+    arguments = {
+        name: given[name] if isinstance(source(each), Option) else call(source(each), given)
+        for name, each in signature(function).parameters.items()
+    }
+    return function(**arguments)
+
+
+def source(parameter: Parameter) -> Any:
+    """Return a parameter's `Option`, or the class or function that makes its group."""
+    return (get_args(parameter.annotation) or [parameter.annotation])[-1]
 
 
 def declared(parameter: Parameter) -> click.Parameter:

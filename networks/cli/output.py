@@ -5,7 +5,6 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
 from typing import Annotated
 
 from networks.cli.options import Option
@@ -13,7 +12,15 @@ from networks.cli.options import Option
 Json = Annotated[bool, Option("Print one JSON object instead of text.", names=("--json",))]
 
 
-def print_json(record: Mapping[str, object]) -> None:
+def show(as_json: bool, record: object, *lines: object) -> None:
+    """Print a result or a dict as JSON, or else the lines."""
+    if as_json:
+        print_json(record)
+    else:
+        print(*lines, sep="\n")
+
+
+def print_json(record: object) -> None:
     """Print strict JSON, which has no infinity or NaN: those become null."""
     print(json.dumps(_strict(record), allow_nan=False, default=str))
 
@@ -21,8 +28,8 @@ def print_json(record: Mapping[str, object]) -> None:
 def _strict(value: object) -> object:
     if hasattr(value, "tolist"):  # A NumPy array or number.
         value = value.tolist()
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if hasattr(value, "as_dict"):  # A result.
+        value = value.as_dict()
     if isinstance(value, Mapping):
         return {str(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,7 +1,7 @@
 """`chancalc sensitivity`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import networks
 from networks.cli import destinations as files
@@ -9,31 +9,26 @@ from networks.cli import network
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table, progress_bar
 
-if TYPE_CHECKING:
-    from networks.model.building import Graph
-
 
 def command(
-    graph: "Graph",
-    output: network.Output = None,
+    *,
+    graph: network.AtOutput,
     top: Annotated[int, Option("How many neurons the table shows.", least=1)] = 20,
-    operations: network.Operations = 1e10,
-    memory: network.Memory = 2e9,
+    budget: network.Work,
     seed: network.Seed = 0,
     diagram: files.Diagram = None,
     csv: Annotated[Path | None, files.csv_option("a row for each neuron")] = None,
     as_json: Json = False,
 ) -> None:
     """Rank the neurons by how much of the error their noise causes."""
-    graph = network.read_at(graph, output)
     with progress_bar("Differentiating"):
-        slopes = networks.sensitivity(graph, budget=networks.Budget(operations, memory), rng=seed)
+        slopes = networks.sensitivity(graph, budget=budget, rng=seed)
     records = slopes.records
     columns = ["node", "share", "derivative", *["low", "high"] * (slopes.certainty != "exact")]
     rows = ([r["node"], *(f"{r[name]:.4g}" for name in columns[1:])] for r in records[:top])
     with files.writing(files.diagram_to(diagram, graph, shade=slopes), files.csv_to(csv, records)):
         if as_json:
-            print_json({"certainty": slopes.certainty, "neurons": records})
+            print_json(slopes)
             return
         print_table(columns, rows)
         if len(records) > top:

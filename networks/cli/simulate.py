@@ -5,24 +5,21 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from networks.cli import destinations as files
+import networks
 from networks.cli import network
 from networks.cli.options import Option
-from networks.cli.output import Json, progress_bar
-from networks.cli.reduce import Csv, records, report
+from networks.cli.output import progress_bar
+from networks.cli.reduce import Report
 from networks.extras import needs
-
-if TYPE_CHECKING:
-    from networks.model.building import Graph
 
 _CONNECT_SECONDS = 10
 
 
 def command(
-    graph: "Graph",
-    output: network.Output = None,
+    *,
+    graph: network.AtOutput,
     trials: Annotated[
         float | None,
         Option("How many trials: 1e6 by default. With --precision, at most this many."),
@@ -35,29 +32,18 @@ def command(
     scheduler: Annotated[
         str | None, Option("Run on this Dask scheduler's cluster.", "ADDRESS")
     ] = None,
-    diagram: files.Diagram = None,
-    csv: Csv = None,
-    as_json: Json = False,
+    report: Report,
 ) -> None:
     """Estimate how often a network is wrong, by running it many times."""
-    from networks.reduction.simulation import simulate_outputs
-
-    graph = network.read_at(graph, output)
     with _executor(workers, scheduler) as executor, progress_bar("Sampling") as progress:
-        outputs = simulate_outputs(
-            graph,
-            trials,  # type: ignore[arg-type]  # A float, so that 1e9 can be typed.
-            precision=precision,
-            rng=seed,
-            executor=executor,
-            progress=progress,
+        count: Any = trials  # A float, so that 1e9 can be typed.
+        outputs = networks.simulate_outputs(
+            graph, count, precision=precision, rng=seed, executor=executor, progress=progress
         )
-    with files.writing(files.diagram_to(diagram, outputs), files.csv_to(csv, records(outputs))):
-        report(outputs, as_json)
+    report.give(outputs)
     results = list(outputs.each.values())
-    if precision and any(
-        r.interval[1] - r.interval[0] > 2 * precision * r.crossover for r in results
-    ):
+    spans = ((r.interval[1] - r.interval[0], r.crossover) for r in results)
+    if precision and any(span > 2 * precision * crossover for span, crossover in spans):
         print(
             f"stopped at {results[0].trials:,} trials, short of --precision {precision:g}; "
             "a larger --trials lifts the cap",

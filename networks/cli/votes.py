@@ -2,38 +2,40 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import networks
-from channels.numerics.checks import Real
 from networks.cli import destinations as files
+from networks.cli.network import Ignore, Truth
 from networks.cli.options import Option
 from networks.cli.output import Json, print_json, print_table
 
 if TYPE_CHECKING:
+    from channels.numerics.checks import Real
     from networks.votes.panel import Panel, PanelError
 
 SHOWN_VOTERS = 10
 
 
+class _VoteColumns(NamedTuple):
+    item_column: Annotated[str | None, Option("The column that names the item.")] = None
+    voter_column: Annotated[str | None, Option("The column that names the voter.")] = None
+    vote_column: Annotated[str | None, Option("The column that holds the vote.")] = None
+    ignore: Ignore = ()
+
+
 def command(
+    *,
     file: Annotated[
         Path,
         Option("A CSV file: a row for each vote, or a column for each voter.", positional=True),
     ],
-    truth: Annotated[
-        str | None, Option("The true labels; by default the column 'truth'.", "FILE|COLUMN")
-    ] = None,
+    truth: Truth = None,
     target: Annotated[
         float | None, Option("Find the smallest panel with this error, such as 0.05.")
     ] = None,
     size: Annotated[tuple[int, ...], Option("A size of panel to report. May be repeated.")] = (),
-    item_column: Annotated[str | None, Option("The column that names the item.")] = None,
-    voter_column: Annotated[str | None, Option("The column that names the voter.")] = None,
-    vote_column: Annotated[str | None, Option("The column that holds the vote.")] = None,
-    ignore: Annotated[
-        tuple[str, ...], Option("A column to leave out. May be repeated.", "COLUMN")
-    ] = (),
+    columns: _VoteColumns,
     all_voters: Annotated[bool, Option("List every voter, not only the busiest.")] = False,
     save: files.Save = None,
     diagram: files.Diagram = None,
@@ -43,15 +45,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Forecast a panel's error against its size, from real votes and the truth."""
-    panel = networks.from_votes(
-        file,
-        truth,
-        item_column=item_column,
-        voter_column=voter_column,
-        vote_column=vote_column,
-        ignore=ignore,
-        rng=seed,
-    )
+    panel = networks.from_votes(file, truth, **columns._asdict(), rng=seed)
     curve = panel.curve(size or None)
     smallest = None if target is None else panel.smallest_panel(target)
     graph = panel.graph(smallest or (size[-1] if size else None))
@@ -79,11 +73,11 @@ def command(
             print(_verdict(panel, target, smallest))
 
 
-def _percent(rate: Real) -> str:
+def _percent(rate: "Real") -> str:
     return "" if math.isnan(rate) else f"{100 * rate:.3g}%"
 
 
-def _span(low: Real, high: Real) -> str:
+def _span(low: "Real", high: "Real") -> str:
     return f"{_percent(low)} to {_percent(high)}"
 
 

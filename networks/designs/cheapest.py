@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import channels
 from channels.binary import BSC, BinaryChannel
 from channels.numerics.checks import amount, fraction, positive, probability, single, whole
+from channels.numerics.logarithms import BIAS_SIGN
 from networks.designs.pareto import ROUNDING, spread
 from networks.designs.search import Parts, Search
 from networks.designs.trees import VoteTree
@@ -26,6 +27,7 @@ MAX_NEURONS = 10**15
 MAX_GRAPH_NODES = 2_000_000  # About 2 GB as a NetworkX graph.
 _MOST_REDUCED = 20_000  # Nodes that `verify` builds.
 _MOST_RECORDS = 300
+_SIZES = ("widths", "depth", "neurons", "wires")
 _WIDE = 101  # Past this fan-in, a floor is not worth a search for its last digits.
 
 
@@ -57,20 +59,20 @@ class Design(NetworkResult):
         Those of the whole network, as in a `Reduction`.
     """
 
-    widths: tuple[int, ...]
-    depth: int
-    neurons: int
-    wires: int
-    cost: float
     _tree: VoteTree
     _search: Search
+    widths = delegated("_tree.widths")
+    depth = property(lambda self: len(self.widths) - 1)
+    neurons = property(lambda self: sum(self.widths))
+    wires = property(lambda self: self.neurons - 1)
+    cost = delegated("_tree.cost")
     # The search has found these already, so reading them needs no reduction.
     crossover = delegated("_tree.channel.crossover")
     log_crossover = delegated("_tree.channel.log_crossover")
     capacity = delegated("_tree.channel.capacity")
     log_capacity = delegated("_tree.channel.log_capacity")
     assumptions = property(lambda self: (INDEPENDENT_COPIES,) if self.depth else ())
-    _reported = ("widths", "depth", "neurons", "wires", "recipe", *NetworkResult._reported)
+    _reported = (*_SIZES, "recipe", *NetworkResult._reported)
 
     @cached_property
     def graph(self) -> Graph:
@@ -108,8 +110,8 @@ class Design(NetworkResult):
         if len(rows) > _MOST_RECORDS:
             cost = search.votes.cost[rows]
             rows = rows[spread(cost, cost, math.log(cost[-1] / cost[0]) / _MOST_RECORDS)]
-        trees = map(search.tree, rows.tolist())
-        return [_size(t) | {name: getattr(t.channel, name) for name in QUALITY} for t in trees]
+        designs = (Design(search.tree(row), search) for row in rows.tolist())
+        return [{name: getattr(d, name) for name in (*_SIZES, "cost", *QUALITY)} for d in designs]
 
     def verify(self) -> Check:
         """Compute the error again: by `reduce` on the graph, or in mpmath if that is large."""
@@ -180,12 +182,11 @@ def design(
     >>> design(0.2, target=1e-5, fan_in=7, voter_crossover=1e-6)
     <Design: widths (69, 10, 7, 1), cost 87, crossover 9.65339e-06>
     """
+    widest = MAX_COUNT if fan_in is None else fan_in
     parts = Parts(
         _neuron(crossover),
         BSC(probability(voter_crossover, "voter_crossover")),
-        MAX_COUNT
-        if fan_in is None
-        else int(single(whole(fan_in, "fan_in", 1, MAX_COUNT), "fan_in")),
+        int(single(whole(widest, "fan_in", 1, MAX_COUNT), "fan_in")),
         single(positive(neuron_cost, "neuron_cost"), "neuron_cost"),
         amount(voter_cost, "voter_cost"),
         amount(wire_cost, "wire_cost"),
@@ -201,7 +202,8 @@ def design(
             raise ValueError(
                 f"budget = {budget} buys more than the limit, {MAX_NEURONS:.0e} neurons"
             )
-        return _result(Search(parts, "log_crossover", -math.inf, limit))
+        search = Search(parts, "log_crossover", -math.inf, limit)
+        return Design(search.best(), search)
     measure, goal, wish = _goal(target, capacity)
     alone, voter = (getattr(part.hard(), measure) for part in (parts.neuron, parts.voter))
     if parts.fan_in > _WIDE and goal < voter < alone and not _no_depth(parts):
@@ -212,7 +214,7 @@ def design(
     search = Search(parts, measure, goal, most)
     if not search.reaches_goal():
         raise ValueError(f"no design reaches {wish}: {_obstacle(search)}")
-    found = _result(search)
+    found = Design(search.best(), search)
     if found.cost > limit * (1 + ROUNDING):
         best = Search(parts, measure, -math.inf, limit).best()
         raise ValueError(
@@ -244,8 +246,8 @@ def _neuron(given: Any) -> Channel:
     hard = neuron.hard()
     if hard.shape:
         raise TypeError(f"the neuron must be one channel, got an array of shape {hard.shape}")
-    if hard.logs[5] <= 0:
-        remedy = "invert it" if hard.logs[5] else "it carries no information"
+    if hard.logs[BIAS_SIGN] <= 0:
+        remedy = "invert it" if hard.logs[BIAS_SIGN] else "it carries no information"
         raise ValueError(
             f"the neuron's crossover must be below 0.5, got {hard.crossover}; {remedy}"
         )
@@ -296,17 +298,6 @@ def _obstacle(search: Search) -> str:
         f"with the last voter's own noise of {parts.voter.crossover}{limited}, "
         f"the floor at any depth is {reached}"
     )
-
-
-def _size(tree: VoteTree) -> dict[str, Any]:
-    units = sum(tree.widths)
-    size = {"widths": tree.widths, "depth": len(tree.widths) - 1, "neurons": units}
-    return size | {"wires": units - 1, "cost": tree.cost}
-
-
-def _result(search: Search) -> Design:
-    tree = search.best()
-    return Design(**_size(tree), _tree=tree, _search=search)
 
 
 def _precise_log_crossover(tree: VoteTree) -> float:

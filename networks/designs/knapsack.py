@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import ignore_float_errors, log_difference, log_sum
-from networks.designs.pareto import ROUNDING, Indices, pareto_front
+from networks.designs.pareto import ROUNDING, pareto_front
 
 _MOST_PAIRS = 2 * 10**7  # Of a partial choice and an option, held at once.
 

@@ -1,14 +1,10 @@
-"""Fronts: the options that no other option beats on every count."""
+"""Pareto fronts: the options that no other option beats on every count."""
 
 from bisect import bisect_right
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
-
-Indices: TypeAlias = NDArray[np.intp]
+from channels.numerics.checks import Floats, Indices
 
 ROUNDING = 1e-13  # A relative difference this small is no difference.
 

@@ -17,9 +17,9 @@ import channels
 from channels.binary import BSC, BinaryChannel
 from channels.cascades import cascade
 from channels.majority_vote import best_threshold, majority
-from channels.numerics.checks import Floats
-from channels.numerics.logarithms import has_equal_flips, ignore_float_errors, unpack
-from networks.designs.pareto import ROUNDING, Indices, pareto_front, pareto_front_of_three, spread
+from channels.numerics.checks import Floats, Indices
+from channels.numerics.logarithms import LOG_FLIPS, has_equal_flips, ignore_float_errors, unpack
+from networks.designs.pareto import ROUNDING, pareto_front, pareto_front_of_three, spread
 from networks.designs.trees import VoteTree
 from networks.model.parts import Channel, is_binary
 
@@ -215,9 +215,8 @@ class Search:
     def _voters(self, vote: BinaryChannel, *columns: Any) -> _VoteRows:
         """Rows for voters that take these votes and add their own noise."""
         noisy = vote if self.parts.voter == BSC(0) else cascade([vote, self.parts.voter])
-        return _VoteRows(
-            self._cost(*columns[:4]), noisy.logs, getattr(noisy, self.measure), *columns
-        )
+        cost = self._cost(*columns[:4])
+        return _VoteRows(cost, noisy.logs, getattr(noisy, self.measure), *columns)
 
     def _admit(self, new: _VoteRows) -> Indices:
         """Keep the new trees that no other beats, and return them."""
@@ -228,7 +227,7 @@ class Search:
         if self.parts.symmetric:
             kept = pareto_front(cost, np.append(self.votes.score[self.alive], new.score))
         else:
-            flips = np.concatenate([self.votes.logs[self.alive, 1:3], new.logs[:, 1:3]])
+            flips = np.concatenate([self.votes.logs[self.alive, LOG_FLIPS], new.logs[:, LOG_FLIPS]])
             # In single precision, so that a tree must gain more than rounding to stay.
             kept = np.union1d(
                 pareto_front_of_three(cost, *flips.astype(np.float32).T),

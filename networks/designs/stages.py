@@ -13,10 +13,10 @@ import numpy as np
 import channels
 from channels.binary import BSC, BinaryChannel
 from channels.majority_vote import majority
-from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LN2, has_equal_flips, ignore_float_errors, log_sum
+from channels.numerics.checks import Floats, Indices
+from channels.numerics.logarithms import BIAS_SIGN, LN2, LOG_BIAS, ignore_float_errors, log_sum
 from networks.designs.knapsack import ItemClass, choose
-from networks.designs.pareto import ROUNDING, Indices, pareto_front
+from networks.designs.pareto import ROUNDING, pareto_front
 from networks.engines.budget import Budget
 from networks.model.building import answerable
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, as_channel, hard, is_binary
@@ -72,9 +72,9 @@ def separates(model: Model) -> bool:
         if 1 < node < last and neuron.rule == "winner" and is_binary(model.neurons[node - 1].noise):
             return False  # Each copy follows a voter of its own.
         for noise in (neuron.noise, wire.noise):
-            logs = hard(noise).logs
+            decision = hard(noise)
             unlike = not is_binary(noise) and getattr(noise, "var0", 0) != getattr(noise, "var1", 1)
-            if unlike or not has_equal_flips(logs) or logs[5] < 0:
+            if unlike or not decision.symmetric or decision.logs[BIAS_SIGN] < 0:
                 return False
     return model.plain
 
@@ -199,7 +199,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
 @ignore_float_errors
 def _log_loss(stage: BinaryChannel) -> Floats:
     """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
-    log_flip, log_bias = stage.log_crossover, stage.logs[..., 4]
+    log_flip, log_bias = stage.log_crossover, stage.logs[..., LOG_BIAS]
     return np.where(log_flip < -40, log_flip + LN2, np.log(-log_bias))
 
 

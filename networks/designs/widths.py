@@ -14,16 +14,9 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import amount, fraction
+from networks.designs import stages
 from networks.designs.pareto import ROUNDING, pareto_front
-from networks.designs.stages import (
-    MOST_REDUCTIONS,
-    WidthRange,
-    added_cost,
-    by_stage,
-    is_spectral,
-    reduce_at,
-    separates,
-)
+from networks.designs.stages import MOST_REDUCTIONS, WidthRange, added_cost, by_stage
 from networks.errors import NetworkError, listing
 from networks.growth.moves import cap
 from networks.model.attributes import read_neuron
@@ -84,8 +77,9 @@ def best_widths(
     model = _widenable(graph)
     layers = _layers(model)
     search = _by_trial
-    if separates(model):
-        search = _by_first_width if target is None and is_spectral(model.neurons[1]) else by_stage
+    if stages.separates(model):
+        spectral = stages.is_spectral(model.neurons[1])
+        search = _by_first_width if target is None and spectral else by_stage
     widths = search(model, layers, limit, goal * (1 - ROUNDING / 10))
     widened = graph.copy()
     for layer, width in zip(layers, widths, strict=True):
@@ -138,16 +132,15 @@ def _layers(model: Model) -> list[WidthRange]:
 def _by_trial(model: Model, layers: list[WidthRange], limit: float, goal: float) -> tuple[int, ...]:
     """Reduce every candidate, cheapest first."""
     candidates = list(islice(_cheapest_first(layers, limit), MOST_REDUCTIONS + 1))
-    too_many = ValueError(
+    too_many = len(candidates) > MOST_REDUCTIONS
+    if goal > -math.inf or not too_many:
+        widths, met = _best(model, layers, candidates[:MOST_REDUCTIONS], goal)
+        if met or not too_many:
+            return widths
+    raise ValueError(
         "this chain's layers interact, so each choice of widths needs a reduction, and there are "
         f"more than the limit of {MOST_REDUCTIONS:,}; use `grow`, a smaller budget or max_count"
     )
-    if goal == -math.inf and len(candidates) > MOST_REDUCTIONS:
-        raise too_many
-    widths, met = _best(model, layers, candidates[:MOST_REDUCTIONS], goal)
-    if not met and len(candidates) > MOST_REDUCTIONS:
-        raise too_many
-    return widths
 
 
 def _by_first_width(
@@ -169,7 +162,7 @@ def _best(
     """The first candidate that meets the goal, or else the best, and whether it meets it."""
     scores: list[float] = []
     for widths in candidates:
-        result = reduce_at(model, {x.node: w for x, w in zip(layers, widths, strict=True)})
+        result = stages.reduce_at(model, {x.node: w for x, w in zip(layers, widths, strict=True)})
         if result.certainty == "estimate":
             raise ValueError(f"widths {listing(widths)} can only be sampled; use `grow`")
         if goal > -math.inf and result.log_crossover <= goal:

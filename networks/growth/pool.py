@@ -51,23 +51,16 @@ class Pool:
         if not (table and table.labels):
             return None
         model = model_for(graph, output)
-        source = model.names[0]
-        used = {
-            name: n.column for name, n in zip(model.names, model.neurons, strict=True) if n.column
-        }
-        readers = {frozenset(graph.successors(name)) for name in used or [source]}
-        votes = [
-            n for name, n in zip(model.names, model.neurons, strict=True) if name in min(readers)
-        ]
+        neurons = dict(zip(model.names, model.neurons, strict=True))
+        used = {name: neuron.column for name, neuron in neurons.items() if neuron.column}
+        senders = list(used or model.names[:1])
+        readers = {frozenset(graph.successors(name)) for name in senders}
+        votes = [neuron for name, neuron in neurons.items() if name in min(readers)]
         if len(readers) > 1 or not votes or any(vote.rule not in RULES for vote in votes):
             return None
-        wires = [
-            (
-                reader,
-                {key: data[key] for key in data if key != "weight" and (used or key != "failure")},
-            )
-            for _, reader, data in graph.out_edges([*(used or [source])][-1:], data=True)
-        ]
+        dropped = {"weight"} if used else {"weight", "failure"}
+        edges = graph.succ[senders[-1]].items()
+        wires = [(v, {key: data[key] for key in data if key not in dropped}) for v, data in edges]
         first = model.names.index(wires[0][0])
         weights = {
             column.position: wire.weight * model.neurons[sender].count
@@ -109,9 +102,8 @@ class Pool:
             if (choice.loss < last.loss and not even) or size == len(path):
                 graph, chosen = self.graph.copy(), choice.columns[len(start) :]
                 names = self._add(graph, chosen, [columns[:size] for columns in others])
-                yield Stage(
-                    graph, dict.fromkeys(names[len(last.columns) - len(start) :], 1), choice.cost
-                )
+                new = names[len(last.columns) - len(start) :]
+                yield Stage(graph, dict.fromkeys(new, 1), choice.cost)
                 last = choice
 
     def narrowed(self, allowed: Collection[Hashable] | None) -> Iterator[Stage]:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channels.numerics.checks import Floats
 from networks.analysis.sensitivity import sensitivity
 from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
@@ -42,7 +41,6 @@ class Candidate(NamedTuple):
     move: Move
     cost: float
     result: Reduction
-    logs: Floats
 
 
 def uncertainty(result: Reduction) -> float:
@@ -55,7 +53,8 @@ def uncertainty(result: Reduction) -> float:
 class CachedReducer:
     """Reduces segments. Like segments and like knots are reduced once."""
 
-    def __init__(self) -> None:
+    def __init__(self, work: Budget) -> None:
+        self.work = work
         self._rng = np.random.default_rng(0)
         self._known: dict[Hashable, Reduction] = {}
         self._knots: dict[bool, Solved] = {False: {}, True: {}}  # A refusal depends on the budget.
@@ -93,15 +92,14 @@ class Segment:
         output: Hashable,
         options: MoveOptions,
         reducer: CachedReducer,
-        work: Budget,
         strict: bool,
     ) -> None:
         self.graph, self.output, self._options, self._strict = graph, output, options, strict
         self.model = build_model(graph, [output])
-        self._reduce, self._budget = reducer, work
-        self.result = reducer(self.model, work)
+        self._reduce, self._budget = reducer, reducer.work
+        self.result = reducer(self.model, self._budget)
         if self.result.certainty == "estimate":  # Every move will need its own run.
-            self._budget = replace(work, operations=work.operations / 10)
+            self._budget = replace(self._budget, operations=self._budget.operations / 10)
         self.last_gains: dict[Move, float] = {}
         self.forget()
 
@@ -204,7 +202,7 @@ class Segment:
         if cost > 0 and inexact and result.interval[1] >= self.result.interval[0]:
             self.unsure |= result.interval[0] < self.result.interval[1]
             return None
-        return Candidate(move, cost, result, result.channel.logs)
+        return Candidate(move, cost, result)
 
     def _keeps_reference(self, model: Model) -> bool:
         if self.model.plain and len(self.model.sources) == 1 and model.plain:

@@ -22,10 +22,10 @@ class Series:
     """A working copy of a network, and its segments."""
 
     def __init__(self, graph: Graph, model: Model, options: MoveOptions, work: Budget) -> None:
-        self.graph, self.options, self._work = graph.copy(), options, work
+        self.graph, self.options = graph.copy(), options
         self.output = model.names[model.outputs[0]]
         self.segments: list[Segment] = []
-        self._reducer = CachedReducer()
+        self._reducer = CachedReducer(work)
         options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)
         self._split()
 
@@ -50,11 +50,7 @@ class Series:
 
     def shorten_strides(self) -> bool:
         """Let wide layers change by less at a time. Say whether any could."""
-        coarse = [
-            segment
-            for segment in self.segments
-            if any(abs(n) > 2 for move in segment.moves for _, n in move.changes)
-        ]
+        coarse = [s for s in self.segments if any(abs(m.changes[0][1]) > 2 for m in s.moves)]
         if coarse:
             self.options.step_size /= 4
         for segment in coarse:
@@ -101,9 +97,7 @@ class Series:
                 for name in part.nodes[names[-1]].keys() - DECISION_ATTRIBUTES:
                     del part.nodes[names[-1]][name]
             strict = model.neurons[end].count > 1 and not self.options.symmetric
-            self.segments.append(
-                Segment(part, names[-1], self.options, self._reducer, self._work, strict)
-            )
+            self.segments.append(Segment(part, names[-1], self.options, self._reducer, strict))
 
     def _cuts(self, model: Model) -> Iterator[int]:
         """Yield the nodes whose one decision carries all that the later nodes learn."""

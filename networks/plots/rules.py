@@ -7,7 +7,7 @@ from channels.comparison import Comparison
 from networks.plots.canvas import PALETTE, Axes, axes
 
 _LABELS = {"crossover": "error", "capacity": "capacity of the decision (bits)"}
-_STYLES = {"hard": ("s", "-"), "soft": ("o", "-"), "likelihood": ("x", "--"), "winner": ("^", "-")}
+_STYLES = {"hard": "s-", "soft": "o-", "likelihood": "x--", "winner": "^-"}
 _COLOURS = dict(zip(_STYLES, PALETTE, strict=False))
 
 
@@ -27,16 +27,8 @@ def plot_rules(comparison: Comparison, quantity: str = "crossover", ax: Axes | N
             (one.width, one.log_crossover / math.log(10) if tiny else getattr(one, quantity))
             for one in outcomes
         )
-        marker, line = _STYLES[rule]
-        ax.plot(
-            *zip(*points, strict=True),
-            label=rule,
-            color=_COLOURS[rule],
-            linestyle=line,
-            marker=marker,
-            markersize=4,
-            markevery=max(1, len(points) // 20),
-        )
+        (widths, values), every = zip(*points, strict=True), max(1, len(points) // 20)
+        ax.plot(widths, values, _STYLES[rule], label=rule, c=_COLOURS[rule], ms=4, markevery=every)
     if quantity == "capacity":
         ax.set_ylim(bottom=0)
     elif not tiny and max(logs) - min(logs) > math.log(20):

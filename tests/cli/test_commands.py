@@ -159,9 +159,9 @@ def test_a_command_in_a_pipe_loads_no_progress_bar():
 
 
 def test_an_interrupt_and_a_misuse_have_their_own_status(monkeypatch):
-    def interrupted(**arguments):
+    def interrupted(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("networks.cli.network.load", interrupted)
-    for arguments, status in ((["reduce"], 130), (["reduce", "--seed", "-1"], 2)):
+    monkeypatch.setattr("networks.layered", interrupted)
+    for arguments, status in ((["reduce", *LAYERS], 130), (["reduce", "--seed", "-1"], 2)):
         assert CliRunner().invoke(app, arguments).exit_code == status
