@@ -24,11 +24,23 @@ def layered(
     ----------
     widths
         The number of neurons in each layer.
-    crossover, **attributes
-        Node attributes of the layers: one value for all, or a list with one for each.
-        A `rule` also applies to the final vote, unless it is a list.
+    crossover
+        The crossover of each neuron: one value for all layers, or a list with one for each.
     wire_crossover
         The crossover of each wire into a layer, given in the same way.
+    **attributes
+        Other node attributes, given in the same way. A `rule` also applies to the final vote,
+        unless it is a list.
+
+    Returns
+    -------
+    networkx.DiGraph
+        The network, which can be edited like any other graph.
+
+    Raises
+    ------
+    NetworkError
+        If a list has the wrong length, or an attribute is unknown or not valid.
 
     Examples
     --------

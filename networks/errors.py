@@ -5,11 +5,32 @@ from difflib import get_close_matches
 
 
 class NetworkError(ValueError):
-    """A network, or the file that holds it, is not valid."""
+    """A network, or the file that holds it, is not valid. The message names the place.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> layered([3, 3], crossover=[0.1])
+    Traceback (most recent call last):
+    networks.errors.NetworkError: crossover has 1 values for 2 layers
+    """
 
 
 class BudgetError(NetworkError):
-    """The answer asked for would cost more than the budget allows."""
+    """The answer asked for would cost more than the budget allows.
+
+    Without `exact=True`, `reduce` gives bounds or an estimate in such a case.
+
+    Examples
+    --------
+    >>> from networks import Budget, layered, reduce
+    >>> network = layered([99] * 9, crossover=0.1, wire_crossover=0.3)
+    >>> try:
+    ...     reduce(network, budget=Budget(operations=10), exact=True)
+    ... except BudgetError:
+    ...     print("too costly")
+    too costly
+    """
 
 
 class TieError(NetworkError):

@@ -69,9 +69,11 @@ class Result:
         return [self._headline()]
 
     def __repr__(self) -> str:
+        """Return the type and the answer in one line."""
         return f"<{type(self).__name__}: {self._headline()}>"
 
     def __str__(self) -> str:
+        """Return the whole report, with the assumptions last."""
         return "\n".join([*self._lines(), *(f"assumes    {each}" for each in self.assumptions)])
 
     def _repr_html_(self) -> str:
@@ -120,6 +122,12 @@ class Step:
         The channels combined, and the keywords with which `channels` combined them.
     nodes
         The nodes of a knot.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce
+    >>> print(reduce(layered([3], crossover=0.1)).steps[0])
+    source -> output: majority of 3 gives 0.028
     """
 
     rule: str
@@ -145,6 +153,7 @@ class Step:
         return f"{self.rule} of {self.size:,}"
 
     def __str__(self) -> str:
+        """Return the step in a line."""
         span = f"{self.end}" if self.start is None else f"{self.start} -> {self.end}"
         if self.rule in ("bounds", "sampling"):  # Only the result knows how many digits hold.
             return f"{span}: {self.label}"
@@ -155,8 +164,14 @@ class Step:
 class Reduction(Result):
     """The equivalent channel of a network, from its reference bit to its output.
 
+    With the channel's flip probabilities p01 and p10, the error is::
+
+        crossover = (1 - prior) × p01 + prior × p10
+
     Attributes
     ----------
+    channel
+        The equivalent `BinaryChannel`.
     crossover, log_crossover
         The probability that the output is wrong, and its natural logarithm.
     capacity, log_capacity
@@ -164,6 +179,10 @@ class Reduction(Result):
     certainty
         "exact": right to rounding. "bounds": the truth lies in `interval`. "estimate": sampled,
         and `interval` is a 99% confidence interval.
+    interval
+        The least and the greatest value that the crossover could have.
+    output, model
+        The node that was read, and the validated network.
     prior
         The probability that the reference bit is 1.
     steps
@@ -178,6 +197,12 @@ class Reduction(Result):
         The number of rows behind the estimate for a measured network.
     assumptions
         What the answer takes on trust beyond the graph itself, as sentences.
+
+    Examples
+    --------
+    >>> from networks import layered, reduce
+    >>> reduce(layered([3], crossover=0.1))
+    <Reduction: crossover 0.028 (exact), capacity 0.815739 bit>
     """
 
     channel: BinaryChannel

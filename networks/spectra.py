@@ -26,6 +26,11 @@ def saturation(
 ) -> int:
     """Return how many eigenvalues of a covariance matrix stand above its noise floor.
 
+    That is how wide a layer of eigenvector neurons is worth making. White noise of variance σ², in
+    d dimensions and n samples, gives eigenvalues up to about the Marchenko-Pastur edge::
+
+        σ² (1 + √(d / n))²
+
     Parameters
     ----------
     eigenvalues
@@ -38,6 +43,20 @@ def saturation(
         samples. "plateau": it is the stretch where neighbours differ by less than `tolerance`.
         "decay": it is everything below `decay` times the largest eigenvalue. "auto" is the first
         when `samples` is known, and otherwise the second.
+    tolerance
+        The relative difference between neighbours that still counts as a plateau.
+    decay
+        The share of the largest eigenvalue below which the rule "decay" sees only noise.
+
+    Returns
+    -------
+    int
+        The number of eigenvalues that are signal.
+
+    Raises
+    ------
+    ValueError
+        If an eigenvalue is negative or not finite, or an option is not valid.
 
     Notes
     -----
@@ -48,6 +67,12 @@ def saturation(
     Eigenvalues whose mean is 1 are taken for a correlation matrix's. Its noise is unequal, but
     nowhere above 1, so a signal must also exceed what independent columns would give, as in
     parallel analysis, or 1 if `samples` is not known.
+
+    References
+    ----------
+    V. Marchenko and L. Pastur, "Distribution of eigenvalues for some sets of random matrices"
+    (1967). I. Johnstone, "On the distribution of the largest eigenvalue in principal components
+    analysis", Annals of Statistics 29 (2001).
 
     Examples
     --------
@@ -83,6 +108,23 @@ def saturation(
 
 def noise_floor(eigenvalues: ArrayLike, samples: int | None = None) -> float:
     """Return the mean of the eigenvalues past `saturation`: 0 for an exactly low-rank spectrum.
+
+    Parameters
+    ----------
+    eigenvalues
+        The whole spectrum of a covariance matrix, in any order.
+    samples
+        The number of samples behind the spectrum, if it is known.
+
+    Returns
+    -------
+    float
+        The variance of the noise along one axis.
+
+    Raises
+    ------
+    ValueError
+        If the spectrum is not valid, or its eigenvalues never level off.
 
     Examples
     --------
@@ -141,13 +183,13 @@ def descending(eigenvalues: ArrayLike) -> Floats:
 
 
 def _over_the_rest(values: Floats) -> Floats:
-    """Each eigenvalue but the last, over the mean of itself and all smaller ones."""
+    """Return each eigenvalue but the last, over the mean of itself and all smaller ones."""
     means = np.cumsum(values[::-1]) / np.arange(1, len(values) + 1)
     return (values / means[::-1])[:-1]
 
 
 def _edges(shorter: int, longer: Floats | int) -> Floats:
-    """The most that `_over_the_rest` reaches in white noise, after 0, 1, ... signals are removed.
+    """Return the most that `_over_the_rest` reaches in white noise, as signals are removed.
 
     It is the Marchenko-Pastur edge for a table with these sides, plus Johnstone's finite-size term.
     """
@@ -158,13 +200,13 @@ def _edges(shorter: int, longer: Floats | int) -> Floats:
 
 
 def _hides_columns(values: Floats, samples: int | None) -> bool:
-    """Whether there is one eigenvalue a sample, so that the table may be any amount wider."""
+    """Say whether there is one eigenvalue a sample, so that the table may be any amount wider."""
     live = int(np.count_nonzero(values))
     return samples is not None and max(_FEWEST, samples - 1) <= live <= len(values) <= samples
 
 
 def _columns_by_spread(noise: Floats) -> Floats:
-    """The columns of white noise that would spread like `noise[k:]`, for each k but the last.
+    """Return how many columns of white noise spread like `noise[k:]`, for all k but the last.
 
     The variance of m such eigenvalues, over their squared mean, is (m + 2) / columns. Equal
     ones come from no sample, and give 0.
@@ -176,19 +218,19 @@ def _columns_by_spread(noise: Floats) -> Floats:
 
 
 def _longer_sides(values: Floats, samples: int) -> Floats | int:
-    """The longer side of the table, or for each eigenvalue what the smaller ones show of it."""
+    """Return the table's longer side, or for each eigenvalue what the smaller ones show of it."""
     live = values[values > 0][:samples]
     if not _hides_columns(values, samples):
         return max(len(values), samples) if len(live) >= samples - 1 else samples
     sides = np.full(len(live), float(samples))
     upper = np.arange(len(live) // 2)  # Further down, too few are left to show a spread.
-    doubt = 1 + 2 / (len(live) - upper)  # The relative standard error of the spread.
-    sides[upper] = np.maximum(samples, upper + _columns_by_spread(live)[upper + 1] / doubt)
+    margin = 1 + 2 / (len(live) - upper)  # The relative standard error of the spread.
+    sides[upper] = np.maximum(samples, upper + _columns_by_spread(live)[upper + 1] / margin)
     return sides
 
 
 def _noise(values: Floats, samples: int | None, width: int) -> tuple[float, float]:
-    """The mean of the eigenvalues past `width`, unlisted zeros included, and their number."""
+    """Return the mean and the number of the eigenvalues past `width`, with unlisted zeros."""
     noise = values[width:]
     if not len(noise):
         raise ValueError(
@@ -202,7 +244,7 @@ def _noise(values: Floats, samples: int | None, width: int) -> tuple[float, floa
 
 
 def _held_out(ratios: Floats, aspect: float) -> Floats:
-    """The variance of new rows along sample eigenvectors with these eigenvalues, over the floor.
+    """Return new rows' variance along sample eigenvectors of these eigenvalues, over the floor.
 
     With γ = `aspect`, columns over rows, a true eigenvalue 1 + s shows as (1 + s)(1 + γ / s). The
     squared cosine between its axis and the sample's is c² = (1 - γ / s²) / (1 + γ / s), so new
@@ -216,7 +258,7 @@ def _held_out(ratios: Floats, aspect: float) -> Floats:
 
 
 def _above_independence(values: Floats, samples: int | None) -> int:
-    """How many eigenvalues of a correlation matrix exceed chance. For other matrices, all."""
+    """Count how many eigenvalues of a correlation matrix exceed chance. For other matrices, all."""
     # Constant columns add nothing to the trace, and scalers divide by n where PCA takes n - 1.
     sizes = len(values), int(np.count_nonzero(values))
     for columns, scale in product(sizes, (1.0, 1 - 1 / (samples or np.inf))):
@@ -228,7 +270,7 @@ def _above_independence(values: Floats, samples: int | None) -> int:
 
 
 def _levels_off(values: Floats, start: int) -> bool:
-    """Whether the decay that comes before `start` changes there.
+    """Say whether the decay that comes before `start` changes there.
 
     Far enough down, neighbours are close in any smooth decay. But the logarithms of a power law,
     or of a geometric decay, run straight on against those of the ranks, or against the ranks.
@@ -246,7 +288,7 @@ def _levels_off(values: Floats, start: int) -> bool:
 
 
 def _floor_stretch(flat: NDArray[np.bool_]) -> tuple[int, int]:
-    """The start and length of the lowest flat stretch that is too long to be an accident.
+    """Return the start and length of the lowest flat stretch that is too long to be an accident.
 
     That is a quarter of the spectrum, or a tenth if it runs to the end. The length is 0 if there
     is none.

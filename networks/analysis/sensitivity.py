@@ -32,6 +32,14 @@ class Sensitivity(Result, dict[Hashable, float]):
     shares
         Each derivative times the neuron's own crossover, largest first. Cutting that crossover
         by 1% cuts the network's by about 1% of the share. Silence is not counted.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> print(sensitivity(layered([3], crossover=0.1)))
+    2 nodes (exact)
+    layer1: share 0.054, derivative 0.54
+    output: share 0, derivative 0.944
     """
 
     certainty: Certainty
@@ -65,10 +73,38 @@ def sensitivity(
 ) -> Sensitivity:
     """Return the derivative of the network's crossover by each neuron's crossover.
 
+    The network's error is linear in one binary neuron's crossover, so the derivative is::
+
+        P(wrong | the neuron flips) - P(wrong | it does not)
+
     All copies of a counted node change together, and so do the `p01` and `p10` of an asymmetric
-    one. A Gaussian neuron has noise added to its value. A perfect neuron has a derivative too. The
-    parameters are those of `reduce`; the budget is tripled, since the work is that of about three
-    reductions.
+    one. A Gaussian neuron has noise added to its value. A perfect neuron has a derivative too.
+
+    Parameters
+    ----------
+    graph
+        The network, which is left as it is.
+    output
+        The node to read. It is needed only if the network has several outputs.
+    budget
+        The `Budget` of one reduction. It is tripled, since the work is that of about three.
+        Past it, the derivatives are sampled.
+    rng
+        A seed or a NumPy generator, for sampling.
+
+    Returns
+    -------
+    Sensitivity
+        A dict from each neuron to its derivative, which also has each one's share of the error.
+
+    Raises
+    ------
+    NetworkError
+        If the network is not valid, or has several outputs and none is named.
+
+    References
+    ----------
+    Z. Birnbaum, "On the importance of different components in a multicomponent system" (1969).
 
     Examples
     --------

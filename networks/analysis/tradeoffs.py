@@ -43,22 +43,35 @@ def capacity_map(
 ) -> Records:
     """Reduce `layered([width] * depth, ...)` for every width and depth.
 
-    With perfect wires that is a cascade of votes, and the whole map is one array operation.
+    With perfect wires that is a cascade of votes, and the whole map is one array operation. If the
+    majority of one layer of symmetric neurons errs with probability q, the network's crossover is::
+
+        (1 - (1 - 2q) ** depth) / 2
 
     Parameters
     ----------
     crossover
         Each neuron's crossover, or its channel.
+    widths, depths
+        The numbers of neurons in a layer, and the numbers of layers, to try.
     wire_crossover
         The crossover of each wire into a layer.
     executor
         Runs the widths side by side where each cell needs a reduction, as with noisy wires.
+    progress
+        A function that is called now and then with the fraction done.
 
     Returns
     -------
     list of dict
-        With `width`, `depth`, `crossover`, `log_crossover`, `capacity`, `log_capacity` and
-        `certainty`. The depth varies fastest.
+        A record for each cell, with `width`, `depth`, `crossover`, `log_crossover`, `capacity`,
+        `log_capacity` and `certainty`. The depth varies fastest.
+
+    Raises
+    ------
+    ValueError
+        If a number is out of its range, or the map has more than a million cells, or needs
+        reductions of more than a million layers in all.
 
     Examples
     --------
@@ -101,10 +114,24 @@ def capacity_map(
 def spectrum_records(eigenvalues: ArrayLike, samples: int | None = None, **rule: Any) -> Records:
     """List a spectrum, largest first, and say which eigenvalues come before its `saturation`.
 
+    Parameters
+    ----------
+    eigenvalues
+        The whole spectrum of a covariance matrix, in any order.
+    samples
+        The number of samples behind the spectrum, if it is known.
+    **rule
+        The options `rule`, `tolerance` and `decay` of `saturation`.
+
     Returns
     -------
     list of dict
-        With `neuron` (from 1), `eigenvalue` and `signal`.
+        A record for each eigenvalue, with `neuron` (from 1), `eigenvalue` and `signal`.
+
+    Raises
+    ------
+    ValueError
+        If an eigenvalue is negative or not finite, or an option is not valid.
 
     Examples
     --------
@@ -129,7 +156,7 @@ def _axis(values: ArrayLike, name: str) -> list[int]:
 def _column(
     noise: dict[str, Any], wire_crossover: float | None, depths: list[int], width: int
 ) -> list[tuple[Any, ...]]:
-    """The cells of one width."""
+    """Return the cells of one width."""
     graphs = (layered([width] * d, wire_crossover=wire_crossover, **noise) for d in depths)
     return [
         tuple(getattr(r, name) for name in (*QUALITY, "certainty")) for r in map(reduce, graphs)

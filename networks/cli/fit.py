@@ -90,7 +90,7 @@ def command(
 
 
 def _summary(data: "Labelled") -> str:
-    """What was read, with the rarest classes first, since a misspelt label makes one."""
+    """Say what was read, with the rarest classes first, since a misspelt label makes one."""
     import numpy as np
 
     counts, names = np.bincount(data.codes), data.classes.tolist()

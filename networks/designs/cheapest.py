@@ -41,22 +41,29 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Design(NetworkResult):
-    """A tree of votes over independent neurons.
+    """A tree of votes over independent neurons, as `design` returns it.
+
+    Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
+    `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
     Attributes
     ----------
     widths
         The number of units on each level, from the neurons to the output.
     depth
-        The number of levels of voters: 0 for a lone neuron.
+        The number of levels of voters, which is 0 for a lone neuron.
     neurons
         The number of units, voters included.
     wires
         The number of inputs of all voters.
     cost
         The price of the neurons, voters and wires.
-    crossover, log_crossover, capacity, log_capacity
-        Those of the whole network, as in a `Reduction`.
+
+    Examples
+    --------
+    >>> found = design(0.1, target=0.03)
+    >>> found.widths, found.cost, round(found.crossover, 6)
+    ((3, 1), 4.0, 0.028)
     """
 
     _tree: VoteTree
@@ -114,7 +121,18 @@ class Design(NetworkResult):
         return [{name: getattr(d, name) for name in (*_SIZES, "cost", *QUALITY)} for d in designs]
 
     def verify(self) -> Check:
-        """Compute the error again: by `reduce` on the graph, or in mpmath if that is large."""
+        """Compute the error again: by `reduce` on the graph, or in mpmath if that is large.
+
+        Returns
+        -------
+        Check
+            The `route` taken, the `log_crossover` that it gave, and whether that `agrees`.
+
+        Examples
+        --------
+        >>> design(0.1, target=0.03).verify().agrees
+        True
+        """
         if self._tree.nodes() <= _MOST_REDUCED:
             route, value = "reduce", reduce(self.graph).log_crossover
         else:
@@ -155,7 +173,9 @@ def design(
 
     The search covers the trees with one fan-in per level, and then uneven ones, in which a voter
     reads subtrees of two sizes. Asymmetric channels get thresholds, and the real values of
-    Gaussian neurons go to `likelihood` voters.
+    Gaussian neurons go to `likelihood` voters. The price of a tree is::
+
+        neuron_cost × neurons + voter_cost × voters + wire_cost × wires
 
     Parameters
     ----------
@@ -172,10 +192,21 @@ def design(
     neuron_cost, voter_cost, wire_cost
         The price of a neuron, of a voter, and of each input of a voter.
 
+    Returns
+    -------
+    Design
+        The tree's widths, cost and error, with its graph and the Pareto front below it.
+
     Raises
     ------
     ValueError
         If no design exists. The message gives the floor, the threshold or the cost in the way.
+
+    References
+    ----------
+    J. von Neumann, "Probabilistic logics and the synthesis of reliable organisms from unreliable
+    components" (1956). W. Evans and L. Schulman, "On the maximum tolerable noise of k-input gates
+    for reliable computation by formulas", IEEE Transactions on Information Theory 49 (2003).
 
     Examples
     --------
@@ -255,7 +286,7 @@ def _neuron(given: Any) -> Channel:
 
 
 def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str]:
-    """The channel's property to lower, the value to reach, and the wish in words."""
+    """Return the channel's property to lower, the value to reach, and the wish in words."""
     if target is not None and capacity is not None:
         raise ValueError(f"give target or capacity, not both; got {target} and {capacity}")
     name, given = ("target", target) if capacity is None else ("capacity", capacity)
@@ -272,7 +303,7 @@ def _quality(channel: BinaryChannel, measure: str) -> str:
 
 
 def _no_depth(parts: Parts) -> str:
-    """Why further levels of voters gain nothing, or "" if they do."""
+    """Say why further levels of voters gain nothing, or "" if they do."""
     if parts.fan_in < 3:
         return f"fan_in = {parts.fan_in} allows no majority, which takes 3 inputs"
     threshold = depth_threshold(parts.fan_in)
@@ -286,7 +317,7 @@ def _no_depth(parts: Parts) -> str:
 
 
 def _obstacle(search: Search) -> str:
-    """Why a finished search fell short."""
+    """Say why a finished search fell short."""
     parts, best = search.parts, search.best()
     reached = _quality(best.channel, search.measure)
     if reason := _no_depth(parts):
@@ -301,7 +332,7 @@ def _obstacle(search: Search) -> str:
 
 
 def _precise_log_crossover(tree: VoteTree) -> float:
-    """Each distinct subtree once, in mpmath. A likelihood vote comes from `reduce`."""
+    """Return each distinct subtree once, in mpmath. A likelihood vote comes from `reduce`."""
     from mpmath import log
 
     precise, found = channels.precise, {}

@@ -1,4 +1,4 @@
-"""Choose one option from each items, so that the summed loss or the summed cost is least."""
+"""The multiple-choice knapsack: one item from each class, for the least loss or cost in all."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _MOST_PAIRS = 2 * 10**7  # Of a partial choice and an option, held at once.
 
 
 class ItemClass(NamedTuple):
-    """Options whose cost rises from 0 while the logarithm of their loss falls."""
+    """The items of which one is chosen. Their cost rises from 0 while their loss falls."""
 
     cost: Floats
     log_loss: Floats
@@ -22,13 +22,15 @@ class ItemClass(NamedTuple):
 
 @ignore_float_errors
 def choose(classes: Sequence[ItemClass], budget: float, log_allowed: float) -> list[int]:
-    """The cheapest choice whose loss is allowed, or, with none allowed, the best within `budget`.
+    """Return the cheapest choice whose loss is allowed, or else the best one within `budget`.
 
-    Give an infinite budget and a loss that some choice achieves, or a `log_allowed` of -inf.
+    For the first, give an infinite budget and a loss that some choice achieves. For the second,
+    give a `log_allowed` of -inf.
 
-    A price on loss gives each option a surcharge over its items's best buy. The surcharges of a
-    choice that beats the best buys sum to less than a known slack, which leaves few options. Fronts
-    of partial choices are then merged items by items, so the answer is exact.
+    A price on loss makes one item of each class its best buy, and gives the others a surcharge.
+    The surcharges of a choice that beats the best buys sum to less than a known slack, which leaves
+    few items. The Pareto fronts of partial choices are then merged class by class, so the answer
+    is exact.
 
     Examples
     --------
@@ -37,7 +39,7 @@ def choose(classes: Sequence[ItemClass], budget: float, log_allowed: float) -> l
     >>> choose([small, large], 3, -math.inf)
     [0, 1]
     """
-    # Count each loss above its items's least, so that a large fixed loss hides no small one.
+    # Count each loss above the least of its class, so that a large fixed loss hides no small one.
     least = np.array([items.log_loss[-1] for items in classes])
     classes = [ItemClass(cost, log_difference(loss, loss[-1])[0]) for cost, loss in classes]
     for_target = budget == math.inf

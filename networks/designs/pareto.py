@@ -10,7 +10,7 @@ ROUNDING = 1e-13  # A relative difference this small is no difference.
 
 
 def pareto_front(cost: Floats, log_loss: Floats) -> Indices:
-    """The options that lose less than every cheaper one, cheapest first. Earlier ones win ties.
+    """Return the options that lose less than all cheaper ones, by cost. The first wins a tie.
 
     Examples
     --------
@@ -27,7 +27,7 @@ def pareto_front(cost: Floats, log_loss: Floats) -> Indices:
 
 
 def pareto_front_of_three(cost: Floats, first: Floats, second: Floats) -> Indices:
-    """The options that no other matches in cost and in both losses, cheapest first.
+    """Return the options that no other matches in cost and in both losses, cheapest first.
 
     Examples
     --------
@@ -52,7 +52,7 @@ def pareto_front_of_three(cost: Floats, first: Floats, second: Floats) -> Indice
 
 
 def spread(cost: Floats, merit: Floats, step: float) -> Indices:
-    """The option of highest merit in each band of cost, whose logarithm is `step` wide."""
+    """Return the option of highest merit in each band of cost, whose logarithm is `step` wide."""
     band = np.floor(np.log(cost) / step)
     order = np.lexsort((-merit, band))
     return order[np.diff(band[order], prepend=-np.inf) > 0]

@@ -1,4 +1,4 @@
-"""The search behind `design`: a front of trees, cost against error, grown a level at a time.
+"""The search behind `design`: a Pareto front of trees by cost and error, a level at a time.
 
 A better input never makes a vote worse, so a tree that another beats in cost and error need never
 be a subtree. That makes the first phase exact for trees with one fan-in per level. The second
@@ -83,11 +83,11 @@ class Search:
             self._run()
 
     def front(self) -> Indices:
-        """The trees that beat every cheaper one, cheapest first."""
+        """Return the trees that beat every cheaper one, cheapest first."""
         return self.alive[pareto_front(self.votes.cost[self.alive], self.votes.score[self.alive])]
 
     def best(self) -> VoteTree:
-        """The last tree on the front: the answer, if any tree meets the goal."""
+        """Return the last tree on the front: the answer, if any tree meets the goal."""
         return self.tree(int(self.front()[-1]))
 
     def reaches_goal(self) -> bool:
@@ -95,7 +95,7 @@ class Search:
         return bool(self.votes.score[self.alive].min() <= self.goal)
 
     def tree(self, index: int) -> VoteTree:
-        """Spell out a row of the table."""
+        """Return the tree that a row of the table stands for."""
         if index not in self.trees:
             cost, logs, _, first, second, others, fan_in, threshold = (
                 column[index].tolist() for column in self.votes
@@ -127,7 +127,7 @@ class Search:
             self._mix(counts)
 
     def _one_vote(self, widest: int) -> int:
-        """The fewest neurons, up to `widest`, that meet the goal in a single vote, or else 0."""
+        """Return the fewest neurons, up to `widest`, whose one vote meets the goal, or 0."""
 
         def meets(count: int) -> bool:
             scores = self._first_level(np.array([count])).score
@@ -144,7 +144,7 @@ class Search:
         return high if high <= 101 else bisect_left(range(high), True, low + 1, key=meets)
 
     def _first_level(self, counts: Indices) -> _VoteRows:
-        """The best votes on so many neurons."""
+        """Return the best votes on so many neurons."""
         neurons = np.zeros_like(counts)
         if is_binary(self.parts.neuron):
             if self.parts.symmetric:
@@ -154,7 +154,7 @@ class Search:
         return self._voters(vote, neurons, neurons, neurons, counts, np.full(len(counts), np.nan))
 
     def _equal(self, kinds: Indices, counts: Indices) -> _VoteRows:
-        """The affordable votes on copies of one tree."""
+        """Return the affordable votes on copies of one tree."""
         parts, votes = self.parts, self.votes
         if parts.symmetric:
             counts = counts[counts % 2 == 1]
@@ -192,7 +192,7 @@ class Search:
             self._admit(self._equal(self._admit(_joined(found)), counts))
 
     def _mixed(self, pairs: Indices, fan_in: int) -> _VoteRows | None:
-        """The affordable votes that share `fan_in` inputs between the two trees of a pair."""
+        """Return the affordable votes whose `fan_in` inputs come from both trees of a pair."""
         first, second = np.repeat(pairs, fan_in - 1, axis=0).T
         others = np.tile(np.arange(1, fan_in), len(pairs))
         rows = np.flatnonzero(self._cost(first, second, others, fan_in) <= self.bound)
@@ -213,7 +213,7 @@ class Search:
         return cost
 
     def _voters(self, vote: BinaryChannel, *columns: Any) -> _VoteRows:
-        """Rows for voters that take these votes and add their own noise."""
+        """Return the rows for voters that take these votes and add their own noise."""
         noisy = vote if self.parts.voter == BSC(0) else cascade([vote, self.parts.voter])
         cost = self._cost(*columns[:4])
         return _VoteRows(cost, noisy.logs, getattr(noisy, self.measure), *columns)
@@ -242,12 +242,12 @@ class Search:
 
     @ignore_float_errors
     def _efficiency(self, kinds: Indices) -> Floats:
-        """Bhattacharyya distance per cost: how fast the error falls in a wide vote on copies."""
+        """Return the Bhattacharyya distance per cost: how fast a wide vote on copies gains."""
         l00, l01, l10, l11, *_ = unpack(self.votes.logs[kinds])
         return -np.logaddexp((l00 + l10) / 2, (l01 + l11) / 2) / self.votes.cost[kinds]
 
     def _efficient(self, kinds: Indices, most: int) -> Indices:
-        """The places of about `most` efficient trees of all costs, and of the very best."""
+        """Return the places of about `most` efficient trees of all costs, and of the very best."""
         cost = self.votes.cost[kinds]
         step = max(math.log(cost.max() / cost.min()), 1) / max(most, 1)
         chosen = spread(cost, self._efficiency(kinds), step)
@@ -259,14 +259,14 @@ def _joined(tables: list[_VoteRows]) -> _VoteRows:
 
 
 def _counts(widest: int, dense: int) -> Indices:
-    """Every number from 2 to `dense`, then a geometric series of odd ones, and the last two."""
+    """Return all numbers from 2 to `dense`, a geometric series of odd ones, and the last two."""
     series = np.geomspace(min(dense, widest), widest, 100).astype(np.intp) | 1
     counts = np.r_[2 : min(dense, widest) + 1, series, widest - 1, widest]
     return np.unique(counts[(counts >= 2) & (counts <= widest)])
 
 
 def _thresholds(logs: Floats, fan_in: Indices) -> tuple[Indices, Floats]:
-    """The thresholds worth trying, with their rows: plain majority, and those near the best.
+    """Return the thresholds worth trying, with their rows: plain majority, and those near the best.
 
     The best for this vote alone is where the likelihood ratio passes 1, but a later vote may
     prefer a neighbour.

@@ -41,17 +41,17 @@ class WidthRange(NamedTuple):
     cost: float
 
     def widest(self, budget: float) -> int:
-        """The greatest width that `budget` pays for."""
+        """Return the greatest width that `budget` pays for."""
         return int(min(self.most, self.least + budget * (1 + ROUNDING) / self.cost))
 
 
 def added_cost(layers: list[WidthRange], widths: tuple[int, ...]) -> float:
-    """The price of the neurons that these widths add."""
+    """Return the price of the neurons that these widths add."""
     return math.fsum((w - x.least) * x.cost for x, w in zip(layers, widths, strict=True))
 
 
 def separates(model: Model) -> bool:
-    """Whether the chain is a cascade of stages that do not depend on each other.
+    """Say whether the chain is a cascade of stages that do not depend on each other.
 
     They are symmetric, but for a first layer with a bare spectrum. Its bias still multiplies the
     others', which gives the crossover at equal priors.
@@ -80,7 +80,7 @@ def separates(model: Model) -> bool:
 
 
 def is_spectral(neuron: Neuron) -> bool:
-    """Whether the layer's neurons come from its spectrum, and so are unequal and asymmetric."""
+    """Say whether the layer's neurons come from its spectrum, and so are unequal and asymmetric."""
     return bool(neuron.spectrum) and neuron.noise is None
 
 
@@ -150,7 +150,7 @@ def _check_floor(
 
 
 def _has_formula(model: Model, node: int) -> bool:
-    """Whether one array operation gives a layer's stage at every width."""
+    """Say whether one array operation gives a layer's stage at every width."""
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
     if is_spectral(neuron) or not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
         return False
@@ -161,7 +161,7 @@ def _has_formula(model: Model, node: int) -> bool:
 def _options(
     model: Model, layer: WidthRange, spend: float, layers: int
 ) -> tuple[Indices, ItemClass]:
-    """The widths of one layer that gain over all narrower ones, with their cost and loss."""
+    """Return the widths of one layer that gain over all narrower ones, with their cost and loss."""
     neuron, widest = model.neurons[layer.node], layer.widest(spend)
     by_formula = _has_formula(model, layer.node)
     if widest - layer.least >= (most := _MOST_WIDTHS // layers if by_formula else MOST_REDUCTIONS):
@@ -179,7 +179,7 @@ def _options(
 
 
 def _losses(model: Model, node: int, counts: Indices) -> Floats:
-    """The logarithm of a layer's loss at each of these widths."""
+    """Return the logarithm of a layer's loss at each of these widths."""
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
     if not _has_formula(model, node):
         # The layer alone, between a source and a perfect reader with the next node's rule.
@@ -198,7 +198,7 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
 
 @ignore_float_errors
 def _log_loss(stage: BinaryChannel) -> Floats:
-    """ln(-ln bias), which keeps its digits for a stage that is nearly perfect or nearly useless."""
+    """Return ln(-ln bias), with its digits for a stage that is nearly perfect or useless."""
     log_flip, log_bias = stage.log_crossover, stage.logs[..., LOG_BIAS]
     return np.where(log_flip < -40, log_flip + LN2, np.log(-log_bias))
 

@@ -62,7 +62,7 @@ class VoteTree:
         return names | {next(iter(self.kinds)): "neuron"} | {self: "output"}
 
     def nodes(self, levels: int | None = None) -> int:
-        """The size of `graph(levels)`, found without building it."""
+        """Return the size of `graph(levels)`, found without building it."""
         size, row = 1, Counter([self])
         for level in count(1):
             size += row.total()
@@ -78,7 +78,7 @@ class VoteTree:
         return size
 
     def graph(self, levels: int | None = None, names: dict[VoteTree, str] | None = None) -> Graph:
-        """The network. The neurons under a voter are one counted node.
+        """Return the network. The neurons under a voter are one counted node.
 
         With `levels`, only so many levels of voters are spelled out, and equal subtrees below them
         are one counted node with their equivalent channel.

@@ -28,7 +28,26 @@ from networks.results import NetworkResult, Reduction, with_independent_copies
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Widths(NetworkResult):
-    """The best `widths` in layer order, the `cost` that they add, and the network with them."""
+    """The best widths of a chain, as `best_widths` returns them.
+
+    Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
+    `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
+
+    Attributes
+    ----------
+    widths
+        The number of neurons in each layer, from the source to the output.
+    cost
+        The price of the neurons that were added.
+    graph, reduction
+        The widened copy of the network, and its `Reduction`.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> best_widths(layered([1], crossover=0.1), budget=2)
+    <Widths: (3), cost 2, crossover 0.028 (exact)>
+    """
 
     widths: tuple[int, ...]
     cost: float
@@ -46,6 +65,13 @@ def best_widths(
 ) -> Widths:
     """Find the widths that give a chain the most capacity, or meet a target at the least cost.
 
+    The answer is exact. If layer k of a symmetric chain errs with probability p_k at its width,
+    the whole chain's crossover p obeys::
+
+        -ln(1 - 2p) = sum over k of -ln(1 - 2 p_k)
+
+    So the losses of the layers add, as their costs do, and the choice is a knapsack problem.
+
     Parameters
     ----------
     graph
@@ -57,12 +83,21 @@ def best_widths(
     target
         The largest crossover allowed.
 
+    Returns
+    -------
+    Widths
+        The widths, the cost that they add, and the widened network with its reduction.
+
     Raises
     ------
     ValueError
         If the target is out of reach, or the search is too large. Noisy wires between layers,
         asymmetric neurons and soft votes on any layer but the first need a reduction for each
         candidate, and at most 5,000 are made.
+
+    References
+    ----------
+    P. Sinha and A. Zoltners, "The multiple-choice knapsack problem", Operations Research 27 (1979).
 
     Examples
     --------
@@ -98,7 +133,7 @@ def best_widths(
 
 
 def _widenable(graph: Graph) -> Model:
-    """The model, keeping the correlation of layers that have only one neuron so far."""
+    """Return the model, keeping the correlation of layers that have only one neuron so far."""
     model = build_model(graph)
     if model.table:
         raise NetworkError("best_widths cannot widen measured nodes; use `grow` to choose columns")
@@ -159,7 +194,7 @@ def _by_first_width(
 def _best(
     model: Model, layers: list[WidthRange], candidates: list[tuple[int, ...]], goal: float
 ) -> tuple[tuple[int, ...], bool]:
-    """The first candidate that meets the goal, or else the best, and whether it meets it."""
+    """Return the first candidate that meets the goal, or else the best, and whether it meets it."""
     scores: list[float] = []
     for widths in candidates:
         result = stages.reduce_at(model, {x.node: w for x, w in zip(layers, widths, strict=True)})
@@ -173,12 +208,12 @@ def _best(
 
 
 def _shortfall(channel: BinaryChannel) -> float:
-    """The log-odds against capacity, which ranks channels at both ends."""
+    """Return the log-odds against capacity, which ranks channels at both ends."""
     return float(channel.log_capacity_gap - channel.log_capacity)
 
 
 def _cheapest_first(layers: list[WidthRange], limit: float) -> Iterator[tuple[int, ...]]:
-    """Every affordable choice once: a choice is widened only from its last widened layer on."""
+    """Yield each affordable choice once, widening only from the last widened layer on."""
     heap = [(0.0, tuple(layer.least for layer in layers), 0)]
     while heap:
         _, widths, start = heapq.heappop(heap)

@@ -33,6 +33,7 @@ class Request:
     progress: Callable[[float], None] | None
 
     def __post_init__(self) -> None:
+        """Check the target and the work."""
         if self.target is not None:
             value = numbers(self.target, "target")
             valid = (value > 0) & (value <= 1)

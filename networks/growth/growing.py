@@ -55,24 +55,56 @@ def grow(
 ) -> Growth:
     """Add neurons, a step at a time, where the capacity gains most for the cost.
 
-    A step raises the `count` of a noisy neuron that feeds only votes, by one or by two, since one
-    neuron added to an odd vote gains nothing. It never changes the reference bit.
+    Each step tries the moves that the budget still pays for, and takes the one with the greatest::
+
+        (capacity after the move - capacity now) / cost of the move
+
+    A move raises the `count` of a noisy neuron that feeds only votes, by one or by two, since one
+    neuron added to an odd vote gains nothing. Wide layers grow in longer strides. No move changes
+    the reference bit. The copies are taken to err independently, and the result says so.
 
     A measured network first gains the columns of its pool that add most to those in use, until no
     gain can be told from noise. Its figures are out of sample, the choice of columns included.
 
     Parameters
     ----------
-    budget, target
-        The cost that may be added, and a crossover at which to stop. One is needed unless every
-        layer has a `max_count` or a `spectrum`, or only columns can be added.
+    graph
+        The network, which is left as it is.
+    budget
+        The cost that may be added. A budget or a target is needed, unless every layer has a
+        `max_count` or a `spectrum`, or only columns can be added.
+    target
+        A crossover at which to stop.
+    output
+        The node to read. It is needed only if the network has several outputs.
     nodes
         The only nodes that may grow, and the only columns that may be added.
-    fan_in, voter_crossover, voter_cost
-        The most inputs that a vote may have. An input of a full vote can then become three under
-        a new voter, which has this noise and price.
+    fan_in
+        The most inputs that a vote may have. An input of a full vote can then become three
+        inputs under a new voter.
+    voter_crossover, voter_cost
+        The noise and the price of such a new voter.
     work
-        The budget for judging one move where neurons share noise.
+        The `Budget` for judging one move where neurons share noise.
+    progress
+        A function that is called now and then with the fraction done.
+
+    Returns
+    -------
+    Growth
+        The grown copy of the network, its reduction, the steps, and why growth stopped. A
+        target that is out of reach is no error: `stopped` and `floor` report it.
+
+    Raises
+    ------
+    NetworkError
+        If the network is not valid, `nodes` names an unknown node, or nothing limits growth.
+    ValueError
+        If a number is out of its range.
+
+    References
+    ----------
+    B. Fox, "Discrete optimization via marginal analysis", Management Science 13 (1966).
 
     Examples
     --------

@@ -46,6 +46,7 @@ class Change:
         return float(self.channel.capacity)
 
     def __str__(self) -> str:
+        """Return the step in a line."""
         what = ", ".join(f"{count:+} {node}" for node, count in self.added.items())
         return f"{what}: cost {self.cost:g}, crossover {probability_text(self.log_crossover)}"
 

@@ -30,7 +30,7 @@ class Move(NamedTuple):
     voter: tuple[tuple[str, Any], ...] | None = None
 
     def price(self, graph: Graph) -> float:
-        """The cost of the copies alone, without a new voter or the neurons that go with them."""
+        """Return the cost of the copies, without a new voter or neurons that go with them."""
         return sum(change * _cost(graph, node) for node, change in self.changes)
 
     def recount(self, graph: Graph, model: Model) -> Model | None:
@@ -99,9 +99,20 @@ def _cost(graph: Graph, node: Hashable) -> float:
 
 @dataclass
 class MoveOptions:
-    """What may change. `step_size` is the stride of a wide layer, as a share of its width.
+    """The limits on how a network may change.
 
-    `symmetric` says that the network is made of votes that treat 0 and 1 alike.
+    Attributes
+    ----------
+    direction
+        It is +1 to add neurons, and -1 to remove them.
+    frozen
+        The nodes that must stay as they are.
+    fan_in, voter
+        The most inputs that a vote may have, and the attributes of a voter that this calls for.
+    step_size
+        The stride of a wide layer, as a share of its width.
+    symmetric
+        Whether the network is made of votes that treat 0 and 1 alike.
     """
 
     direction: int
@@ -158,7 +169,7 @@ def moves(model: Model, options: MoveOptions) -> Iterator[Move]:
         return all(0 < fan_in <= limit for fan_in in after.values())
 
     def in_pairs(node: int) -> bool:
-        """An odd vote of like, independent neurons errs exactly as often as the next even one."""
+        """Say whether one more copy is useless, as in an odd vote of like, independent ones."""
         neuron, [reader, *others] = model.neurons[node], readers[node]
         alone = not others and fan_ins[reader] == neuron.count and model.neurons[reader].count == 1
         silent = neuron.failure or model.wires[reader][0].failure
@@ -216,7 +227,7 @@ def doublings(
 
 
 def _colours(model: Model) -> list[int]:
-    """Number the nodes so that those alike in all that lies before and after them match."""
+    """Give each node a number, shared by those alike in all that lies before and after them."""
     palette: dict[Hashable, int] = {}
 
     def colour(*looks: Hashable) -> int:

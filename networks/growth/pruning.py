@@ -29,8 +29,40 @@ def prune(
 ) -> Pruning:
     """Remove neurons, least loss of capacity for the cost first, while the target is still met.
 
-    It is `grow` in reverse, and takes the same options. Where the crossover is bounded or sampled,
-    the upper end of its interval must meet the target. In the steps, counts and costs are negative.
+    It is `grow` in reverse. Each step takes the removal with the least::
+
+        (capacity now - capacity after the removal) / cost saved
+
+    A measured network first loses the columns that are missed least.
+
+    Parameters
+    ----------
+    graph
+        The network, which is left as it is.
+    target
+        The largest crossover allowed. Where the crossover is bounded or sampled, the upper end
+        of its interval must meet the target.
+    output
+        The node to read. It is needed only if the network has several outputs.
+    nodes
+        The only nodes that may shrink or go.
+    work
+        The `Budget` for judging one move where neurons share noise.
+    progress
+        A function that is called now and then with the fraction done.
+
+    Returns
+    -------
+    Pruning
+        The pruned copy of the network, its reduction and the steps, whose counts and costs are
+        negative.
+
+    Raises
+    ------
+    NetworkError
+        If the network is not valid, misses the target already, or lacks one of `nodes`.
+    ValueError
+        If the target is not a crossover above 0.
 
     Examples
     --------

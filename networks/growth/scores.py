@@ -35,10 +35,11 @@ class Scores(NamedTuple):
 
 @ignore_float_errors
 def score(series: Series, for_target: bool = False) -> Scores:
-    """Put each candidate in place of its segment.
+    """Put each candidate in place of its segment, and measure what the whole network gains.
 
-    A network that inverts its bit or favours one can gain capacity by erring more, so `for_target`
-    ranks its candidates by the crossover, unless that is too near 1/2 to tell them apart.
+    A network that inverts its bit or favours one can gain capacity by erring more. With
+    `for_target`, the candidates of such a network are therefore scored by the crossover, unless
+    that is too near 1/2 to tell them apart.
     """
     candidates = [(segment, each) for segment in series.segments for each in segment.candidates()]
     places = [place for place, segment in enumerate(series.segments) for _ in segment.candidates()]
@@ -62,7 +63,7 @@ def score(series: Series, for_target: bool = False) -> Scores:
 
 
 def _replaced(stages: Floats, places: Indices, changed: Floats) -> Floats:
-    """The logs of the whole cascade, with each of `changed` at its place."""
+    """Return the logs of the whole cascade, with each of `changed` at its place."""
     if len(stages) == 1:
         return changed
     if isinstance(BinaryChannel.from_logs(np.vstack([stages, changed])), BSC):
@@ -72,7 +73,7 @@ def _replaced(stages: Floats, places: Indices, changed: Floats) -> Floats:
 
 
 def _replaced_symmetric(stages: Floats, places: Indices, changed: Floats) -> Floats:
-    """Symmetric stages commute, and their attenuations -ln|bias| add."""
+    """Do the same for symmetric stages, which commute, and whose attenuations -ln|bias| add."""
     losses = np.concatenate([[-np.inf], log_attenuation(stages), [-np.inf]])
     before, after = np.logaddexp.accumulate(losses), np.logaddexp.accumulate(losses[::-1])[::-1]
     loss = np.logaddexp(np.logaddexp(before[places], after[places + 2]), log_attenuation(changed))
@@ -93,7 +94,7 @@ def log_attenuation(logs: Floats) -> Floats:
 
 
 def _running(stages: Floats, backwards: bool = False) -> Floats:
-    """For each stage, the cascade of all those listed before it."""
+    """Return for each stage the cascade of all the stages that are listed before it."""
     running, span = np.vstack([PERFECT.logs, stages[:-1]]), 1
     while span < len(running):
         pair = running[:-span], running[span:]

@@ -51,7 +51,7 @@ def uncertainty(result: Reduction) -> float:
 
 
 class CachedReducer:
-    """Reduces segments. Like segments and like knots are reduced once."""
+    """A function that reduces segments, and remembers segments and knots that it has seen."""
 
     def __init__(self, work: Budget) -> None:
         self.work = work
@@ -60,6 +60,7 @@ class CachedReducer:
         self._knots: dict[bool, Solved] = {False: {}, True: {}}  # A refusal depends on the budget.
 
     def __call__(self, model: Model, budget: Budget, exact: bool = False) -> Reduction:
+        """Return the reduction of a segment. With `exact`, refuse any other answer."""
         for cache in (self._known, self._knots[exact]):
             if len(cache) > _MOST_REMEMBERED:
                 cache.clear()
@@ -104,7 +105,7 @@ class Segment:
         self.forget()
 
     def forget(self) -> None:
-        """List the moves afresh."""
+        """Drop the candidates, so that the moves are listed and tried again when next needed."""
         self.moves: list[Move] = []
         self._skipped: list[Move] = []
         self._candidates: list[Candidate] | None = None

@@ -49,7 +49,7 @@ class Series:
         return added
 
     def shorten_strides(self) -> bool:
-        """Let wide layers change by less at a time. Say whether any could."""
+        """Cut the step size of wide layers, and say whether any layer was taking long strides."""
         coarse = [s for s in self.segments if any(abs(m.changes[0][1]) > 2 for m in s.moves)]
         if coarse:
             self.options.step_size /= 4

@@ -13,7 +13,7 @@ from networks.spectra import saturation
 
 
 def _plain(label: object) -> str:
-    """A class's name, with no dollar sign that Matplotlib would take for mathematics."""
+    """Return a class's name, with no dollar sign that Matplotlib would take for mathematics."""
     return f"class {label!s:.30}".replace("$", r"\$")
 
 
@@ -23,6 +23,33 @@ def plot_spectra(
     """Plot each class's eigenvalues as the neurons see them, and ring the last above the floor.
 
     They are of the covariance, or for the thesis's learner of the correlation matrix.
+
+    Parameters
+    ----------
+    network
+        What `learn` or `learn_thesis` returned.
+    samples, labels
+        Rows with the columns that the network learned from, and the class of each.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the rows have other columns, or a label is not one of the classes.
+
+    Examples
+    --------
+    >>> from networks.learning import learn
+    >>> labels = np.arange(60) % 2
+    >>> samples = np.random.default_rng(0).normal(labels[:, None], size=(60, 3))
+    >>> plot_spectra(learn(samples, labels), samples, labels).get_title()
+    'Class spectra'
     """
     inputs = network.coordinates(samples)
     moments = measure(inputs, positions(labels, len(inputs), network.classes), network.classes)
@@ -44,7 +71,28 @@ def plot_spectra(
 
 
 def plot_learning(network: LearnedNetwork, *, ax: Axes | None = None) -> Axes:
-    """Plot the out-of-sample capacity at every width tried, and ring the widths that were kept."""
+    """Plot the out-of-sample capacity at every width tried, and ring the widths that were kept.
+
+    Parameters
+    ----------
+    network
+        What `learn` or `learn_thesis` returned.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from networks.learning import learn
+    >>> labels = np.arange(60) % 2
+    >>> samples = np.random.default_rng(0).normal(labels[:, None], size=(60, 3))
+    >>> plot_learning(learn(samples, labels)).get_xlabel()
+    'neurons in the layer'
+    """
     ax = axes(ax)
     kept = dict(zip(("Gaussian", "k-winners"), network.widths, strict=False))
     names = {"Gaussian": "Gaussian neurons", "k-winners": "with a k-winners layer"}
@@ -72,6 +120,35 @@ def plot_projections(
 
     Of many classes, it shows the first neuron of each in turn, then the second, and so on. Their
     model of the other classes is one class at the overall mean, and is not drawn.
+
+    Parameters
+    ----------
+    network
+        What `learn` or `learn_thesis` returned.
+    samples, labels
+        Rows with the columns that the network learned from, and the class of each.
+    count
+        The most neurons to show, up to 50.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the rows have other columns, or a label is not one of the classes.
+
+    Examples
+    --------
+    >>> from networks.learning import learn
+    >>> labels = np.arange(60) % 2
+    >>> samples = np.random.default_rng(0).normal(labels[:, None], size=(60, 3))
+    >>> plot_projections(learn(samples, labels), samples, labels).get_title()
+    'Projections'
     """
     count = min(int(whole(count, "count", high=50)), network.widths[0])
     inputs, layer = network.coordinates(samples), network.neurons

@@ -12,10 +12,34 @@ _COLOURS = dict(zip(_STYLES, PALETTE, strict=False))
 
 
 def plot_rules(comparison: Comparison, quantity: str = "crossover", ax: Axes | None = None) -> Axes:
-    """Draw a line for each rule in the result of `compare_rules`, and return the axes.
+    """Plot each rule's error or capacity against the width of the vote.
 
-    `quantity` is `"crossover"` or `"capacity"`. Errors below the range of a float are drawn as
-    their logarithms.
+    Errors below the range of a float are drawn as their logarithms.
+
+    Parameters
+    ----------
+    comparison
+        What `channels.compare_rules` returned.
+    quantity
+        What to plot: "crossover" or "capacity".
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `quantity` is neither of those.
+
+    Examples
+    --------
+    >>> from channels import GaussianChannel, compare_rules
+    >>> plot_rules(compare_rules(GaussianChannel.antipodal(4), [1, 3, 5])).get_xlabel()
+    'width (neurons)'
     """
     if quantity not in _LABELS:
         raise ValueError(f"quantity must be 'crossover' or 'capacity', got {quantity!r}")

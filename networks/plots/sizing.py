@@ -16,7 +16,31 @@ _MOST_NAMED = len(PALETTE)
 
 
 def plot_front(design: Any, *, ax: Axes | None = None) -> Axes:
-    """Plot the lowest error at each cost, coloured by depth, from a `Design` or its `front`."""
+    """Plot the lowest error at each cost, coloured by depth, from a `Design` or its `front`.
+
+    Parameters
+    ----------
+    design
+        What `design` returned, or its Pareto front as records.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `design` is neither such a result nor a list of its records.
+
+    Examples
+    --------
+    >>> from networks import design
+    >>> plot_front(design(0.2, target=1e-3, fan_in=5)).get_title()
+    'The best design at each cost'
+    """
     records = _records(getattr(design, "front", design), "design")
     ax = axes(ax)
     cost, error = _error_curve(ax, records)
@@ -36,7 +60,31 @@ def plot_front(design: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_capacity_map(records: Sequence[Mapping[str, Any]], *, ax: Axes | None = None) -> Axes:
-    """Plot capacity over width and depth, from the records of `capacity_map`."""
+    """Plot capacity over width and depth, from the records of `capacity_map`.
+
+    Parameters
+    ----------
+    records
+        What `capacity_map` returned.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `records` is not a list of records.
+
+    Examples
+    --------
+    >>> from networks import capacity_map
+    >>> plot_capacity_map(capacity_map(0.2, widths=[3, 9], depths=[1, 10])).get_ylabel()
+    'depth'
+    """
     records = _records(records, "records")
     widths, across = np.unique(_column(records, "width"), return_inverse=True)
     depths, down = np.unique(_column(records, "depth"), return_inverse=True)
@@ -57,6 +105,29 @@ def plot_growth(growth: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the error against the cost added, from a `Growth` or its `records`.
 
     The markers say which node each step widened, or for a pruning narrowed.
+
+    Parameters
+    ----------
+    growth
+        What `grow` or `prune` returned, or its records.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `growth` is neither such a result nor a list of its records.
+
+    Examples
+    --------
+    >>> from networks import grow, layered
+    >>> plot_growth(grow(layered([1, 1], crossover=0.2), budget=12)).get_xlabel()
+    'cost added'
     """
     records = _records(getattr(growth, "records", growth), "growth")
     ax = axes(ax)
@@ -81,7 +152,34 @@ def plot_growth(growth: Any, *, ax: Axes | None = None) -> Axes:
 def plot_spectrum(
     eigenvalues: ArrayLike, samples: int | None = None, *, ax: Axes | None = None, **rule: Any
 ) -> Axes:
-    """Plot a spectrum with its saturation point. The arguments are those of `saturation`."""
+    """Plot a spectrum with its `saturation`, where the signal ends and the noise begins.
+
+    Parameters
+    ----------
+    eigenvalues
+        The whole spectrum of a covariance matrix, in any order.
+    samples
+        The number of samples behind the spectrum, if it is known.
+    ax
+        The axes to draw on. By default a new figure is made.
+    **rule
+        The options `rule`, `tolerance` and `decay` of `saturation`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If an eigenvalue is negative or not finite, or an option is not valid.
+
+    Examples
+    --------
+    >>> plot_spectrum([9, 4, 1, 1, 1]).get_legend_handles_labels()[1]
+    ['signal', 'noise', 'saturation: 2']
+    """
     records = spectrum_records(eigenvalues, samples, **rule)
     places, values = _column(records, "neuron"), _column(records, "eigenvalue")
     width = sum(record["signal"] for record in records)

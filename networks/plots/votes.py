@@ -11,7 +11,36 @@ def plot_panel(
 ) -> Axes:
     """Plot the forecast error up to `largest` voters, beside what independence would promise.
 
-    Dots show the error on the votes cast. `target` adds a line at that error.
+    Dots show the error on the votes that were cast.
+
+    Parameters
+    ----------
+    panel
+        What `from_votes` returned.
+    largest
+        The largest panel to show: by default 101, or the usual number of votes on an item if
+        that is more.
+    target
+        An error at which to draw a line.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If `largest` is not a valid size of panel.
+
+    Examples
+    --------
+    >>> from networks import from_votes
+    >>> votes = np.random.default_rng(0).random((100, 5)) < 0.8
+    >>> plot_panel(from_votes(votes, truth=[True] * 100)).get_xlabel()
+    'voters on the panel'
     """
     largest = max(101, panel.votes_per_item) if largest is None else largest
     panel.independent_error(largest)  # Refuses a bad size before a figure is opened.

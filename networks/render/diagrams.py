@@ -30,15 +30,48 @@ _STEPS_SEARCHED = 2000  # For knots. A longer derivation's knots lie inside bank
 
 @dataclass(frozen=True, repr=False)
 class Diagram:
-    """A drawing, which shows inline in a notebook. `source` is its DOT text."""
+    """A drawing, as `draw` returns it. It shows inline in a notebook.
+
+    Attributes
+    ----------
+    source
+        The drawing as text, in Graphviz's DOT language.
+
+    Examples
+    --------
+    >>> from networks import layered
+    >>> draw(layered([3], crossover=0.1)).source.splitlines()[0]
+    'digraph diagram {'
+    """
 
     source: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the diagram in the format that the suffix names: .svg, .png, .pdf or .dot."""
+        """Write the diagram in the format that the suffix names: .svg, .png, .pdf or .dot.
+
+        Parameters
+        ----------
+        path
+            The file to write. An existing one is replaced in one step.
+
+        Raises
+        ------
+        ValueError
+            If the suffix names no such format.
+        OSError
+            If the file cannot be written, or Graphviz fails.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from networks import layered
+        >>> with TemporaryDirectory() as folder:
+        ...     draw(layered([3], crossover=0.1)).save(f"{folder}/vote.dot")
+        """
         save_bytes(path, layout.renderer(path)(self.source))
 
     def __repr__(self) -> str:
+        """Return the size of the drawing."""
         return f"<Diagram: {len(self.source.splitlines())} lines of DOT>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
@@ -69,6 +102,18 @@ def draw(
     width, depth
         The most boxes in a column, and the most columns. A wider layer is drawn as one bank, and
         the middle of a deeper network as blocks of layers.
+
+    Returns
+    -------
+    Diagram
+        The drawing, which shows in a notebook and has a method `save`.
+
+    Raises
+    ------
+    TypeError
+        If `thing` is neither a graph nor a result about one.
+    ValueError
+        If the network or `shade` is not valid, or there are too many boxes to lay out.
 
     Examples
     --------

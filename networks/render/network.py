@@ -51,7 +51,7 @@ class Picture:
         self.crowded = sum(map(bool, self.labels.values())) > _MOST_LABELLED
 
     def _shade(self, box: Box) -> float | None:
-        """A bank shows its mean error, or the value of largest size among the user's."""
+        """Return a box's mean error, or else the value of largest size among the user's."""
         neurons = self.model.neurons
         known = [(x, neurons[v].count) for v in box.nodes if (x := self.values[v]) is not None]
         if not known:
@@ -197,7 +197,7 @@ def _swatches(scale: Scale, meaning: str) -> Html:
 
 
 def _added_to_nodes(model: Model, added: Mapping[Hashable, int]) -> dict[int, int]:
-    """Where a layer is spelled out, its last neurons are the added ones."""
+    """Count the added neurons of each node. In a spelled-out layer they are the last ones."""
     members: dict[Hashable, list[int]] = defaultdict(list)
     for node, name in enumerate(model.names if added else ()):
         if added.get(owner(name), 0) > 0:

@@ -73,7 +73,7 @@ def _layers(model: Model) -> list[list[int]]:
 
 
 def _cuts(layers: int, depth: int) -> Iterable[int]:
-    """Where columns begin: at every layer, or at those near the ends and a few between."""
+    """Return where columns begin: at every layer, or near the ends and at a few between."""
     if layers <= depth:
         return range(layers + 1)
     ends = min(_ENDS, (depth - 1) // 2)
