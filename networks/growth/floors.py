@@ -9,7 +9,7 @@ from networks.engines.budget import Budget
 from networks.errors import NetworkError
 from networks.growth.greedy import GreedySearch
 from networks.growth.moves import adjustable, cap
-from networks.growth.scores import Scores
+from networks.growth.scores import Scorecard
 from networks.growth.series import Series
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import model_for
@@ -18,7 +18,7 @@ from networks.reduction.reducer import reduce_model
 from networks.results import Reduction
 
 
-def near_floor(search: GreedySearch, scores: Scores) -> bool:
+def near_floor(search: GreedySearch, scores: Scorecard) -> bool:
     """Say whether the gains have all but vanished, and endless layers would do no better.
 
     The second question costs a reduction. If the answer is no, it is not asked again until the
@@ -38,7 +38,7 @@ def near_floor(search: GreedySearch, scores: Scores) -> bool:
     return False
 
 
-def _elasticity(scores: Scores) -> float:
+def _elasticity(scores: Scorecard) -> float:
     """Return the most that doubling a layer could gain at its present rate; infinity if capped."""
     largest = 0.0
     for index in np.argsort(-scores.change):
@@ -52,7 +52,7 @@ def _elasticity(scores: Scores) -> float:
     return largest
 
 
-def endless_limit(series: Series, scores: Scores) -> Reduction | None:
+def endless_limit(series: Series, scores: Scorecard) -> Reduction | None:
     """Reduce the network with every layer that still gains made enormous, if that is cheap."""
     if series.options.fan_in:
         return None

@@ -12,7 +12,7 @@ from networks.engines.budget import Budget, checked_budget
 from networks.errors import NetworkError
 from networks.growth.history import Change
 from networks.growth.moves import MoveOptions
-from networks.growth.scores import Scores, score
+from networks.growth.scores import Scorecard, score
 from networks.growth.series import Series
 from networks.model.building import Graph, build_model, model_for, table_of
 from networks.model.reference import with_references
@@ -85,7 +85,7 @@ class GreedySearch:
         self._accepted: dict[Hashable, int] = {}
         self.spent = self.log_error = self.next_probe = 0.0
 
-    def propose_and_score(self) -> Scores:
+    def propose_and_score(self) -> Scorecard:
         """Try the moves of every segment, and return what each would do to the whole network."""
         for_target = self.log_target is not None and self.request.options.direction > 0
         scores = score(self.series, for_target)
@@ -111,7 +111,7 @@ class GreedySearch:
         """The cost that may still be added, with room for rounding."""
         return self.request.budget * (1 + 1e-12) - self.spent
 
-    def choose(self, scores: Scores, merits: Floats, allowed: Mask) -> int | None:
+    def choose(self, scores: Scorecard, merits: Floats, allowed: Mask) -> int | None:
         """Return the allowed candidate of greatest merit, if there is one.
 
         A segment with too many moves to try every time notes the merits, to try the best again.
@@ -121,7 +121,7 @@ class GreedySearch:
                 segment.last_gains[candidate.move] = merit
         return int(np.flatnonzero(allowed)[merits[allowed].argmax()]) if allowed.any() else None
 
-    def accept(self, scores: Scores, index: int) -> None:
+    def accept(self, scores: Scorecard, index: int) -> None:
         """Make the move of one candidate."""
         self._accepted = self.series.accept(*scores.candidates[index])
         self.spent += float(scores.costs[index])

@@ -15,7 +15,7 @@ from networks.growth.greedy import GreedySearch, Request, checked_nodes
 from networks.growth.history import Growth, Stop
 from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.pool import Pool
-from networks.growth.scores import Scores
+from networks.growth.scores import Scorecard
 from networks.growth.segments import DEFAULT_WORK
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
@@ -147,19 +147,19 @@ def _add_copies(graph: Graph, request: Request) -> Growth:
     return Growth(series.graph, result, start, steps, stopped, floor, next(iter(shares), None))
 
 
-def _best_affordable(search: GreedySearch, scores: Scores) -> int | None:
+def _best_affordable(search: GreedySearch, scores: Scorecard) -> int | None:
     """Return the candidate that gains most for its cost, of those that the budget pays for."""
     merits = np.where(scores.change > 0, scores.log_rate, -np.inf)
     return search.choose(scores, merits, (scores.change > 0) & (scores.costs <= search.budget_left))
 
 
-def _overshoots(search: GreedySearch, scores: Scores, best: int) -> bool:
+def _overshoots(search: GreedySearch, scores: Scorecard, best: int) -> bool:
     """Say whether a candidate would take the crossover to the target or below it."""
     target = search.log_target
     return target is not None and bool(search.series.log_error(scores.after[best]) <= target)
 
 
-def _more_would_help(search: GreedySearch, scores: Scores) -> bool:
+def _more_would_help(search: GreedySearch, scores: Scorecard) -> bool:
     """Say whether a larger budget would buy a gain, be it only by a doubling."""
     return bool((scores.change > 0).any()) or search.series.try_doublings(math.inf)
 

@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 _NEAR_HALF = 1e-6
 
 
-class Scores(NamedTuple):
+class Scorecard(NamedTuple):
     """The candidates, with one entry each in the arrays.
 
     `change` is the relative gain in the capacity or in its gap to 1, whichever is smaller, and is
@@ -34,7 +34,7 @@ class Scores(NamedTuple):
 
 
 @ignore_float_errors
-def score(series: Series, for_target: bool = False) -> Scores:
+def score(series: Series, for_target: bool = False) -> Scorecard:
     """Put each candidate in place of its segment, and measure what the whole network gains.
 
     A network that inverts its bit or favours one can gain capacity by erring more. With
@@ -59,7 +59,7 @@ def score(series: Series, for_target: bool = False) -> Scores:
     change[abs(change) < _ROUNDING * np.minimum(abs(measure[0]), abs(measure[1:]))] = 0
     costs = np.array([candidate.cost for _, candidate in candidates])
     now, after = BinaryChannel.from_logs(totals[0]), BinaryChannel.from_logs(totals[1:])
-    return Scores(now, candidates, after, costs, change, size - np.log(abs(costs)))
+    return Scorecard(now, candidates, after, costs, change, size - np.log(abs(costs)))
 
 
 def _replaced(stages: Floats, places: Indices, changed: Floats) -> Floats:
