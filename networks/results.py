@@ -109,13 +109,15 @@ class NetworkResult(Result):
 class Step:
     """One line of a derivation: the channel from the node `start` to the node `end`.
 
-    Attributes
+    Parameters
     ----------
     rule
         "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
         that resolved a knot of neurons that share noise: "layers", "elimination", "bounds" or
         "sampling". "rows" is what the measured nodes decide. A stage may also be a single
         "neuron" or "wire".
+    start, end, channel
+        The nodes at the two ends, and the equivalent channel between them.
     size
         How many stages or inputs were combined, or how many neurons the knot holds.
     inputs, options
@@ -168,7 +170,7 @@ class Reduction(Result):
 
         crossover = (1 - prior) × p01 + prior × p10
 
-    Attributes
+    Parameters
     ----------
     channel
         The equivalent `BinaryChannel`.
@@ -266,12 +268,15 @@ def with_independent_copies(result: Reduction) -> Reduction:
 class Outputs(Result):
     """The reduction of each output of a network, and the chance that at least one is wrong.
 
-    Attributes
+    Parameters
     ----------
     each
         The `Reduction` of each output, by name.
     any_wrong
         The reduction of an alarm that should stay at 0, and rings if any output is wrong.
+
+    Attributes
+    ----------
     crossover, log_crossover, certainty, interval, assumptions
         Those of `any_wrong`. Only the single outputs have a channel and a capacity.
 

@@ -46,6 +46,11 @@ class Design(NetworkResult):
     Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
     `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
+    Parameters
+    ----------
+    _tree, _search
+        The chosen tree and the search that found it, which `design` supplies.
+
     Attributes
     ----------
     widths

@@ -33,7 +33,7 @@ class Widths(NetworkResult):
     Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
     `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
-    Attributes
+    Parameters
     ----------
     widths
         The number of neurons in each layer, from the source to the output.

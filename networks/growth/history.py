@@ -126,12 +126,17 @@ class Pruning(History):
     Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
     `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
-    Attributes
+    Parameters
     ----------
     graph, reduction
         The pruned copy of the network, and its `Reduction`.
-    start, steps, records
-        The network as it was, each removal, and both as rows for pandas or a CSV file.
+    start, steps
+        The network as it was, and each removal.
+
+    Attributes
+    ----------
+    records
+        A row for the start and for each step, ready for pandas or a CSV file.
     added, cost
         The change in the number of neurons at each node, and in the cost. Both are negative.
 
@@ -150,14 +155,12 @@ class Growth(History):
     Like every result that holds a network, it has the `crossover`, `log_crossover`, `capacity`,
     `log_capacity`, `channel`, `certainty`, `interval` and `assumptions` of its reduction.
 
-    Attributes
+    Parameters
     ----------
     graph, reduction
         The grown copy of the network, and its `Reduction`.
-    start, steps, records
-        The network as it was, each addition, and both as rows for pandas or a CSV file.
-    added, cost
-        How many neurons each node of `graph` gained, and what they cost in all.
+    start, steps
+        The network as it was, and each addition.
     stopped
         Why growth ended: "target", "budget", "saturated", "no gain", "unreachable" if there was a
         target, or "unresolved" if sampling noise hides the gains.
@@ -166,6 +169,13 @@ class Growth(History):
         is known.
     bottleneck
         If growth could go no further, the node whose noise adds most to the error.
+
+    Attributes
+    ----------
+    added, cost
+        How many neurons each node of `graph` gained, and what they cost in all.
+    records
+        A row for the start and for each step, ready for pandas or a CSV file.
 
     Examples
     --------

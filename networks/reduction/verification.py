@@ -22,7 +22,7 @@ _ROUNDING = 1e-11
 class Verification(Result):
     """What `verify` found when it computed the steps of a derivation again.
 
-    Attributes
+    Parameters
     ----------
     agrees
         Whether every step that was checked is right to rounding.

@@ -32,7 +32,7 @@ _STEPS_SEARCHED = 2000  # For knots. A longer derivation's knots lie inside bank
 class Diagram:
     """A drawing, as `draw` returns it. It shows inline in a notebook.
 
-    Attributes
+    Parameters
     ----------
     source
         The drawing as text, in Graphviz's DOT language.
