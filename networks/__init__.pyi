@@ -17,7 +17,7 @@ from .growth.growing import grow as grow
 from .growth.history import Growth as Growth
 from .growth.history import Pruning as Pruning
 from .growth.pruning import prune as prune
-from .learning.eigen_layer import eigen_layer as eigen_layer
+from .learning.graphs import eigen_layer as eigen_layer
 from .prediction import predict as predict
 from .reduction.reducer import reduce as reduce
 from .reduction.reducer import reduce_outputs as reduce_outputs

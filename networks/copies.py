@@ -5,7 +5,6 @@ columns repeat by chance too, and will in the rows to come, so those repeats are
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from channels.numerics.checks import Floats
-
-Integers: TypeAlias = NDArray[np.intp]
+from channels.numerics.checks import Array, Floats, Indices, Mask
 
 CHANCE = 0.01  # A row that is expected to recur less often than this was copied.
 NEAR_CHANCE = 0.3  # Near copies have stood apart from their surroundings already, so need less.
@@ -29,7 +26,7 @@ CROWD = 256  # Neighbours seen from each of them.
 EVIDENCE = 8  # Probes with near copies, beyond twice those with ordinary neighbours.
 
 
-def copy_groups(table: NDArray[Any], codes: Integers) -> Integers:
+def copy_groups(table: Array, codes: Indices) -> Indices:
     """Return the number of each row's group of exact or near copies.
 
     `table` holds finite numbers, and `codes` each row's class as a number from 0. Groups are
@@ -75,12 +72,12 @@ def copy_groups(table: NDArray[Any], codes: Integers) -> Integers:
     sizes = np.where(copied[kinds], len(table), 1 if grid else _multiple(counts))[order]
     heads = np.empty_like(everything)
     heads[order] = order[everything - (everything - starts.repeat(counts)) % sizes]
-    groups: Integers = (np.cumsum(heads == everything) - 1)[heads]
+    groups: Indices = (np.cumsum(heads == everything) - 1)[heads]
     return groups
 
 
-def _multiple(counts: Integers) -> int:
-    """How many times over the whole table was copied, judging by how often each row occurs.
+def _multiple(counts: Indices) -> int:
+    """Return how many times over the whole table was copied, judging by how often each row occurs.
 
     However coarse the columns, chance does not make nearly all counts multiples of one number.
     """
@@ -96,14 +93,14 @@ def _multiple(counts: Integers) -> int:
     return 1
 
 
-def _blocks(rows: Integers, table: NDArray[Any]) -> Iterator[Integers]:
+def _blocks(rows: Indices, table: Array) -> Iterator[Indices]:
     """Cut `rows` so that a table on disk is never read whole."""
     step = max(256, 2**16 // table.shape[1])
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
-def _terms(cells: NDArray[Any], columns: slice = slice(None)) -> NDArray[np.uint64]:
-    """64 bits for each cell, whose sums are equal for equal rows and almost surely no others."""
+def _terms(cells: Array, columns: slice = slice(None)) -> NDArray[np.uint64]:
+    """Hash each cell to 64 bits, so that almost surely only equal rows have equal sums."""
     bits: NDArray[np.uint64] = np.add(cells, 0.0, dtype=float).view(np.uint64)  # -0 becomes 0.
     bits ^= bits >> 32  # Round numbers end in zeros, which a product would keep.
     count = columns.stop or cells.shape[1]
@@ -111,13 +108,11 @@ def _terms(cells: NDArray[Any], columns: slice = slice(None)) -> NDArray[np.uint
     return bits
 
 
-def _near_leaders(
-    table: NDArray[Any], distinct: Integers, codes: Integers
-) -> tuple[Integers, Floats]:
-    """For each distinct row, the place of its first near copy; and how near those are, by column.
+def _near_leaders(table: Array, distinct: Indices, codes: Indices) -> tuple[Indices, Floats]:
+    """Return the place of each distinct row's first near copy, and each column's tolerance.
 
-    No column's spread counts as less than the median one: a constant column that was jittered
-    would otherwise tell all the copies apart.
+    No column's spread counts as less than the median one: a constant column that was jittered would
+    otherwise tell all the copies apart.
     """
     survey = table[distinct[:SURVEYED]].astype(float)
     centre, spreads, width = survey[0], survey.std(axis=0), table.shape[1]
@@ -145,14 +140,13 @@ def _near_leaders(
     return leaders, widest * np.nan_to_num(spreads, posinf=0)
 
 
-def _few(sizes: NDArray[Any], radius: Floats | float) -> NDArray[np.bool_]:
-    """Whether so many rows can be copies. Many rows, loosely gathered, are a real cluster."""
-    few: NDArray[np.bool_] = (sizes * radius <= 1) & (sizes < CROWD)
-    return few
+def _few(sizes: Array, radius: Floats | float) -> Mask:
+    """Say whether so many rows can be copies. Many rows, loosely gathered, are a real cluster."""
+    return (sizes * radius <= 1) & (sizes < CROWD)
 
 
-def _copy_radius(tree: KDTree, codes: Integers) -> float:
-    """The distance within which rows are near copies, or 0 if none are.
+def _copy_radius(tree: KDTree, codes: Indices) -> float:
+    """Return the distance within which rows are near copies, or 0 if none are.
 
     Independent rows have at least as many neighbours between r and 2r as within r, in any number
     of dimensions. Copies have theirs within r, and then a gap.
@@ -168,12 +162,11 @@ def _copy_radius(tree: KDTree, codes: Integers) -> float:
     return float(np.median(RADII[evidence == evidence.max()])) if evidence.max() >= EVIDENCE else 0
 
 
-def _log_recurrences(
-    table: NDArray[Any], distinct: Integers, asked: Integers, tolerances: Floats
-) -> Floats:
-    """ln of how many `distinct` rows would match each one `asked`, were the columns independent.
+def _log_recurrences(table: Array, distinct: Indices, asked: Indices, tolerances: Floats) -> Floats:
+    """Return ln(number of `distinct` rows that would match each one `asked` by chance).
 
-    A blank row, with one value throughout, recurs far more often than that: it gets 0.
+    The columns are taken as independent. A blank row, with one value throughout, recurs far more
+    often than that, so it gets 0.
     """
     survey = np.sort(table[distinct[:SURVEYED]].T.astype(float), axis=1)
     logs = []
@@ -187,9 +180,9 @@ def _log_recurrences(
 
 
 def _one_column_from_another(
-    table: NDArray[Any], keys: NDArray[np.uint64], distinct: Integers, asked: Integers
-) -> NDArray[np.bool_]:
-    """Whether each row `asked` differs from another of the `distinct` rows in one column alone.
+    table: Array, keys: NDArray[np.uint64], distinct: Indices, asked: Indices
+) -> Mask:
+    """Say whether each row `asked` differs from another of the `distinct` rows in one column alone.
 
     Where rows come that close they also coincide, however the columns depend on each other.
     """

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats
 from networks.extras import needs
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.growth import learn
@@ -101,7 +100,7 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.graph_ = network.graph
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> Array:
         """Return the label of least expected cost for each row: by default, the likeliest."""
         X = self._checked(X)
         return self.network_.predict(X).astype(self.classes_.dtype)

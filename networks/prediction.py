@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats
 from networks.errors import NetworkError
 from networks.learning.samples import as_table
 from networks.measurement.table import Table
@@ -19,7 +18,7 @@ from networks.votes.ballots import Sheet
 from networks.votes.measured import read_column
 
 
-def predict(graph: Graph, rows: Any) -> NDArray[Any]:
+def predict(graph: Graph, rows: Any) -> Array:
     """Return the label that a measured network gives to each new row.
 
     Whatever the network fits is fitted on all the rows of its table. The noise of its wires and

@@ -3,10 +3,21 @@
 import json
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import networks
-from networks import best_widths, design, grow, layered, prune, reduce
+from networks import (
+    best_widths,
+    design,
+    grow,
+    layered,
+    learning,
+    memory,
+    perceptrons,
+    prune,
+    reduce,
+)
 from networks.results import INDEPENDENT_COPIES
 from tests.graphs import close
 
@@ -76,3 +87,45 @@ def test_stages_show_what_they_are():
 def test_a_bare_number_is_taken_for_neither_budget_nor_target(function):
     with pytest.raises(TypeError, match="positional"):
         function(THREE, 0.5)
+
+
+def learned():
+    labels = np.arange(200) % 2
+    samples = 4 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(200, 8))
+    return learning.learn_thesis(samples, labels, width=2), samples, labels
+
+
+def panel():
+    return networks.from_votes([[1, 1, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]], [1, 0, 1, 0])
+
+
+OTHERS = {
+    "Panel": panel,
+    "LearnedNetwork": lambda: learned()[0],
+    "Forecast": lambda: learned()[0].forecast,
+    "NeuronReport": lambda: learning.neuron_report(*learned()),
+    "OjaLayer": lambda: learning.learn_oja(learned()[1], 2),
+    "Recall": lambda: memory.AssociativeMemory([[1, 1, 1]]).settle([[1, 1, -1]]),
+    "Basin": lambda: memory.basin(100, 5),
+    "Training": lambda: perceptrons.delta_rule([[0], [1]], [0, 1]),
+    "Thresholded": lambda: perceptrons.thresholded(perceptrons.Perceptron([[[1]]]), levels=(0, 1)),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_results_from_data_have_the_same_shape(name):
+    result = OTHERS[name]()
+    assert isinstance(result, networks.Result)
+    assert repr(result).startswith(f"<{name}: ")
+    assert result._repr_html_().count("\n") == str(result).count("\n")
+    assert json.loads(json.dumps(result.as_dict())).keys() == result.as_dict().keys() != set()
+
+
+def test_a_learned_network_answers_as_its_forecast_does():
+    network = learned()[0]
+    assert network.crossover == close(network.forecast.error)
+    assert network.interval[0] <= network.crossover < network.interval[1]
+
+
+def test_a_panel_hands_its_assumptions_to_its_graph():
+    assert set() < set(panel().assumptions) < set(reduce(panel().graph()).assumptions)

@@ -43,8 +43,9 @@ def command(
 ) -> None:
     """Grow a network from labelled data, and forecast its error."""
     from networks import learning
-    from networks.learning.datasets import blaming, read_samples
+    from networks.files.disk import naming_file
     from networks.learning.samples import labelled
+    from networks.learning.storage import read_samples
 
     given = {"width": width, "rule": rule, "noise": noise}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -53,7 +54,7 @@ def command(
     if options and method != "thesis":
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
     samples, labels = read_samples(file, label, ignore=ignore)
-    with blaming(file):
+    with naming_file(file):
         data = labelled(samples, labels)
     classes = data.classes.tolist()
     rows = training = samples, labels
@@ -79,7 +80,7 @@ def command(
     ):
         fields, lines = network.as_dict(), [_summary(data), str(network)]
         if test:
-            with blaming(test):
+            with naming_file(test):
                 fields["held_out_error"] = network.error(*rows)
             lines.append(f"held out  error {fields['held_out_error']:.2%} ({len(rows[1]):,} rows)")
         if method == "thesis":

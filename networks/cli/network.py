@@ -80,10 +80,11 @@ def load(
             return _in_use(pool, use, rule or "majority", wires)
         if use or rule or wires is not None:
             raise ValueError("--eigen chooses its own neurons and vote, with no noisy wires")
-        from networks.learning.datasets import blaming, read_samples
+        from networks.files.disk import naming_file
+        from networks.learning.storage import read_samples
 
         samples, labels = read_samples(file, truth or "truth", ignore=ignore)
-        with blaming(file):
+        with naming_file(file):
             return networks.eigen_layer(samples, labels)
     if truth is not None or use or ignore or rule or eigen:
         raise ValueError("--truth, --use, --ignore, --rule and --eigen are for a CSV table")

@@ -30,14 +30,14 @@ def command(
     """Label new rows with a saved model."""
     import numpy as np
 
-    from networks.learning.datasets import blaming, read_samples
+    from networks.files.disk import naming_file
     from networks.learning.samples import positions
-    from networks.learning.storage import load_model
+    from networks.learning.storage import load_model, read_samples
 
     if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
         graph = networks.read(model)
         samples, labels = read_samples(file, label)
-        with blaming(file):
+        with naming_file(file):
             guesses = networks.predict(graph, samples).tolist()
         result = networks.reduce(graph)
         chances: list[list[float]] = [[]] * len(guesses)
@@ -45,14 +45,14 @@ def command(
     else:
         network = load_model(model)
         samples, labels = read_samples(file, label, columns=network.columns)
-        with blaming(file):
+        with naming_file(file):
             guesses = network.predict(samples).tolist()
             chances = network.probabilities(samples).tolist()
         classes, expected = network.classes.tolist(), network.forecast.error
         forecast = str(network.forecast)
     error = None
     if labels is not None:
-        with blaming(file):
+        with naming_file(file):
             truth = positions(labels, len(guesses), np.array(classes))
         error = float(np.mean(np.take(classes, truth) != guesses))
     names = ["prediction", *(f"P({name})" for name in classes if chances[0])]

@@ -59,13 +59,8 @@ def command(
         files.csv_to(csv, curve),
     ):
         if as_json:
-            names = "items votes votes_per_item labels ignored crossover correlation model floor"
-            print_json(
-                {name: getattr(panel, name) for name in (*names.split(), "floor_interval")}
-                | {"certainty": "estimate", "target": target, "smallest_panel": smallest}
-                | {"curve": [row._asdict() for row in curve]}
-                | {"voters": [voter._asdict() for voter in panel.voters]}
-            )
+            asked = {"target": target, "smallest_panel": smallest}
+            print_json(panel.as_dict() | asked | {"curve": [row._asdict() for row in curve]})
             return
         _print_voters(panel, len(panel.voters) if all_voters else SHOWN_VOTERS)
         _print_curve(panel, curve)

@@ -4,7 +4,8 @@ import errno
 import io
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from networks.errors import NetworkError
@@ -38,6 +39,15 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def _not_text(name: str, line: int, cause: str) -> NetworkError:
     return NetworkError(f"{name}, line {line}: not UTF-8 text ({cause}); save the file as UTF-8")
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put the file's name in front of any complaint about its contents."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 def kind_of(path: str | os.PathLike[str], thing: str, kinds: Sequence[str]) -> str:

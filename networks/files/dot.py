@@ -219,7 +219,7 @@ class _Parser:
                 )
         builder = self.builder
         for node, line in self.lines.items():
-            _drop_unset(builder.nodes[node])
+            builder.nodes[node] = _drop_unset(builder.nodes[node])
             if EXTRAS in builder.nodes[node]:
                 with at(line):
                     flat.restore_name(builder, node)
@@ -276,9 +276,7 @@ def _values(given: dict[str, str]) -> Attributes:
 
 
 def _drop_unset(data: Attributes) -> Attributes:
-    for name in [name for name, value in data.items() if value is None]:
-        del data[name]
-    return data
+    return {name: value for name, value in data.items() if value is not None}
 
 
 def render(graph: Graph) -> str:

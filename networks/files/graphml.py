@@ -68,7 +68,7 @@ def parse(text: str) -> Graph:
     except expat.ExpatError as error:
         raise ParseError(error.lineno, f"not valid XML: {expat.ErrorString(error.code)}") from None
     except NetworkError as error:
-        raise ParseError(reader.line, error) from None
+        raise ParseError(parser.CurrentLineNumber, error) from None
     return reader.finish()
 
 
@@ -79,7 +79,7 @@ def _refuse_definition(name: str, *_: object) -> None:
 class _Reader:
     """A handler of the XML parser's events, which keeps only the elements that are still open."""
 
-    def __init__(self, parser: Any) -> None:
+    def __init__(self, parser: expat.XMLParserType) -> None:
         self.parser = parser
         self.builder = GraphBuilder()
         self.open = [_Element("", {}, 1)]
@@ -88,13 +88,9 @@ class _Reader:
         self.top: _Element | None = None
         self.from_editor = False
 
-    @property
-    def line(self) -> int:
-        return int(self.parser.CurrentLineNumber)
-
     def start(self, tag: str, given: dict[str, str]) -> None:
         parent = self.open[-1]
-        element = _Element(tag.rpartition(":")[2], given, self.line)
+        element = _Element(tag.rpartition(":")[2], given, self.parser.CurrentLineNumber)
         check_limit(len(self.open), MAX_DEPTH, "levels of nesting")
         self.open.append(element)
         if parent.tag not in _CHILDREN:  # Inside a value, where yEd keeps its drawing.
@@ -206,7 +202,7 @@ class _Reader:
 
     def finish(self) -> Graph:
         if not self.top:
-            raise ParseError(self.line, "the file holds no <graph>")
+            raise ParseError(self.parser.CurrentLineNumber, "the file holds no <graph>")
         if VERSION not in self.builder.attributes and not self.builder.names:
             self._name_by_labels()
         flat.restore_graph(self.builder, self.top.line)

@@ -3,11 +3,11 @@ from .forecast import Forecast as Forecast
 from .growth import learn as learn
 from .moments import Moments as Moments
 from .moments import accumulate as accumulate
-from .oja import OjaLayer as OjaLayer
-from .oja import learn_oja as learn_oja
-from .report import NeuronReport as NeuronReport
-from .report import neuron_report as neuron_report
 from .storage import load_model as load_model
 from .storage import save_model as save_model
+from .streams import OjaLayer as OjaLayer
 from .streams import StreamClassifier as StreamClassifier
+from .streams import learn_oja as learn_oja
+from .thesis import NeuronReport as NeuronReport
 from .thesis import learn_thesis as learn_thesis
+from .thesis import neuron_report as neuron_report

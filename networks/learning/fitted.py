@@ -1,21 +1,20 @@
 """What the learners return."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats
 from networks.learning.forecast import Forecast
-from networks.learning.inputs import Inputs
+from networks.learning.graphs import class_graph
+from networks.learning.inputs import InputTransform
 from networks.learning.neurons import Neurons
-from networks.learning.samples import Table, as_table, blocks, positions
-from networks.learning.vote import Vote, tempered
+from networks.learning.samples import as_table, blocks, positions
+from networks.learning.vote import FinalVote, tempered
 from networks.learning.winners import Winners
-
-if TYPE_CHECKING:
-    import networkx as nx
+from networks.model.building import Graph
+from networks.results import Result, delegated
 
 
 class Trial(NamedTuple):
@@ -28,15 +27,22 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LearnedNetwork:
+class LearnedNetwork(Result):
     """A network grown from labelled data.
 
-    Attributes
+    `learn`, `learn_thesis` and `load_model` make it. Its `crossover` (the probability of a wrong
+    label), `interval`, `capacity` and `certainty` are those of its `forecast`.
+
+    Parameters
     ----------
     classes
         The labels, sorted.
     columns
         The names of the columns, if the samples had any.
+    inputs
+        The scaling and rotation of the columns, or None if the neurons read them as they come.
+    neurons, winners, vote
+        The Gaussian layer, the k-winners layer or None, and the vote that joins their scores.
     forecast
         The error, its interval and the capacity, out of sample.
     steps
@@ -45,23 +51,38 @@ class LearnedNetwork:
         Why each layer stopped growing.
     copies
         The number of rows that were left out as exact or near copies of others.
+
+    Examples
+    --------
+    >>> from networks.learning import learn
+    >>> labels = np.arange(200) % 2
+    >>> samples = 4 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(200, 8))
+    >>> network = learn(samples, labels)
+    >>> network.predict(4 * np.eye(8)[:2]).tolist(), network.certainty
+    ([0, 1], 'estimate')
     """
 
-    classes: NDArray[Any]
+    classes: Array
     columns: tuple[str, ...] | None
-    inputs: Inputs | None
+    inputs: InputTransform | None
     neurons: Neurons
     winners: Winners | None
-    vote: Vote
+    vote: FinalVote
     forecast: Forecast
     steps: tuple[Trial, ...]
     stopped: str
     copies: int
 
+    crossover = delegated("forecast.error")
+    capacity = delegated("forecast.capacity")
+    certainty = delegated("forecast.certainty")
+    interval = delegated("forecast.interval")
+    _reported = ("depth", "crossover", "capacity", "certainty", "stopped", "copies")
+
     @property
     def widths(self) -> tuple[int, ...]:
         """The number of Gaussian neurons and, if there is such a layer, of k-winners neurons."""
-        gaussian = len(self.neurons.weights) * self.neurons.width
+        gaussian = self.neurons.moments[0].size
         return (gaussian, len(self.winners.prototypes)) if self.winners else (gaussian,)
 
     @property
@@ -70,15 +91,13 @@ class LearnedNetwork:
         return len(self.widths)
 
     @property
-    def graph(self) -> "nx.DiGraph[str]":
+    def graph(self) -> Graph:
         """The network as channels. Of many classes, it shows the one with the most errors."""
         worst = max(reversed(range(len(self.classes))), key=self.forecast.error_on)
         return self.graph_of(self.classes[worst])
 
-    def graph_of(self, label: object) -> "nx.DiGraph[str]":
-        """The part of the network that tells the class `label` from the rest, as channels."""
-        from networks.learning.graphs import class_graph
-
+    def graph_of(self, label: object) -> Graph:
+        """Return the part of the network that tells the class `label` from the rest."""
         code = int(positions([label], 1, self.classes)[0])
         return class_graph(self.classes[code], code, self._layers, self.forecast)
 
@@ -87,7 +106,7 @@ class LearnedNetwork:
         names = ("Gaussian", "k-winners")
         return ", ".join(f"{w:,} {name}" for w, name in zip(self.widths, names, strict=False))
 
-    def predict(self, samples: Any) -> NDArray[Any]:
+    def predict(self, samples: Any) -> Array:
         """Return the label of least expected cost for each row: by default, the likeliest."""
         return self.classes[self.forecast.stakes.decide(self._log_probabilities(samples))]
 
@@ -98,36 +117,28 @@ class LearnedNetwork:
     def error(self, samples: Any, labels: Any) -> float:
         """Return the share of these rows that are guessed wrong."""
         guesses = self.predict(samples)
-        return float(
-            np.mean(guesses != self.classes[positions(labels, len(guesses), self.classes)])
-        )
+        truth = self.classes[positions(labels, len(guesses), self.classes)]
+        return float(np.mean(guesses != truth))
 
     def coordinates(self, samples: Any) -> Floats:
         """Return the rows as the neurons read them: scaled and rotated, or else as they came."""
         return self._read(self._checked(samples))
 
-    def as_dict(self) -> dict[str, Any]:
-        """Return the report as plain numbers, text and lists."""
-        forecast = self.forecast
+    def _details(self) -> dict[str, Any]:
         return {
             "classes": self.classes.tolist(),
             "widths": list(self.widths),
-            "depth": self.depth,
-            "predicted_error": forecast.error,
-            "certainty": forecast.certainty,
-            "interval": list(forecast.interval),
-            "capacity": forecast.capacity,
-            "cost": forecast.cost,
-            "stopped": self.stopped,
-            "copies": self.copies,
+            "predicted_error": self.crossover,
+            "interval": list(self.interval),
+            "cost": self.forecast.cost,
             "steps": [step._asdict() for step in self.steps],
         }
 
-    def _checked(self, samples: Any) -> Table:
+    def _checked(self, samples: Any) -> Array:
         width = len(self.inputs.centre if self.inputs else self.neurons.weights[0])
         return as_table(samples, self.columns, width)
 
-    def _read(self, table: Table) -> Floats:
+    def _read(self, table: Array) -> Floats:
         return self.inputs(table) if self.inputs else table.astype(float)
 
     def _log_probabilities(self, samples: Any) -> Floats:
@@ -140,14 +151,14 @@ class LearnedNetwork:
             logs[:, block] = self.vote.log_probabilities(np.array(scores))
         return logs
 
-    def __str__(self) -> str:
-        return (
-            f"widths    {self._layers}\n"
-            f"depth     {self.depth}\n"
-            f"forecast  error {self.forecast}\n"
-            f"capacity  {self.forecast.capacity:.3f} bit\n"
-            f"stopped   {self.stopped}"
-        ) + (f"\nleft out  {self.copies:,} of the rows, as copies of others" if self.copies else "")
+    def _lines(self) -> list[str]:
+        return [
+            f"widths    {self._layers}",
+            f"depth     {self.depth}",
+            f"forecast  error {self.forecast}",
+            f"capacity  {self.capacity:.3f} bit",
+            f"stopped   {self.stopped}",
+        ] + [f"left out  {self.copies:,} of the rows, as copies of others"] * (self.copies > 0)
 
-    def __repr__(self) -> str:
-        return f"<LearnedNetwork: widths {self.widths}, forecast error {self.forecast.error:.2%}>"
+    def _headline(self) -> str:
+        return f"widths {self.widths}, forecast error {self.crossover:.2%}"

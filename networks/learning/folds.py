@@ -6,28 +6,30 @@ from operator import add
 
 import numpy as np
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats, Indices
 from networks.copies import copy_groups
 from networks.learning.moments import Moments, measure
-from networks.learning.privacy import FEWEST, dominant
-from networks.learning.samples import Codes, Labelled, Table, blocks
+from networks.learning.privacy import FEWEST, dominant_rows
+from networks.learning.samples import Labelled, blocks
 
 FOLDS = 5
 JUDGED_ROWS = 20_000
 JUDGED_NUMBERS = 2**24
 
 
-def originals(data: Labelled) -> Codes:
-    """The positions of all rows but the second and later copies, exact or near, of one."""
+def originals(data: Labelled) -> Indices:
+    """Return the positions of the rows that are not exact or near copies of an earlier one."""
     return np.unique(copy_groups(data.table, data.codes), return_index=True)[1]
 
 
 class Folds:
-    """Layers learn from every row. They are judged on `judged`: every row of a small set, and of a
-    large one a sample that keeps the small classes whole. It is in random order.
+    """The division of the rows into folds, and the rows on which networks are evaluated.
+
+    Layers learn from every row. They are evaluated on `judged`, which is in random order. That is
+    every row of a small set, or a sample of a large one that keeps the small classes whole.
 
     `distinct` counts each class's rows without their copies. A class that is `scarce` by that count
-    is not learned. `sources` are the judged rows that are neither copies nor of such a class.
+    is not learned. `sources` marks the judged rows that are neither copies nor of such a class.
     """
 
     def __init__(self, data: Labelled, rng: np.random.Generator, keep_copies: bool = False) -> None:
@@ -50,28 +52,28 @@ class Folds:
         chosen = place < (np.cumsum(self.counts) - self.counts + shares)[data.codes]
         judged = order[chosen[order]]
         self._judged, self._others = judged, np.flatnonzero(~chosen)  # A copy's place is -1.
-        self.judged: Table = data.table[judged]
-        self.codes: Codes = data.codes[judged]
+        self.judged: Array = data.table[judged]
+        self.codes: Indices = data.codes[judged]
         self.sources = np.isin(judged, firsts) & ~self.scarce[self.codes]
         self.members = [np.flatnonzero(self._fold[judged] == fold) for fold in range(FOLDS)]
 
     def batches(
-        self, judged: Floats, transform: Callable[[Table], Floats]
-    ) -> Iterator[tuple[Floats, Codes, Codes]]:
+        self, judged: Floats, transform: Callable[[Array], Floats]
+    ) -> Iterator[tuple[Floats, Indices, Indices]]:
         """Yield the inputs, classes and folds of all rows. Those of `judged` are at hand."""
         yield judged, self.codes, self._fold[self._judged]
         for block in blocks(len(self._others), self.data.table.shape[1]):
             rows = self._others[block]
             yield transform(self.data.table[rows]), self.data.codes[rows], self._fold[rows]
 
-    def moments(self, judged: Floats, transform: Callable[[Table], Floats]) -> list[Moments]:
-        """The moments without each fold in turn, and last of all rows.
+    def moments(self, judged: Floats, transform: Callable[[Array], Floats]) -> list[Moments]:
+        """Return the moments without each fold in turn, and last of all rows.
 
         Rows that could be read back from them are left out.
         """
         parts: list[Moments] = []
         for inputs, codes, folds in self.batches(judged, transform):
-            hidden = dominant(inputs)
+            hidden = dominant_rows(inputs)
             left = self.distinct - np.bincount(codes[hidden], minlength=len(self.counts))
             hidden |= left[codes] < FEWEST
             masks = ((folds == fold) & ~hidden for fold in range(FOLDS))
@@ -80,7 +82,7 @@ class Folds:
         rest = [reduce(add, parts[:fold] + parts[fold + 1 :]) for fold in range(FOLDS)]
         return [*rest, rest[0] + parts[0]]
 
-    def cross(self, score: Callable[[int, Codes], Floats]) -> Floats:
+    def cross(self, score: Callable[[int, Indices], Floats]) -> Floats:
         """Join `score(fold, rows)` over the folds, into ... × classes × judged rows.
 
         A scarce class gets the lowest score of each of its rows: being unknown must not mark it.

@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats, finite, positive, require
-from networks.learning.samples import Codes, Labelled
+from channels.numerics.checks import Array, Floats, Indices, finite, positive, require
+from networks.learning.samples import Labelled
 from networks.learning.vote import log_normalised
-from networks.reduction.answers import confidence_interval
+from networks.reduction.answers import row_interval
+from networks.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stakes:
+class DecisionCosts:
     """Each class's prior, and `costs[guess, truth]` (thesis Eq. 69)."""
 
     priors: Floats
     costs: Floats
 
-    def decide(self, log_probabilities: Floats) -> Codes:
-        """The guess of least expected cost for each column."""
-        guesses: Codes = (self.costs @ np.exp(log_probabilities)).argmin(axis=0)
+    def decide(self, log_probabilities: Floats) -> Indices:
+        """Return the guess of least expected cost for each column."""
+        guesses: Indices = (self.costs @ np.exp(log_probabilities)).argmin(axis=0)
         return guesses
 
 
-def stakes_of(data: Labelled, priors: Any, costs: Any) -> Stakes:
+def decision_costs(data: Labelled, priors: Any, costs: Any) -> DecisionCosts:
     """Check the user's priors and costs. By default they are the data's, and 1 for any error."""
     classes, size = data.classes, len(data.classes)
     shares = np.bincount(data.codes) / len(data.codes)
@@ -40,10 +41,10 @@ def stakes_of(data: Labelled, priors: Any, costs: Any) -> Stakes:
         raise ValueError(f"costs must be {size} or {size} × {size} numbers, got {costs!r:.200}")
     if table.ndim == 1:
         table = require(table, table >= 0, "costs", "not be negative") * (1 - np.eye(size))
-    return Stakes(shares / shares.sum(), table.copy())
+    return DecisionCosts(shares / shares.sum(), table.copy())
 
 
-def _in_order(values: Any, classes: NDArray[Any], name: str, default: float | None) -> Any:
+def _in_order(values: Any, classes: Array, name: str, default: float | None) -> Any:
     if hasattr(values, "iloc") and values.ndim == 2:
         rows = _in_order(dict(values.iterrows()), classes, name, None)
         return [_in_order(row, classes, name, None) for row in rows]
@@ -60,26 +61,41 @@ def _in_order(values: Any, classes: NDArray[Any], name: str, default: float | No
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast:
+class Forecast(Result):
     """How a network did on rows that it had not seen, with the classes weighted by their priors.
 
-    Attributes
+    The error is Σ prior(c) × P(wrong | c) over the classes c, and its interval is Clopper and
+    Pearson's for `effective_rows` rows.
+
+    Parameters
     ----------
     confusion
         The counts of those rows, `[guess, truth]`.
     capacity
         Bits for each sample: the entropy of the class less the log-loss. It estimates a lower bound
         on the information that the network's output carries about the class.
+    stakes
+        The classes' `priors`, and the `costs` of each `[guess, truth]`.
     instability
         The standard deviation that `error` has beyond that of a count of independent rows. It
         arises because other networks, each learned without some rows, stood in for this one.
+
+    Examples
+    --------
+    >>> from networks.learning import learn
+    >>> labels = np.arange(200) % 2
+    >>> samples = 4 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(200, 8))
+    >>> forecast = learn(samples, labels).forecast
+    >>> forecast.samples, forecast.error < 0.02 < forecast.interval[1]
+    (200, True)
     """
 
     confusion: NDArray[np.int64]
     capacity: float
-    stakes: Stakes
+    stakes: DecisionCosts
     instability: float = 0.0
     certainty = "estimate"
+    _reported = ("error", "interval", "certainty", "capacity", "cost", "samples")
 
     @property
     def samples(self) -> int:
@@ -116,31 +132,28 @@ class Forecast:
     @property
     def interval(self) -> tuple[float, float]:
         """A 99% confidence interval on `error`, as for `effective_rows` independent rows."""
-        rows = self.effective_rows
-        errors = round(self.error * rows, 6)
-        low = confidence_interval(math.floor(errors), rows)[0]
-        return low, confidence_interval(math.ceil(errors), rows)[1]
+        return row_interval(self.error, self.effective_rows)
 
     def error_on(self, code: int) -> float:
-        """The probability of a wrong answer to "is it the class at this position?"."""
+        """Return the probability of a wrong answer to "is it the class at this position?"."""
         joint = self.joint
         return float(np.delete(joint[code] + joint[:, code], code).sum())
 
-    def __str__(self) -> str:
+    def _lines(self) -> list[str]:
         low, high = self.interval
-        return f"{self.error:.2%} (99% interval {low:.2%} to {high:.2%}, {self.samples:,} rows)"
+        return [f"{self.error:.2%} (99% interval {low:.2%} to {high:.2%}, {self.samples:,} rows)"]
 
-    def __repr__(self) -> str:
-        return f"<Forecast: error {self}, capacity {self.capacity:.3f} bit>"
+    def _headline(self) -> str:
+        return f"error {self}, capacity {self.capacity:.3f} bit"
 
 
-def prior_shift(codes: Codes, stakes: Stakes) -> Floats:
-    """What to add to a vote's biases to go from the shares of `codes` to the priors."""
+def prior_shift(codes: Indices, stakes: DecisionCosts) -> Floats:
+    """Return what to add to a vote's biases to go from the shares of `codes` to the priors."""
     return np.log(stakes.priors * len(codes) / np.bincount(codes))
 
 
-def forecast_of(log_probabilities: Floats, codes: Codes, stakes: Stakes) -> Forecast:
-    """Judge out-of-sample probabilities."""
+def forecast_of(log_probabilities: Floats, codes: Indices, stakes: DecisionCosts) -> Forecast:
+    """Return the forecast that these out-of-sample probabilities give."""
     size = len(stakes.priors)
     logs = log_normalised(log_probabilities + prior_shift(codes, stakes)[:, None])
     confusion = np.bincount(stakes.decide(logs) * size + codes, minlength=size**2)

@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats, Mask
 from networks.learning.folds import FOLDS
-from networks.learning.privacy import FEWEST, dominant, most_axes
-from networks.learning.samples import Table
+from networks.learning.privacy import FEWEST, dominant_rows, most_axes
 
 WIDE_ROWS = 2048  # The axes of a very wide table come from this many of its rows.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inputs:
+class InputTransform:
     """Each column's centre and spread, and the principal axes of the scaled columns.
 
     Within one spread of its centre a column is linear. Beyond, it grows as a logarithm, so that
@@ -26,15 +24,16 @@ class Inputs:
     spread: Floats
     axes: Floats
 
-    def __call__(self, table: Table) -> Floats:
+    def __call__(self, table: Array) -> Floats:
+        """Return the coordinates of these rows."""
         return _scaled(table, self.centre, self.spread) @ self.axes
 
-    def leading(self, count: int) -> "Inputs":
-        """The same inputs, on the first `count` axes alone."""
-        return Inputs(self.centre, self.spread, np.ascontiguousarray(self.axes[:, :count]))
+    def leading(self, count: int) -> "InputTransform":
+        """Return the same inputs, on the first `count` axes alone."""
+        return InputTransform(self.centre, self.spread, np.ascontiguousarray(self.axes[:, :count]))
 
 
-def _scaled(table: Table, centre: Floats, spread: Floats) -> Floats:
+def _scaled(table: Array, centre: Floats, spread: Floats) -> Floats:
     with np.errstate(over="ignore"):
         values = (table - centre) / spread
     far = np.flatnonzero(np.abs(values) > 1)
@@ -43,8 +42,8 @@ def _scaled(table: Table, centre: Floats, spread: Floats) -> Floats:
     return values
 
 
-def _measure_columns(table: Table) -> tuple[Floats, Floats]:
-    """Each column's median, and the 95th percentile of its deviations that are not zero.
+def _measure_columns(table: Array) -> tuple[Floats, Floats]:
+    """Return each column's median, and the 95th percentile of its deviations that are not zero.
 
     That spread makes units irrelevant without magnifying a pixel that is rarely lit, as a standard
     deviation would. Both are means of neighbouring ranks, so that neither is one row's value. They
@@ -63,24 +62,24 @@ def _measure_columns(table: Table) -> tuple[Floats, Floats]:
     return centre * (varied >= FEWEST), spread * (varied >= FEWEST)
 
 
-class Frame:
-    """Fits `Inputs` to the `sources` among some rows, and gives all those rows' own coordinates.
+class PrincipalAxes:
+    """An `InputTransform` fitted to the `sources` among some rows, and all rows' coordinates.
 
-    The rows are in random order. `reach` is the most axes on which `as_new` can place them, and the
-    most that a network may keep.
+    The rows must be in random order. `reach` is the most axes on which `as_new` can place them, and
+    the most that a network may keep.
     """
 
-    def __init__(self, table: Table, sources: NDArray[np.bool_]) -> None:
+    def __init__(self, table: Array, sources: Mask) -> None:
         centre, spread = _measure_columns(table[sources] if sources.any() else table[:1])
         live = spread > 0
         spread[~live] = 1  # Any will do: such a column gets no weight.
         values = _scaled(table[:, live], centre[live], spread[live])
         self._fitted = min(len(values), WIDE_ROWS) if live.sum() > WIDE_ROWS else len(values)
-        used = values[np.flatnonzero((sources & ~dominant(values))[: self._fitted])]
+        used = values[np.flatnonzero((sources & ~dominant_rows(values))[: self._fitted])]
         found = _principal_axes(used) if (used != used[:1]).any() else np.zeros((live.sum(), 1))
         axes = np.zeros((len(live), found.shape[1]))
         axes[live] = found
-        self.inputs = Inputs(centre, spread, axes)
+        self.inputs = InputTransform(centre, spread, axes)
         self.coordinates: Floats = values @ found
         self._placed: dict[int, Floats] = {}
         # The axes span new rows too, unless it was the number of rows that limited them.
@@ -89,7 +88,7 @@ class Frame:
         self.reach = rank if self._complete else min(rank, most_axes(len(used)))
 
     def as_new(self, count: int) -> Floats:
-        """The rows on the first `count` axes, distributed as new rows would be.
+        """Return the rows on the first `count` axes, distributed as new rows would be.
 
         Axes that leave something out favour the rows that they were fitted to, which then lie
         farther out than new rows, and would teach false variances and distances. So each fold is
@@ -117,7 +116,7 @@ class Frame:
 
 
 def _principal_axes(rows: Floats) -> Floats:
-    """The axes along which the rows vary, strongest first, scaled to a total variance of 1."""
+    """Return the axes along which the rows vary, strongest first, with a total variance of 1."""
     values = rows - rows.mean(axis=0)
     wide = values.shape[1] > len(values)
     power, vectors = np.linalg.eigh(values @ values.T if wide else values.T @ values)

@@ -7,18 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats, Real, positive
-from networks.learning.samples import (
-    Codes,
-    Table,
-    as_labels,
-    as_table,
-    blocks,
-    column_names,
-    has_no_rows,
-)
+from channels.numerics.checks import Array, Floats, Indices, Real, positive
+from networks.learning.samples import as_labels, as_table, blocks, column_names, has_no_rows
 from networks.parallel import in_order
 
 IN_FLIGHT = 32  # Chunks handed to an executor and not yet merged.
@@ -32,6 +23,20 @@ class Moments:
     `a + b` is the moments of both sets of rows. The merge is Chan, Golub and LeVeque's, so a large
     offset in a column costs no digits.
 
+    Parameters
+    ----------
+    classes
+        The labels, sorted.
+    counts, means, scatters
+        For each class, its number of rows, their mean m, and Σ (x - m)(x - m)ᵀ.
+    columns
+        The names of the columns, if the samples had any.
+
+    References
+    ----------
+    Chan, Golub and LeVeque, "Algorithms for computing the sample variance", *The American
+    Statistician* 37 (1983).
+
     Examples
     --------
     >>> both = Moments.of([[1.0], [3.0]], ["a", "a"]) + Moments.of([[5.0], [0.0]], ["a", "b"])
@@ -39,7 +44,7 @@ class Moments:
     ([3.0, 1.0], [[3.0], [0.0]])
     """
 
-    classes: NDArray[Any]
+    classes: Array
     counts: Floats
     means: Floats
     scatters: Floats
@@ -97,14 +102,10 @@ class Moments:
         scatters += other.scatters
         return Moments(self.classes, counts, self.means + moves, scatters, self.columns)
 
-    def _among(self, classes: NDArray[Any]) -> "Moments":
-        wider = _empty(classes, self.means.shape[1])
-        at = np.searchsorted(classes, self.classes)
-        wider.counts[at], wider.means[at], wider.scatters[at] = (
-            self.counts,
-            self.means,
-            self.scatters,
-        )
+    def _among(self, classes: Array) -> "Moments":
+        wider, at = _empty(classes, self.means.shape[1]), np.searchsorted(classes, self.classes)
+        wider.counts[at], wider.means[at] = self.counts, self.means
+        wider.scatters[at] = self.scatters
         return replace(wider, columns=self.columns)
 
     def __repr__(self) -> str:
@@ -112,18 +113,17 @@ class Moments:
         return f"<Moments: {rows:,.0f} rows, {width} columns, {classes} classes>"
 
 
-def _empty(classes: NDArray[Any], width: int) -> Moments:
+def _empty(classes: Array, width: int) -> Moments:
     count = len(classes)
     if count * width**2 > MAX_NUMBERS:
         raise ValueError(
             f"moments may hold {MAX_NUMBERS:,} numbers, got {count} classes of {width:,} columns"
         )
-    shapes = (count,), (count, width), (count, width, width)
-    counts, means, scatters = map(np.zeros, shapes)
-    return Moments(classes, counts, means, scatters)
+    means, scatters = np.zeros((count, width)), np.zeros((count, width, width))
+    return Moments(classes, np.zeros(count), means, scatters)
 
 
-def measure(table: Table, codes: Codes, classes: NDArray[Any]) -> Moments:
+def measure(table: Array, codes: Indices, classes: Array) -> Moments:
     """Return the moments of checked rows. A class may have none."""
     total = None
     for block in blocks(max(1, len(table)), table.shape[1]):
@@ -157,6 +157,18 @@ def accumulate(
     executor
         Any `concurrent.futures.Executor`, such as Dask's `Client.get_executor()`. Chunks merge in
         their own order, so the result does not depend on it.
+
+    Returns
+    -------
+    Moments
+        Each class's count, mean and scatter over all the chunks.
+
+    Raises
+    ------
+    TypeError
+        If a chunk is not a pair of samples and labels.
+    ValueError
+        If there are no rows, or the chunks' columns differ.
 
     Examples
     --------

@@ -37,28 +37,18 @@ class Neurons:
     moments: Floats
     rule: Rule = "likelihood"
 
-    @property
-    def width(self) -> int:
-        """The number of neurons in a group."""
-        return int(self.weights.shape[2])
-
-    @property
-    def channels(self) -> GaussianChannel:
-        """The neurons as channels, groups × neurons."""
-        return GaussianChannel(*self.moments)
-
     def ranked(self) -> "Neurons":
         """Order each group by the capacity of its neurons' decisions, greatest first."""
-        order = np.argsort(-self.channels.hard().capacity, axis=-1, kind="stable")
+        order = np.argsort(-GaussianChannel(*self.moments).hard().capacity, axis=-1, kind="stable")
         weights = np.take_along_axis(self.weights, order[:, None], -1)
         return Neurons(weights, np.take_along_axis(self.moments, order[None], -1), self.rule)
 
     def leading(self, width: int) -> "Neurons":
-        """The first `width` neurons of each group."""
+        """Return the first `width` neurons of each group."""
         return Neurons(self.weights[..., :width], self.moments[..., :width], self.rule)
 
     def scores(self, inputs: Floats) -> Floats:
-        """The vote for each class, classes × rows."""
+        """Return the vote for each class, classes × rows."""
         outputs = inputs @ self.weights
         if self.rule == "likelihood":
             sums: Floats = summed_ratios(outputs, self.moments[..., None], np.ones(1))[0]
@@ -69,15 +59,16 @@ class Neurons:
 
 
 def by_class(votes: Floats) -> Floats:
-    """From a vote for each group to one for each class: a lone group's rival stays at 0."""
+    """Turn a vote for each group into one for each class. A lone group's rival scores 0."""
     return votes if votes.shape[-2] > 1 else np.concatenate([np.zeros_like(votes), votes], -2)
 
 
 def summed_ratios(outputs: Floats, moments: Floats, used: Floats) -> Floats:
-    """The summed log-likelihood ratios of several variants of a layer, by two matrix products.
+    """Return the summed log-likelihood ratios of several variants of a layer.
 
-    `outputs` is groups × rows × neurons. `moments` and `used`, which is 1 for a neuron that votes,
-    have a last axis of variants. The result is variants × classes × rows.
+    Two matrix products do the work. `outputs` is groups × rows × neurons. `moments` and `used`,
+    which is 1 for a neuron that votes, have a last axis of variants. The result is variants ×
+    classes × rows.
     """
     mean0, mean1, var0, var1 = moments
     centre = mean0[:, None, :, 0]
@@ -88,7 +79,7 @@ def summed_ratios(outputs: Floats, moments: Floats, used: Floats) -> Floats:
 
 
 def _contrasts(moments: Moments) -> tuple[Floats, Floats]:
-    """The mean under bit 0, and each group's mean under bit 1."""
+    """Return the mean under bit 0, and each group's mean under bit 1."""
     if len(moments.classes) == 2:
         return moments.means[0], moments.means[1:]
     return moments.counts @ moments.means / (moments.counts.sum() or 1), moments.means
@@ -104,7 +95,10 @@ def _shrunk(covariance: Floats, ridge: float, pooled: Floats) -> Floats:
 
 
 def linear_neurons(moments: Moments, ridge: float) -> Neurons:
-    """One neuron a group, along Fisher's direction: all that classes of one covariance need."""
+    """Return one neuron for each group, along Fisher's direction.
+
+    Classes that share one covariance need no more.
+    """
     background, means = _contrasts(moments)
     pooled = moments.pooled
     factor = cho_factor(_shrunk(pooled, ridge, pooled).T, overwrite_a=True, check_finite=False)
@@ -117,7 +111,7 @@ def linear_neurons(moments: Moments, ridge: float) -> Neurons:
 
 
 def uncorrelated_neurons(moments: Moments, ridge: float, blends: Sequence[float]) -> list[Neurons]:
-    """Neurons that are uncorrelated under both bits (what thesis Sec. 6.1.1 intends).
+    """Return neurons that are uncorrelated under both bits (what thesis Sec. 6.1.1 intends).
 
     Their weights diagonalise both covariances at once, after `ridge` has shrunk them.
     Blending a share of the pooled covariance into each changes the variances but not the weights,

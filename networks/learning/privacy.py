@@ -1,10 +1,8 @@
 """What keeps single training rows out of a fitted network, and so out of its file."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
-from networks.learning.samples import Table
+from channels.numerics.checks import Array, Floats, Mask
 
 FEWEST = 3  # Rows behind a class or a column. The mean and scatter of two would give both away.
 FAR = 3  # Times the median distance from the centre.
@@ -12,11 +10,11 @@ SUSPECTS = 32  # The farthest rows, which alone are examined.
 
 
 def most_axes(rows: int) -> int:
-    """How many axes of a wide table may be kept. As many as its rows would span those exactly."""
+    """Return how many axes of a wide table may be kept. One for each row would reveal the rows."""
     return max(1, rows * 4 // 5 - 1)
 
 
-def dominant(values: Floats) -> NDArray[np.bool_]:
+def dominant_rows(values: Floats) -> Mask:
     """Mark each far row that outweighs all others along its own direction.
 
     A principal axis, or a neuron, would point straight at it.
@@ -33,7 +31,7 @@ def dominant(values: Floats) -> NDArray[np.bool_]:
     return marked
 
 
-def secret_generator(table: Table) -> np.random.Generator:
-    """Random numbers that only a holder of the rows can repeat. Their units do not matter."""
+def secret_generator(table: Array) -> np.random.Generator:
+    """Return a generator that only a holder of the rows can repeat, whatever their units."""
     rows = table[:257]
     return np.random.default_rng((rows[1:] > rows[:-1]).sum(axis=1))

@@ -1,13 +1,11 @@
 """Checks on samples and labels. Each error names the column, row or class."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Codes: TypeAlias = NDArray[np.intp]
-Table: TypeAlias = NDArray[Any]  # Numbers of any type, perhaps on disk: never copied whole.
+from channels.numerics.checks import Array, Indices
 
 MAX_CLASSES = 256
 MAX_VALUE = 1e150  # Its square must be a float.
@@ -17,9 +15,9 @@ BLOCK = 2**18  # Numbers worked on at a time: they stay in the processor's cache
 class Labelled(NamedTuple):
     """Checked samples, with each row's class as a position in `classes`."""
 
-    table: Table
-    codes: Codes
-    classes: NDArray[Any]
+    table: Array  # Numbers of any type, perhaps on disk, so it is never copied whole.
+    codes: Indices
+    classes: Array
     columns: tuple[str, ...] | None
 
 
@@ -29,7 +27,7 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def as_table(samples: Any, columns: Sequence[str] | None = None, width: int | None = None) -> Table:
+def as_table(samples: Any, columns: Sequence[str] | None = None, width: int | None = None) -> Array:
     """Return `samples` as rows of finite numbers.
 
     A data frame's `columns` are taken by name. Any table must have `width` columns, if given.
@@ -75,15 +73,15 @@ def _select(frame: Any, columns: Sequence[str]) -> Any:
     return frame[list(columns)]
 
 
-def _frame_numbers(frame: Any) -> Table:
+def _frame_numbers(frame: Any) -> Array:
     for name, cells in frame.items():
         if cells.dtype.kind not in "biuf":
             _numbers(cells.astype(object).where(cells.notna(), np.nan), name, frame.index)
-    table: Table = frame.to_numpy(dtype=float, na_value=np.nan)
+    table: Array = frame.to_numpy(dtype=float, na_value=np.nan)
     return table
 
 
-def _numbers(cells: Any, name: object, index: Any) -> Table:
+def _numbers(cells: Any, name: object, index: Any) -> Array:
     values = np.empty(len(cells))
     for row, cell in enumerate(cells.tolist()):
         try:
@@ -96,7 +94,7 @@ def _numbers(cells: Any, name: object, index: Any) -> Table:
     return values
 
 
-def as_labels(labels: Any, rows: int) -> tuple[NDArray[Any], Codes]:
+def as_labels(labels: Any, rows: int) -> tuple[Array, Indices]:
     """Return the sorted classes, and each row's position among them."""
     if getattr(labels, "shape", None) == (rows, 1):
         labels = labels.iloc[:, 0] if hasattr(labels, "iloc") else labels[:, 0]
@@ -120,7 +118,7 @@ def as_labels(labels: Any, rows: int) -> tuple[NDArray[Any], Codes]:
     return classes, codes
 
 
-def positions(labels: Any, rows: int, classes: NDArray[Any]) -> Codes:
+def positions(labels: Any, rows: int, classes: Array) -> Indices:
     """Return each label's position among `classes`, which are known already."""
     found, codes = as_labels(labels, rows)
     known = classes.tolist()
@@ -131,7 +129,7 @@ def positions(labels: Any, rows: int, classes: NDArray[Any]) -> Codes:
 
 
 def has_no_rows(samples: Any) -> bool:
-    """Whether a stream's chunk is empty, as a filter may leave it."""
+    """Say whether a stream's chunk is empty, as a filter may leave it."""
     return getattr(samples, "shape", ())[:1] == (0,) or (isinstance(samples, list) and not samples)
 
 
@@ -145,7 +143,7 @@ def column_names(samples: Any) -> tuple[str, ...] | None:
     return names
 
 
-def require_classes(classes: NDArray[Any]) -> None:
+def require_classes(classes: Array) -> None:
     """Refuse data that hold a single class."""
     if len(classes) < 2:
         raise ValueError(f"learning needs two classes, got only one class: {classes.item()!r}")

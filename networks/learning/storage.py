@@ -1,22 +1,27 @@
-"""Model files: a NumPy archive of plain arrays, with a JSON header. Opening one runs no code."""
+"""The learners' files: samples to read, and models to save and load.
+
+A model file is a NumPy archive of plain arrays, with a JSON header. Opening one runs no code.
+"""
 
 import io
 import json
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from channels.numerics.checks import finite
-from networks.files.disk import save_bytes
+from networks.errors import suggestion
+from networks.files.disk import naming_file, save_bytes
 from networks.learning.fitted import LearnedNetwork, Trial
-from networks.learning.forecast import Forecast, Stakes
-from networks.learning.inputs import Inputs
+from networks.learning.forecast import DecisionCosts, Forecast
+from networks.learning.inputs import InputTransform
 from networks.learning.neurons import RULES, Neurons
-from networks.learning.vote import Vote
+from networks.learning.vote import FinalVote
 from networks.learning.winners import Winners
 
 FORMAT = "channel-calculus model"
@@ -34,7 +39,30 @@ SHAPES = {
 
 
 def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
-    """Save a network for `load_model` or `chancalc predict`. It holds no training row."""
+    """Save a network for `load_model` or `chancalc predict`. It holds no training row.
+
+    Parameters
+    ----------
+    network
+        The network that `learn` or `learn_thesis` returned.
+    path
+        The file, by custom ending in `.npz`. It is replaced in one step, or not at all.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from networks.learning import learn
+    >>> network = learn([[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], list("aaabbb"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(network, Path(folder, "model.npz"))
+    ...     os.listdir(folder)
+    ['model.npz']
+    """
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -61,18 +89,42 @@ def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
 
 def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the arrays in an .npz file, refusing any that would have to be unpickled."""
-    with open(path, "rb") as file:
+    with open(path, "rb") as file, naming_file(path):
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 return dict(archive)
         except (ValueError, EOFError, BadZipFile, zlib.error) as error:
-            raise ValueError(
-                f"{os.fspath(path)}: not an .npz archive of plain arrays ({error})"
-            ) from None
+            raise ValueError(f"not an .npz archive of plain arrays ({error})") from None
 
 
 def load_model(path: str | os.PathLike[str]) -> LearnedNetwork:
-    """Return the network that `save_model` or `chancalc fit --model` wrote."""
+    """Return the network that `save_model` or `chancalc fit --model` wrote.
+
+    Parameters
+    ----------
+    path
+        The model file. It holds only arrays and text, so opening it runs no code.
+
+    Returns
+    -------
+    LearnedNetwork
+        The network, which predicts and reports as the one that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or comes from a later release.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from networks.learning import learn
+    >>> network = learn([[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], list("aaabbb"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(network, Path(folder, "model.npz"))
+    ...     load_model(Path(folder, "model.npz")).classes.tolist()
+    ['a', 'b']
+    """
     arrays = read_archive(path)
     try:
         return _network(json.loads(np.asarray(arrays["header"]).item()), arrays)
@@ -91,12 +143,8 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
         raise ValueError(f"its rule is {header['rule']!r}")
     classes, columns = np.array(header["classes"]), header["columns"]
     scaled, deep = "inputs.axes" in arrays, "winners.weights" in arrays
-    sizes = {
-        "k": len(classes),
-        "g": 1 if len(classes) == 2 else len(classes),
-        "l": 1 + deep,
-        "m": 4,
-    }
+    groups = 1 if len(classes) == 2 else len(classes)
+    sizes = {"k": len(classes), "g": groups, "l": 1 + deep, "m": 4}
     if columns:
         sizes["c" if scaled else "a"] = len(columns)
 
@@ -109,17 +157,65 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
         return [arrays[f"{name}.{key}"] for key in SHAPES[name]]
 
     (weights, moments), (confusion,) = part("neurons"), part("forecast")
-    stakes = Stakes(*part("stakes"))
+    stakes = DecisionCosts(*part("stakes"))
     instability = float(finite(header.get("instability", 0), "instability"))
     return LearnedNetwork(
         classes=classes,
         columns=columns and tuple(columns),
-        inputs=Inputs(*part("inputs")) if scaled else None,
+        inputs=InputTransform(*part("inputs")) if scaled else None,
         neurons=Neurons(weights, moments, header["rule"]),
         winners=Winners(*part("winners")) if deep else None,
-        vote=Vote(*part("vote")),
+        vote=FinalVote(*part("vote")),
         forecast=Forecast(confusion, float(header["capacity"]), stakes, instability),
         steps=tuple(Trial(*step) for step in header["steps"]),
         stopped=str(header["stopped"]),
         copies=int(header.get("copies", 0)),
     )
+
+
+def read_samples(
+    path: str | os.PathLike[str],
+    label: str | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    columns: Sequence[str] | None = None,
+) -> tuple[Any, Any]:
+    """Return a file's samples, and its labels if `label` names their column or array.
+
+    In an archive, the samples are the one array of two dimensions that is not ignored. A table's
+    names that differ from `columns` in letter case alone take that spelling.
+    """
+    if Path(path).suffix.lower() == ".npz":
+        arrays = read_archive(path)
+        with naming_file(path):
+            return _from_arrays(arrays, label, ignore)
+    from networks.files.cells import fold
+    from networks.files.tables import find_column, read_table
+
+    table = read_table(path)
+    with naming_file(path):
+        labels = None if label is None else table.pop(str(find_column(table, label)))
+        table = table.drop(columns=[find_column(table, name) for name in ignore])
+    absent = {fold(name): name for name in columns or () if name not in table.columns}
+    spellings = {
+        name: absent.get(fold(name), name) for name in table if name not in (columns or ())
+    }
+    return table.rename(columns=spellings), labels
+
+
+def _from_arrays(
+    arrays: dict[str, Any], label: str | None, ignore: Sequence[str]
+) -> tuple[Any, Any]:
+    for name in (label, *ignore):
+        if name is not None and name not in arrays:
+            raise ValueError(
+                f"no array is called {name!r} among {list(arrays)!s:.200}"
+                + suggestion(name, arrays)
+            )
+    others = (name for name in arrays if name != label and name not in ignore)
+    tables = [name for name in others if getattr(arrays[name], "ndim", 0) == 2]
+    if len(tables) != 1:
+        raise ValueError(
+            f"exactly one array must hold the samples, as rows × columns, got {tables or 'none'}"
+        )
+    return arrays[tables[0]], None if label is None else arrays[label]

@@ -1,30 +1,33 @@
-"""The thesis's learner (Sec. 4.2 and 6.1), with its signs fixed and its forecast cross-fitted."""
+"""The thesis's learner (Sec. 4.2 and 6.1), and the report on its neurons (Tables 3 to 7).
 
-from dataclasses import replace
-from typing import Any
+The learner has its signs corrected, and its forecast is cross-validated.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 
-from channels.numerics.checks import Floats, finite, require, whole
+from channels.binary import BinaryChannel
+from channels.gaussian import GaussianChannel
+from channels.majority_vote import majority
+from channels.numerics.checks import Array, Floats, Indices, amount, whole
+from channels.soft import likelihood_vote, soft_vote
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
-from networks.learning.forecast import Stakes, stakes_of
-from networks.learning.judge import Judge
-from networks.learning.moments import Moments
+from networks.learning.forecast import DecisionCosts
+from networks.learning.moments import Moments, measure
 from networks.learning.neurons import RULES, Neurons, Rule
 from networks.learning.privacy import most_axes
-from networks.learning.samples import Codes, Table, labelled
+from networks.learning.samples import labelled, positions
+from networks.learning.validation import CrossValidator
 from networks.learning.vote import tempered
+from networks.measurement.eigenvectors import MAX_COLUMNS
+from networks.results import Result
 from networks.spectra import saturation
 
-MAX_COLUMNS = 2048
-
-
-def noise_variance(noise: float) -> float:
-    """Check the variance of noise that is to be injected."""
-    value = finite(noise, "noise")
-    return float(require(value, value >= 0, "noise", "be a variance of 0 or more"))
+SHOWN = 8
 
 
 def learn_thesis(
@@ -44,6 +47,9 @@ def learn_thesis(
     The columns are used as they come, so they should share one unit, as pixels do. The neurons are
     correlated, and err far more than those of `learn`; `neuron_report` shows by how much.
 
+    Neuron k has the weights wₖ = vₖ(1) - vₖ(0), where vₖ(c) is the kth eigenvector of E[x xᵀ] in
+    class c.
+
     Parameters
     ----------
     samples, labels, priors, costs, keep_copies, rng
@@ -57,6 +63,21 @@ def learn_thesis(
         The variance of noise injected into every column (Sec. 20.4). It is added to the moments,
         which is what endless noisy copies of the rows would give.
 
+    Returns
+    -------
+    LearnedNetwork
+        The network, with its widths and its forecast.
+
+    Raises
+    ------
+    ValueError
+        If `learn` would refuse the data, there are not two classes, there are over 2,048 columns,
+        or `width` exceeds their number.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Sec. 4.2 and 6.1.
+
     Examples
     --------
     >>> labels = np.arange(200) % 2
@@ -65,7 +86,7 @@ def learn_thesis(
     (1,)
     """
     data = labelled(samples, labels)
-    columns, noise = data.table.shape[1], noise_variance(noise)
+    columns, noise = data.table.shape[1], amount(noise, "noise")
     if len(data.classes) != 2:
         raise ValueError(f"the thesis's learner takes two classes, got {data.classes!s:.200}")
     if columns > MAX_COLUMNS:
@@ -74,8 +95,7 @@ def learn_thesis(
         raise ValueError(f"rule must be one of {', '.join(RULES)}, got {rule!r}")
     ranks = None if width is None else [int(whole(width, "width", high=columns))] * 2
     folds = Folds(data, np.random.default_rng(rng), keep_copies)
-    stakes = stakes_of(data, priors, costs)
-    judge = Judge(folds, stakes, biased=False)
+    validator = CrossValidator(folds, priors, costs, biased=False)
 
     judged = _floats(folds.judged)
     moments = folds.moments(judged, _floats)
@@ -89,29 +109,20 @@ def learn_thesis(
         for rank, rows in zip(ranks, folds.distinct.tolist(), strict=True)
     ]
     stopped = "the spectrum saturated" if width is None else "the width was given"
+    stopped = stopped if max(ranks) == asked else "there are too few rows for more neurons"
     layers = [replace(_differences(part, ranks, noise), rule=rule) for part in moments]
     each = [layer.scores(judged) for layer in layers]
     scores = tempered(folds.cross(lambda fold, rows: each[fold][:, rows]))
-    (verdict,) = judge.record("Gaussian", [max(ranks)], scores[None, None])
-    vote, forecast = judge.conclude(verdict)
+    (result,) = validator.record("Gaussian", [max(ranks)], scores[None, None])
+    network = validator.conclude(result, layers[-1], stopped)
+    vote, stakes = network.vote, validator.stakes
     guesses = [stakes.decide(vote.log_probabilities(tempered(own)[None])) for own in each]
-    instability = max(forecast.instability, _instability(folds, stakes, guesses))
-    return LearnedNetwork(
-        classes=data.classes,
-        columns=data.columns,
-        inputs=None,
-        neurons=layers[-1],
-        winners=None,
-        vote=vote,
-        forecast=replace(forecast, instability=instability),
-        steps=tuple(judge.steps),
-        stopped=stopped if max(ranks) == asked else "there are too few rows for more neurons",
-        copies=folds.copies,
-    )
+    instability = max(network.forecast.instability, _instability(folds, stakes, guesses))
+    return replace(network, forecast=replace(network.forecast, instability=instability))
 
 
-def _instability(folds: Folds, stakes: Stakes, guesses: list[Codes]) -> float:
-    """The root mean square gap in error between each fold's network and the last, of all rows.
+def _instability(folds: Folds, stakes: DecisionCosts, guesses: list[Indices]) -> float:
+    """Return the root mean square gap in error between each fold's network and the final one.
 
     Eigenvectors of close eigenvalues swap, and a few rows can turn one over, so a fold's network
     may be quite another. Each pair is compared on the rows that both have learned from.
@@ -125,12 +136,12 @@ def _instability(folds: Folds, stakes: Stakes, guesses: list[Codes]) -> float:
     return float(np.sqrt(np.square(gaps).mean()))
 
 
-def _floats(table: Table) -> Floats:
+def _floats(table: Array) -> Floats:
     return table.astype(float, copy=False)
 
 
 def _differences(moments: Moments, ranks: list[int], noise: float) -> Neurons:
-    """Eq. 14. Each eigenvector is turned towards its class's mean, as the thesis assumes it is."""
+    """Return the neurons of Eq. 14, with each eigenvector turned towards its class's mean."""
     columns = moments.means.shape[1]
     weights = np.zeros((columns, max(ranks)))
     classes = zip((-1, 1), moments.correlations, moments.means, ranks, strict=True)
@@ -141,3 +152,177 @@ def _differences(moments: Moments, ranks: list[int], noise: float) -> Neurons:
     variances = (weights * (moments.covariances @ weights + noise * weights)).sum(axis=1)
     floor = 1e-12 * (variances.max() + np.square(means[1] - means[0]).max()) or 1.0
     return Neurons(weights[None], np.concatenate([means, np.maximum(variances, floor)])[:, None])
+
+
+class NeuronRow(NamedTuple):
+    """One neuron's measured moments and errors.
+
+    `model_error` is what its Gaussian channel predicts, and `error` what its decisions gave.
+    `threshold` is the best single threshold on these very rows, and `least_error` its error.
+    """
+
+    mean0: float
+    var0: float
+    mean1: float
+    var1: float
+    model_error: float
+    error: float
+    threshold: float
+    least_error: float
+
+
+class VoteRow(NamedTuple):
+    """A vote's error if the neurons were independent, and its real error."""
+
+    rule: str
+    independent: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NeuronReport(Result):
+    """A network's neurons and their votes, measured on labelled rows with equal priors.
+
+    Parameters
+    ----------
+    classes
+        The two labels.
+    neurons
+        For each neuron, its mean and variance in each class, and its modelled and real errors.
+    correlations
+        The correlations between the neurons' outputs, as classes × neurons × neurons.
+    votes
+        For each rule, its error if the neurons were independent, and its real error.
+
+    Examples
+    --------
+    >>> from networks.learning import learn_thesis
+    >>> labels = np.arange(200) % 2
+    >>> samples = 4 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(200, 8))
+    >>> report = neuron_report(learn_thesis(samples, labels, width=3), samples, labels)
+    >>> [vote.rule for vote in report.votes]
+    ['majority', 'soft', 'likelihood']
+    """
+
+    classes: tuple[Any, ...]
+    neurons: tuple[NeuronRow, ...]
+    correlations: Floats
+    votes: tuple[VoteRow, ...]
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "neurons": [row._asdict() for row in self.neurons],
+            "correlations": self.correlations.tolist(),
+            "votes": [row._asdict() for row in self.votes],
+        }
+
+    def _lines(self) -> list[str]:
+        first, second = self.classes
+        hidden = len(self.neurons) - SHOWN
+        both = (np.tril(self.correlations[0]) + np.triu(self.correlations[1], 1))[:SHOWN, :SHOWN]
+        return [
+            f"neuron{''.join(f'{name:>12}' for name in NeuronRow._fields)}",
+            *(
+                f"{number:<6}{''.join(f'{value:12.4g}' for value in row)}"
+                for number, row in enumerate(self.neurons[:SHOWN], 1)
+            ),
+            *([f"... {hidden} more"] if hidden > 0 else []),
+            f"\ncorrelation: class {first} below the diagonal, class {second} above",
+            *("".join(f"{value:7.2f}" for value in row) for row in both),
+            "\nvote        if independent    real",
+            *(f"{rule:<12}{model:14.2%}{real:8.2%}" for rule, model, real in self.votes),
+        ]
+
+    def _headline(self) -> str:
+        return f"{len(self.neurons)} neurons"
+
+
+def neuron_report(
+    network: LearnedNetwork,
+    samples: Any,
+    labels: Any,
+    *,
+    noise: float = 0.0,
+    rng: int | np.random.Generator | None = 0,
+) -> NeuronReport:
+    """Measure a two-class network's Gaussian neurons on some rows, ideally held-out ones.
+
+    The report sets each vote's real error beside what independent neurons would give. For that, the
+    majority uses each neuron's measured flip rates (Eq. 30), and the other votes use its Gaussian
+    channel.
+
+    Parameters
+    ----------
+    network
+        A learned network of two classes.
+    samples
+        Rows of numbers, as an array or a data frame.
+    labels
+        Each row's class.
+    noise
+        The variance of noise that is added to every input first. It adds `noise` × wᵢ·wⱼ to each
+        covariance (Eq. 68, corrected).
+    rng
+        The seed or generator of that noise.
+
+    Returns
+    -------
+    NeuronReport
+        The neurons' moments, errors and correlations, and the errors of the three votes.
+
+    Raises
+    ------
+    ValueError
+        If the network does not have two classes, or the labels do not hold both.
+
+    References
+    ----------
+    Cortese, *Stochastic Computation* (1995), Tables 3 to 7.
+
+    Examples
+    --------
+    >>> from networks.learning import learn_thesis
+    >>> labels = np.arange(200) % 2
+    >>> samples = 4 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(200, 8))
+    >>> report = neuron_report(learn_thesis(samples, labels, width=3), samples, labels)
+    >>> report
+    <NeuronReport: 3 neurons>
+    """
+    if len(network.classes) != 2:
+        raise ValueError(f"a report takes two classes, got {network.classes!s:.200}")
+    inputs = network.coordinates(samples)
+    codes = positions(labels, len(inputs), network.classes)
+    if codes.min() == codes.max():
+        raise ValueError(f"a report needs both classes, got only {network.classes[codes[0]]}")
+    if amount(noise, "noise"):
+        inputs += np.random.default_rng(rng).normal(0, noise**0.5, inputs.shape)
+    layer = network.neurons
+    outputs, channels = inputs @ layer.weights[0], GaussianChannel(*layer.moments[:, 0])
+    moments = measure(outputs, codes, network.classes)
+    variances = moments.covariances.diagonal(axis1=1, axis2=2)
+    spreads = np.sqrt(np.where(variances > 0, variances, 1))
+    flips = _flips(channels.log_likelihood_ratio(outputs), codes)
+    measured = moments.means[0], variances[0], moments.means[1], variances[1]
+    thresholds = [_best_threshold(column, codes) for column in outputs.T]
+    table = np.column_stack([*measured, channels.crossover, flips.mean(axis=0), thresholds])
+    independent = majority(BinaryChannel(*flips)), soft_vote(channels), likelihood_vote(channels)
+    real = (_flips(replace(layer, rule=rule).scores(inputs)[1], codes).mean() for rule in RULES)
+    return NeuronReport(
+        tuple(network.classes.tolist()),
+        tuple(NeuronRow(*row) for row in table.tolist()),
+        moments.covariances / (spreads[:, :, None] * spreads[:, None, :]),
+        tuple(map(VoteRow, RULES, (float(v.crossover) for v in independent), map(float, real))),
+    )
+
+
+def _flips(votes: Floats, codes: Indices) -> Floats:
+    """Return how often a 0 is taken for a 1, and a 1 for a 0. A tie is half of each."""
+    ones = (1 + np.sign(votes)) / 2
+    return np.array([ones[codes == 0].mean(axis=0), 1 - ones[codes == 1].mean(axis=0)])
+
+
+def _best_threshold(outputs: Floats, codes: Indices) -> tuple[float, float]:
+    values, places = np.unique(outputs, return_inverse=True)
+    leads = np.bincount(places, (2 * codes - 1) / np.bincount(codes)[codes]).cumsum()
+    best = int(np.abs(leads).argmax())
+    return float(values[best : best + 2].mean()), max(0.0, (1 - abs(float(leads[best]))) / 2)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from channels.numerics.checks import Floats
-from networks.learning.samples import Codes
+from channels.numerics.checks import Floats, Indices
 
 GAIN_PENALTY = 0.2  # Keeps the gain finite when no row is misjudged.
 BIAS_PENALTY = 3.0  # Draws the biases to the logarithms of the priors.
@@ -14,14 +13,14 @@ TOLERANCE = 0.1  # Twice the nats of summed log-loss that a last step may leave.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Vote:
-    """Turns the layers' scores, each classes × rows, into probabilities."""
+class FinalVote:
+    """The softmax of Σ gain × score + bias, which turns the layers' scores into probabilities."""
 
     gains: Floats
     biases: Floats
 
     def log_probabilities(self, scores: Floats) -> Floats:
-        """The natural logarithm of each class's probability, classes × rows."""
+        """Return the natural logarithm of each class's probability, classes × rows."""
         return log_normalised(np.tensordot(self.gains, scores, 1) + self.biases[:, None])
 
 
@@ -40,8 +39,8 @@ def tempered(scores: Floats) -> Floats:
 
 
 def fit_votes(
-    scores: Floats, codes: Codes, *, biased: bool = True, gains: Floats | None = None
-) -> tuple[list[Vote], Floats]:
+    scores: Floats, codes: Indices, *, biased: bool = True, gains: Floats | None = None
+) -> tuple[list[FinalVote], Floats]:
     """Return the best vote for each of several networks, and its log-loss summed over the rows.
 
     `scores` is networks × layers × classes × rows. Newton's method runs on all networks at once,
@@ -61,7 +60,7 @@ def fit_votes(
     start = np.concatenate([np.zeros(layers), np.log(np.maximum(counts, 0.5) / rows)])
     penalty = np.repeat([GAIN_PENALTY, BIAS_PENALTY if biased else 1e18], [layers, classes])
 
-    def judge(point: Floats) -> tuple[Floats, Floats, Floats]:
+    def evaluate(point: Floats) -> tuple[Floats, Floats, Floats]:
         sums = (point[:, None, :layers] @ flat).reshape(count, classes, rows)
         sums += point[:, layers:, None]
         top = sums.max(axis=1, keepdims=True)
@@ -76,7 +75,7 @@ def fit_votes(
         point[:, :layers] = np.clip(seen[:, :layers] / rows, 0, 1) ** 2 * 2 / layers
     else:
         point[:, :layers] = gains * scales
-    objective, loss, chances = judge(point)
+    objective, loss, chances = evaluate(point)
     for _ in range(50):
         weighted = features * chances[:, None]
         means = np.concatenate([weighted.sum(axis=2), chances], axis=1)
@@ -90,10 +89,10 @@ def fit_votes(
         step = np.linalg.solve(curve, slope[..., None])[..., 0]
         if (slope * step).sum(axis=1).max() < TOLERANCE:
             break
-        while (worse := (trial := judge(point - step))[0] > objective + TOLERANCE / 100).any():
+        while (worse := (trial := evaluate(point - step))[0] > objective + TOLERANCE / 100).any():
             step[worse] /= 2
         point, (objective, loss, chances) = point - step, trial
     if (harmful := point[:, :layers] < -1e-9).any():
         gains = point[:, :layers] / scales * ~harmful
         return fit_votes(scores * ~harmful[..., None, None], codes, biased=biased, gains=gains)
-    return list(map(Vote, point[:, :layers] / scales, point[:, layers:])), loss
+    return list(map(FinalVote, point[:, :layers] / scales, point[:, layers:])), loss

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats
 from networks.learning.folds import Folds
 from networks.learning.neurons import by_class
 from networks.learning.privacy import secret_generator
-from networks.learning.samples import Table, blocks
+from networks.learning.samples import blocks
 
 PENALTIES = np.logspace(-4, 1.5, 12)  # In units of the outputs' mean eigenvalue.
 NEIGHBOURS = 6
@@ -36,20 +36,20 @@ class Winners:
     moments: Floats
 
     def scores(self, inputs: Floats) -> Floats:
-        """The vote for each class, classes × rows."""
+        """Return the vote for each class, classes × rows."""
         fired = _fire(inputs[:, : self.prototypes.shape[1]], self.prototypes)
         return by_class((fired @ self.weights + self.offsets).T)
 
 
-def _squared_distances(inputs: Table, prototypes: Table) -> Floats:
+def _squared_distances(inputs: Array, prototypes: Array) -> Floats:
     squares: Floats = inputs @ (-2 * prototypes.T)
     squares += np.square(prototypes).sum(axis=1)
     squares += np.square(inputs).sum(axis=1, keepdims=True)
     return squares
 
 
-def _fire(inputs: Table, prototypes: Table) -> Floats:
-    """max(0, 1 - own distance / mean distance)², rows × neurons, computed in place."""
+def _fire(inputs: Array, prototypes: Array) -> Floats:
+    """Return max(0, 1 - own distance / mean distance)², as rows × neurons."""
     values = _squared_distances(inputs, prototypes)
     np.sqrt(np.maximum(values, 1e-12, out=values), out=values)
     values *= -1 / values.mean(axis=1, keepdims=True)
@@ -58,7 +58,9 @@ def _fire(inputs: Table, prototypes: Table) -> Floats:
 
 
 def _prototypes(inputs: Floats, width: int, rng: np.random.Generator) -> Floats:
-    """Two rounds of k-means from the first distinct rows, which are in random order, then blurred.
+    """Return prototypes from two rounds of k-means, blurred so that none lies on a row.
+
+    The means start at the first distinct rows, which are in random order.
 
     Most means are of a row or two. So each moves halfway to the mean of its neighbours, and gets
     noise of their spread, both along their own directions and along every axis. That leaves it
@@ -85,7 +87,7 @@ def _prototypes(inputs: Floats, width: int, rng: np.random.Generator) -> Floats:
 
 
 def fit_winners(
-    folds: Folds, judged: Floats, transform: Callable[[Table], Floats], width: int
+    folds: Folds, judged: Floats, transform: Callable[[Array], Floats], width: int
 ) -> tuple[Winners, Floats]:
     """Return a layer of at most `width` neurons, and its leave-one-out scores of the judged rows.
 
@@ -99,11 +101,8 @@ def fit_winners(
     targets *= ~folds.scarce @ indicators  # The vote for a scarce class would peak at its rows.
     targets *= (~folds.scarce).sum() > 1
     width = len(prototypes)
-    gram, cross, mean = (
-        np.zeros((width, width)),
-        np.zeros((width, targets.shape[1])),
-        np.zeros(width),
-    )
+    gram, mean = np.zeros((width, width)), np.zeros(width)
+    cross = np.zeros((width, targets.shape[1]))
     for inputs, codes, _ in folds.batches(judged, transform):
         # Rows that are never left out can be summed in single precision, at twice the speed.
         kind = np.float64 if inputs is judged else np.float32

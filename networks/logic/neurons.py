@@ -7,14 +7,14 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from channels.numerics.checks import Floats, numbers, require
+from channels.numerics.checks import Array, Floats, Mask, numbers, require
 from networks.model.attributes import read_wire
 from networks.model.building import Graph
 
 MAX_WIRES = 2 * 10**6
 
 
-def as_bits(values: ArrayLike, name: str) -> NDArray[np.bool_]:
+def as_bits(values: ArrayLike, name: str) -> Mask:
     """Return values that are all 0 or 1, or else all -1 or +1, as truth values."""
     array = numbers(values, name)
     low = -1 if (array == -1).any() else 0
@@ -27,7 +27,7 @@ def corners(inputs: int) -> NDArray[np.int8]:
     return 2 * np.unpackbits(index, axis=1, count=inputs, bitorder="little").view(np.int8) - 1
 
 
-def separating_plane(rows: NDArray[Any], above: NDArray[np.bool_]) -> Floats | None:
+def separating_plane(rows: Array, above: Mask) -> Floats | None:
     """Return weights and then a threshold that separate the rows, or None if none can.
 
     They have the least total size that keeps every row 1 away. The linear program starts from a

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import factorial, prod
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from channels.numerics.checks import whole
+from channels.numerics.checks import Mask, whole
 from networks.logic.neurons import (
     ThresholdLayer,
     as_bits,
@@ -161,7 +161,7 @@ def threshold_network(
     return wire(layers, crossover, wire_crossover)
 
 
-def _outputs(table: ArrayLike) -> NDArray[np.bool_]:
+def _outputs(table: ArrayLike) -> Mask:
     """Check a truth table, and return it as truth values."""
     if isinstance(table, str):
         if table.strip("01"):
@@ -178,7 +178,7 @@ def _outputs(table: ArrayLike) -> NDArray[np.bool_]:
     return outputs
 
 
-def _separating_neuron(outputs: NDArray[np.bool_]) -> ThresholdNeuron | None:
+def _separating_neuron(outputs: Mask) -> ThresholdNeuron | None:
     """Return the neuron that computes these outputs, or None if there is none."""
     inputs = len(outputs).bit_length() - 1
     for bit in range(inputs):  # A weight has one sign, which rules out most functions at once.

@@ -11,7 +11,7 @@ from scipy.special import chdtri, comb, expit
 from channels.numerics.checks import Floats
 from networks.measurement.logistic import Logistic, fit_logistic
 from networks.measurement.table import Table
-from networks.measurement.training import Training
+from networks.measurement.training import TrainingRows
 
 RULES = ("majority", "soft", "likelihood")
 _FALSE_GAIN = 0.01  # The chance that the best of many useless sets is taken for a gain.
@@ -48,7 +48,7 @@ class Selection:
 
     def __init__(self, table: Table, fold: int | None, ballot: Ballot) -> None:
         self._table, self._ballot = table, ballot
-        self._rows = rows = Training.of(table, fold, range(len(table.columns)), ballot.prior)
+        self._rows = rows = TrainingRows.of(table, fold, range(len(table.columns)), ballot.prior)
         if ballot.rule == "likelihood":
             self._single = rows.signals.astype(np.float32)
             self._squares = np.square(self._single)

@@ -20,7 +20,7 @@ def pick(signals: Floats, positions: Sequence[int]) -> Floats:
     return picked
 
 
-class Training(NamedTuple):
+class TrainingRows(NamedTuple):
     """Some columns of a table, in all rows but those of one fold.
 
     `shift` turns log-odds at the table's share of ones into log-odds at the source's prior.
@@ -35,7 +35,7 @@ class Training(NamedTuple):
     @classmethod
     def of(
         cls, table: Table, fold: int | None, positions: Sequence[int], prior: float
-    ) -> "Training":
+    ) -> "TrainingRows":
         """Take the columns at `positions`, without the rows of `fold`."""
         rows = table.folds != fold
         shift = logit(np.clip(prior, 1e-12, 1 - 1e-12)) - logit(table.sizes[1] / table.sizes.sum())

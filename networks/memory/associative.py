@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from channels.numerics.checks import numbers, require, whole
 from networks.memory.weights import Matrix, outer_product, principal
+from networks.results import Result
 
 Update: TypeAlias = Literal["synchronous", "asynchronous"]
 Integers: TypeAlias = NDArray[np.int64]
@@ -17,7 +18,7 @@ _WEIGHTS = {"outer": outer_product, "principal": principal}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recall:
+class Recall(Result):
     """Where each probe ended.
 
     Parameters
@@ -43,12 +44,15 @@ class Recall:
     period: Integers
     pattern: Integers
 
-    def __repr__(self) -> str:
+    def _details(self) -> dict[str, Any]:
+        return {name: value.tolist() for name, value in vars(self).items()}
+
+    def _headline(self) -> str:
         fixed, stored = self.period == 1, self.pattern >= 0
         return (
-            f"<Recall: {np.sum(fixed & stored)} at stored patterns, "
+            f"{np.sum(fixed & stored)} at stored patterns, "
             f"{np.sum(fixed & ~stored)} at other fixed points, "
-            f"{np.sum(self.period > 1)} in cycles, {np.sum(self.period == 0)} unsettled>"
+            f"{np.sum(self.period > 1)} in cycles, {np.sum(self.period == 0)} unsettled"
         )
 
 
@@ -182,14 +186,13 @@ class AssociativeMemory:
         """Settle `states` in place, and return each row's steps and period."""
         limit = int(whole(max_steps, "max_steps", 0))
         if update == "synchronous":
-            steps, period = _run(self._weights.together, states, limit)
-        elif update == "asynchronous":
-            order = np.random.default_rng(rng).permutation(states.shape[1])
-            shuffled = states.take(order, axis=1)
-            steps, period = _run(self._weights.in_order(order).in_turn, shuffled, limit)
-            states[:, order] = shuffled
-        else:
+            return _run(self._weights.together, states, limit)
+        if update != "asynchronous":
             raise ValueError(f"update must be 'synchronous' or 'asynchronous', got {update!r}")
+        order = np.random.default_rng(rng).permutation(states.shape[1])
+        shuffled = states.take(order, axis=1)
+        steps, period = _run(self._weights.in_order(order).in_turn, shuffled, limit)
+        states[:, order] = shuffled
         return steps, period
 
     def _probes(self, probes: ArrayLike) -> Matrix:

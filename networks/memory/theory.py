@@ -13,6 +13,7 @@ from channels.cascades import cascade
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Floats, Real, finite, require, whole
 from channels.numerics.logarithms import scalar_or_array
+from networks.results import Result
 
 _UPDATES = 150
 _RECALLED = 2.0  # Signal over noise. A recalled pattern has at least 2.1, even at full load.
@@ -65,8 +66,8 @@ def update_channel(
     return cascade([channel, BSC(1.0 * (signal < 0))]) if (signal < 0).any() else channel
 
 
-@dataclass(frozen=True, slots=True)
-class Basin:
+@dataclass(frozen=True, repr=False)
+class Basin(Result):
     """The basin of attraction of a stored pattern.
 
     Parameters
@@ -84,6 +85,10 @@ class Basin:
 
     radius: float
     residual: BinaryChannel
+    _reported = ("radius", "residual")
+
+    def _headline(self) -> str:
+        return f"radius {self.radius:.4g} bits, residual crossover {self.residual.crossover:.3g}"
 
 
 def basin(neurons: int, patterns: int, *, feedback: bool = True) -> Basin:

@@ -9,7 +9,7 @@ from channels.limits import TooCostlyError
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats
 from channels.numerics.ties import chance_of_one, vote_size
-from networks.measurement.training import Training, pick
+from networks.measurement.training import TrainingRows, pick
 from networks.model.parts import Wire, hard
 from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
@@ -54,7 +54,7 @@ def chances_in(model: Model, node: int, signals: Floats, fold: int | None = None
     assert table
     senders = [neuron] if neuron.column else [model.neurons[u] for u in model.inputs[node]]
     positions = [sender.column.without(fold) for sender in senders if sender.column]
-    training = Training.of(table, fold, positions, model.neurons[0].prior)
+    training = TrainingRows.of(table, fold, positions, model.neurons[0].prior)
     signals = pick(signals, positions)[slice(None) if fold is None else table.folds == fold]
     if neuron.column:
         bits = training.decisions(signals)[:, 0]
@@ -97,7 +97,7 @@ def _heard(bits: Floats, counts: Floats, wires: Sequence[Wire], rng: np.random.G
 
 
 def _fitted_vote(
-    rule: str, training: Training, signals: Floats, counts: Floats, wires: Sequence[Wire]
+    rule: str, training: TrainingRows, signals: Floats, counts: Floats, wires: Sequence[Wire]
 ) -> Floats:
     """Apply a soft rule. A noisy wire carries its column's decision, and is fitted with it."""
     repeats, noisy = 1, [place for place, wire in enumerate(wires) if wire.noisy]

@@ -1,7 +1,6 @@
 """A trained model as a network of noisy threshold neurons on binary inputs."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from networks.logic.neurons import ThresholdLayer, corners, wire
 from networks.measurement.table import Table
 from networks.model.building import Graph
 from networks.perceptrons.layers import Perceptron, as_rows
+from networks.results import Result
 
 _EXHAUSTIVE_INPUTS = 14
 _TIE = 1e-9  # Of the weights' size: well clear of what the calculus counts as a tie.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Thresholded:
+class Thresholded(Result):
     """A network of threshold neurons, and how far it strays from the model that it came from.
 
     Parameters
@@ -43,12 +43,11 @@ class Thresholded:
     changed: float
     cases: int
     exhaustive: bool
+    _reported = ("changed", "cases", "exhaustive")
 
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         cases = f"{'all ' * self.exhaustive}{self.cases:,} inputs"
-        return (
-            f"<Thresholded: the answer changes on {round(self.changed * self.cases):,} of {cases}>"
-        )
+        return f"the answer changes on {round(self.changed * self.cases):,} of {cases}"
 
 
 def thresholded(
@@ -178,10 +177,8 @@ def _largest(scores: ThresholdLayer) -> list[ThresholdLayer]:
     A neuron for each pair says whether the later class wins, and a class must win all its pairs.
     """
     classes = len(scores.weights)
-    one = np.eye(classes)
-    pairs = np.array(
-        [one[later] - one[earlier] for earlier, later in combinations(range(classes), 2)]
-    )
+    earlier, later = np.eye(classes)[np.array(np.triu_indices(classes, 1))]
+    pairs = later - earlier
     return [
         ThresholdLayer(pairs @ scores.weights, pairs @ scores.thresholds),
         ThresholdLayer(pairs.T, np.full(classes, classes - 2.0)),

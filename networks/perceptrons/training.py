@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 from channels.numerics.checks import Floats, positive, whole
 from networks.logic.neurons import separating_plane
 from networks.perceptrons.layers import Perceptron, as_rows, as_targets, backward, forward
+from networks.results import Result
 
 _PATIENCE = 20  # Epochs without a better answer, once it is known that none is perfect.
 _LOOKAHEAD = 64
 _MOMENTUM = 0.9
 
 
-@dataclass(frozen=True, slots=True)
-class Training:
+@dataclass(frozen=True, repr=False)
+class Training(Result):
     """A trained perceptron, and how its training ended.
 
     Parameters
@@ -44,6 +45,10 @@ class Training:
     mistakes: int
     epochs: int
     stopped: Literal["learned", "not separable", "out of epochs"]
+    _reported = ("mistakes", "epochs", "stopped")
+
+    def _headline(self) -> str:
+        return f"{self.stopped}, with {self.mistakes:,} wrong after epoch {self.epochs:,}"
 
 
 def delta_rule(rows: ArrayLike, labels: ArrayLike, *, max_epochs: int = 1000) -> Training:
@@ -216,9 +221,7 @@ def backpropagation(
     standard, centre, scale = _standardised(inputs)
     widths = [inputs.shape[1], *whole(hidden, "hidden").astype(int).ravel(), targets.shape[1]]
     generator = np.random.default_rng(rng)
-    weights = [
-        generator.normal(0, below**-0.5, (above, below)) for below, above in pairwise(widths)
-    ]
+    weights = [generator.normal(0, n**-0.5, (m, n)) for n, m in pairwise(widths)]  # From n to m.
     biases = [generator.normal(0, 0.5, above) for above in widths[1:]]
     speeds = [np.zeros_like(array) for array in weights + biases]
     signals = forward(weights, biases, "tanh", standard)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from channels.numerics.checks import Indices
 from networks.files.cells import GAPS, fold
+from networks.files.disk import naming_file
 from networks.files.tables import find_column, read_table
 
 # For each role, the usual names, then those that serve only when none of the usual ones is there.
@@ -71,10 +72,8 @@ class Sheet:
 
     def named(self, name: Hashable) -> Hashable:
         """Return the column called `name`, in any letter case."""
-        try:
+        with naming_file(self.name):
             return find_column(self.table, name)
-        except ValueError as error:
-            raise ValueError(f"{self.name}: {error}") from None
 
     def find(self, role: str, given: Hashable | None = None) -> Hashable | None:
         """Return the column that is `given`, or else the one whose name says that it is `role`."""

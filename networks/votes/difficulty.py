@@ -59,10 +59,8 @@ class Beta:
 
     def errors(self, sizes: Floats) -> Floats:
         """Return the majority's error for each fit (row) and size (column)."""
-        voter = BSC(self.crossover[:, None])
-        return np.asarray(
-            majority(voter, count=sizes, correlation=self.correlation[:, None]).crossover
-        )
+        voter, correlation = BSC(self.crossover[:, None]), self.correlation[:, None]
+        return np.asarray(majority(voter, count=sizes, correlation=correlation).crossover)
 
     def floors(self) -> Floats:
         """Return the limit of `errors` as the size grows."""

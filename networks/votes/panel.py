@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from channels.binary import BSC, BinaryChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats, Real, probabilities, whole
 from channels.numerics.logarithms import scalar_or_array
+from networks.results import Result
 from networks.votes.ballots import Ballots, Sheet, read_ballots
 from networks.votes.difficulty import Beta, FreeForm, Tallies, best_fit
 
@@ -50,11 +51,14 @@ class PanelError(NamedTuple):
     independent: float
 
 
-@dataclass(frozen=True, eq=False)
-class Panel:
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel(Result):
     """A pool of voters, from which panels are drawn at random for each item.
 
-    Attributes
+    `from_votes` makes it, and gives the formula. `majority_error` forecasts a panel of any size,
+    and `smallest_panel` finds the size that meets a target.
+
+    Parameters
     ----------
     items, votes
         How many items have a vote, and how many votes there are.
@@ -70,19 +74,40 @@ class Panel:
         Each voter's record.
     ignored
         Columns of a wide table that were taken for names or notes.
+    _tallies, _counts, _seed
+        The items' distinct results, how many items had each, and the seed of the bootstrap.
+
+    Examples
+    --------
+    >>> from_votes([[1, 1, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]], [1, 0, 1, 0])
+    <Panel: 12 votes on 4 items, crossover 0.333, correlation 0.625>
     """
 
     items: int
     votes: int
     crossover: float
     correlation: float
-    votes_per_item: int = field(repr=False)
-    labels: tuple[Hashable, ...] = field(repr=False)
-    voters: tuple[Voter, ...] = field(repr=False)
-    ignored: tuple[Hashable, ...] = field(repr=False)
-    _tallies: Tallies = field(repr=False)
-    _counts: Floats = field(repr=False)
-    _seed: int = field(repr=False)
+    votes_per_item: int
+    labels: tuple[Hashable, ...]
+    voters: tuple[Voter, ...]
+    ignored: tuple[Hashable, ...]
+    _tallies: Tallies
+    _counts: Floats
+    _seed: int
+
+    certainty = "estimate"
+    assumptions = ("Voters are drawn at random for each item, and new items are like these.",)
+    _reported = (
+        *("items", "votes", "votes_per_item", "labels", "ignored", "crossover", "correlation"),
+        *("model", "floor", "floor_interval", "certainty", "assumptions"),
+    )
+
+    def _details(self) -> dict[str, Any]:
+        return {"voters": [voter._asdict() for voter in self.voters]}
+
+    def _headline(self) -> str:
+        rates = f"crossover {self.crossover:.3g}, correlation {self.correlation:.3g}"
+        return f"{self.votes:,} votes on {self.items:,} items, {rates}"
 
     @cached_property
     def _fit(self) -> Beta | FreeForm:
@@ -195,9 +220,9 @@ class Panel:
         """
         count = self._usual_size if size is None else int(_sizes(size))
         graph: nx.DiGraph[str] = nx.DiGraph([("truth", "voters"), ("voters", "majority")])
-        graph.add_node(
-            "voters", crossover=self.crossover, count=count, correlation=self.correlation
-        )
+        noise = {"crossover": self.crossover, "correlation": self.correlation}
+        graph.add_node("voters", count=count, **noise)
+        graph.graph["assumptions"] = [*self.assumptions, "Item difficulty is beta-distributed."]
         return graph
 
 
