@@ -76,7 +76,20 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Grow the network from samples `X` and labels `y`."""
+        """Grow the network from samples `X` and labels `y`.
+
+        Parameters
+        ----------
+        X
+            The samples, as rows × columns.
+        y
+            Each row's class.
+
+        Returns
+        -------
+        ChannelClassifier
+            This classifier, fitted.
+        """
         if self.method not in tuple(METHODS):
             raise ValueError(f"method must be one of {', '.join(METHODS)}, got {self.method!r}")
         if hasattr(y, "iloc") and y.ndim == 1:
@@ -101,12 +114,34 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return the label of least expected cost for each row: by default, the likeliest."""
+        """Return the label of least expected cost for each row: by default, the likeliest.
+
+        Parameters
+        ----------
+        X
+            The samples, as rows × columns.
+
+        Returns
+        -------
+        numpy.ndarray
+            One of `classes_` for each row.
+        """
         X = self._checked(X)
         return self.network_.predict(X).astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return each class's calibrated probability, rows × classes."""
+        """Return each class's calibrated probability, rows × classes.
+
+        Parameters
+        ----------
+        X
+            The samples, as rows × columns.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows that sum to 1, with a column for each of `classes_`.
+        """
         X = self._checked(X)
         return self.network_.probabilities(X)
 

@@ -97,7 +97,18 @@ class LearnedNetwork(Result):
         return self.graph_of(self.classes[worst])
 
     def graph_of(self, label: object) -> Graph:
-        """Return the part of the network that tells the class `label` from the rest."""
+        """Return the part of the network that tells the class `label` from the rest.
+
+        Parameters
+        ----------
+        label
+            One of the `classes`.
+
+        Returns
+        -------
+        networkx.DiGraph
+            A measured network for `reduce` and `draw`, which holds no training row.
+        """
         code = int(positions([label], 1, self.classes)[0])
         return class_graph(self.classes[code], code, self._layers, self.forecast)
 
@@ -107,21 +118,67 @@ class LearnedNetwork(Result):
         return ", ".join(f"{w:,} {name}" for w, name in zip(self.widths, names, strict=False))
 
     def predict(self, samples: Any) -> Array:
-        """Return the label of least expected cost for each row: by default, the likeliest."""
+        """Return the label of least expected cost for each row: by default, the likeliest.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+
+        Returns
+        -------
+        numpy.ndarray
+            One of the `classes` for each row.
+        """
         return self.classes[self.forecast.stakes.decide(self._log_probabilities(samples))]
 
     def probabilities(self, samples: Any) -> Floats:
-        """Return each class's calibrated probability, rows × classes."""
+        """Return each class's calibrated probability, rows × classes.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows that sum to 1, with a column for each of the `classes`.
+        """
         return np.exp(self._log_probabilities(samples).T)
 
     def error(self, samples: Any, labels: Any) -> float:
-        """Return the share of these rows that are guessed wrong."""
+        """Return the share of these rows that are guessed wrong.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+        labels
+            Each row's true class.
+
+        Returns
+        -------
+        float
+            The number of wrong guesses over the number of rows.
+        """
         guesses = self.predict(samples)
         truth = self.classes[positions(labels, len(guesses), self.classes)]
         return float(np.mean(guesses != truth))
 
     def coordinates(self, samples: Any) -> Floats:
-        """Return the rows as the neurons read them: scaled and rotated, or else as they came."""
+        """Return the rows as the neurons read them: scaled and rotated, or else as they came.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+
+        Returns
+        -------
+        numpy.ndarray
+            The coordinates, as rows × inputs.
+        """
         return self._read(self._checked(samples))
 
     def _details(self) -> dict[str, Any]:

@@ -135,7 +135,18 @@ class Forecast(Result):
         return row_interval(self.error, self.effective_rows)
 
     def error_on(self, code: int) -> float:
-        """Return the probability of a wrong answer to "is it the class at this position?"."""
+        """Return the probability of a wrong answer to "is it the class at this position?".
+
+        Parameters
+        ----------
+        code
+            The position of a class among the sorted labels.
+
+        Returns
+        -------
+        float
+            The probability that the class is either missed or wrongly guessed.
+        """
         joint = self.joint
         return float(np.delete(joint[code] + joint[:, code], code).sum())
 

@@ -52,7 +52,18 @@ class Moments:
 
     @staticmethod
     def of(samples: Any, labels: Any) -> "Moments":
-        """Return the moments of some labelled rows, which may all be of one class."""
+        """Return the moments of some labelled rows, which may all be of one class.
+
+        Parameters
+        ----------
+        samples, labels
+            Rows of numbers, and each row's class.
+
+        Returns
+        -------
+        Moments
+            Each class's count, mean and scatter.
+        """
         table = as_table(samples)
         classes, codes = as_labels(labels, len(table))
         return replace(measure(table, codes, classes), columns=column_names(samples))
@@ -74,7 +85,18 @@ class Moments:
         return pooled
 
     def weighted(self, weight: Real) -> "Moments":
-        """Return the moments with each row counted `weight` times: one number, or one a class."""
+        """Return the moments with each row counted `weight` times: one number, or one a class.
+
+        Parameters
+        ----------
+        weight
+            A positive number, or one for each class.
+
+        Returns
+        -------
+        Moments
+            The same means, with the counts and scatters multiplied.
+        """
         weights = positive(weight, "weight")
         if weights.shape not in ((), self.counts.shape):
             raise ValueError(f"weight must be 1 or {len(self.counts)} numbers, got {weight!r:.80}")

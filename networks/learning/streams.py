@@ -67,7 +67,18 @@ class StreamClassifier:
             probabilities(self.blend, "blend")
 
     def predict(self, samples: Any) -> Array:
-        """Return the likeliest label for each row."""
+        """Return the likeliest label for each row.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each row.
+        """
         return self.moments.classes[self._decide(self._checked(samples))]
 
     def adapted(self, samples: Any, *, memory: int = 1000) -> "StreamClassifier":
@@ -76,6 +87,18 @@ class StreamClassifier:
         Its own decisions serve as labels, and all but about `memory` rows fade. It follows a drift
         that is small over that many rows, beside the gap between the classes. The priors stay as
         they were, and a class fades only as its own rows arrive, so a pause does not erase it.
+
+        Parameters
+        ----------
+        samples
+            Rows with the columns that were learned from. A data frame's are taken by name.
+        memory
+            Roughly how many of the latest rows count. It must be at least 20.
+
+        Returns
+        -------
+        StreamClassifier
+            A new classifier. This one is unchanged.
         """
         table, memory = self._checked(samples), int(whole(memory, "memory", low=UPDATES))
         shares = self.moments.counts / self.moments.counts.sum()

@@ -176,7 +176,18 @@ class AssociativeMemory:
         return Recall(states.astype(np.int64).reshape(given.shape), *each)
 
     def nearest(self, probes: ArrayLike) -> Integers:
-        """Return the index of the pattern nearest to each probe, the first if several are."""
+        """Return the index of the pattern nearest to each probe, the first if several are.
+
+        Parameters
+        ----------
+        probes
+            One row of ±1, or several.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each probe, the index of the pattern at the least Hamming distance.
+        """
         index: Integers = (self._probes(probes) @ self._weights.patterns.T).argmax(axis=-1)
         return index
 

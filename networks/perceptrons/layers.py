@@ -116,21 +116,69 @@ class Perceptron:
         return f"<Perceptron {'-'.join(map(str, self.widths))}>"
 
     def fields(self, rows: ArrayLike) -> Floats:
-        """Return the outputs' weighted sums: a row of them, or one number, for each row."""
+        """Return the outputs' weighted sums: a row of them, or one number, for each row.
+
+        Parameters
+        ----------
+        rows
+            The examples, as rows × inputs.
+
+        Returns
+        -------
+        numpy.ndarray
+            The last layer's W x + b.
+        """
         last = self._signals(rows)[-1]
         return last[:, 0] if last.shape[1] == 1 else last
 
     def predict(self, rows: ArrayLike) -> NDArray[np.int64]:
-        """Return the outputs as 0 and 1."""
+        """Return the outputs as 0 and 1.
+
+        Parameters
+        ----------
+        rows
+            The examples, as rows × inputs.
+
+        Returns
+        -------
+        numpy.ndarray
+            1 where the field is above 0, and 0 elsewhere.
+        """
         return (self.fields(rows) > 0).astype(np.int64)
 
     def error(self, rows: ArrayLike, labels: ArrayLike) -> float:
-        """Return the mean over rows of ½ Σ (±1 label - tanh(field))²."""
+        """Return the mean over rows of ½ Σ (±1 label - tanh(field))².
+
+        Parameters
+        ----------
+        rows
+            The examples, as rows × inputs.
+        labels
+            Each row's wanted outputs, as 0 and 1 or as ±1.
+
+        Returns
+        -------
+        float
+            The error that `backpropagation` descends.
+        """
         outputs = np.tanh(self._signals(rows)[-1])
         return float(((as_targets(labels, *outputs.shape) - outputs) ** 2).sum() / len(outputs) / 2)
 
     def gradient(self, rows: ArrayLike, labels: ArrayLike) -> "Perceptron":
-        """Return the derivative of `error` in each weight and bias, by back-propagation."""
+        """Return the derivative of `error` in each weight and bias, by back-propagation.
+
+        Parameters
+        ----------
+        rows
+            The examples, as rows × inputs.
+        labels
+            Each row's wanted outputs, as 0 and 1 or as ±1.
+
+        Returns
+        -------
+        Perceptron
+            One of the same shape, whose weights and biases are the derivatives.
+        """
         signals = self._signals(rows)
         targets = as_targets(labels, *signals[-1].shape)
         slopes = backward(self.weights, self.activation, signals, targets)
@@ -138,6 +186,11 @@ class Perceptron:
 
     def collapsed(self) -> "Perceptron":
         """Return the one layer that does the work of these linear ones (slides Eq. 6.18).
+
+        Returns
+        -------
+        Perceptron
+            One layer whose weights are the product of all the layers' matrices.
 
         Examples
         --------

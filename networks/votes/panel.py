@@ -136,12 +136,34 @@ class Panel(Result):
         return low.item(), high.item()
 
     def majority_error(self, size: ArrayLike) -> Real:
-        """Return the error of a majority of `size` voters, who may outnumber the votes cast."""
+        """Return the error of a majority of `size` voters, who may outnumber the votes cast.
+
+        Parameters
+        ----------
+        size
+            The number of voters, or an array of such numbers.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The probability that the majority is wrong, with a tie counted as half.
+        """
         sizes = _sizes(size)
         return scalar_or_array(self._fit.errors(sizes.ravel()).reshape(sizes.shape))
 
     def interval(self, size: ArrayLike) -> tuple[Real, Real]:
-        """Return the 99% interval of `majority_error`, from a bootstrap over the items."""
+        """Return the 99% interval of `majority_error`, from a bootstrap over the items.
+
+        Parameters
+        ----------
+        size
+            The number of voters, or an array of such numbers.
+
+        Returns
+        -------
+        tuple
+            The lower and upper ends, each shaped like `size`.
+        """
         sizes = _sizes(size)
         flat = sizes.ravel()
         low, high = self._interval(self._fit.errors(flat)[0], self._refits.errors(flat))
@@ -155,13 +177,34 @@ class Panel(Result):
         return low, np.maximum(high, np.maximum(estimate, unseen))
 
     def independent_error(self, size: ArrayLike) -> Real:
-        """Return what `majority_error` would be if the voters erred independently."""
+        """Return what `majority_error` would be if the voters erred independently.
+
+        Parameters
+        ----------
+        size
+            The number of voters, or an array of such numbers.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The binomial tail at the voters' mean error rate.
+        """
         return majority(BSC(self.crossover), count=_sizes(size)).crossover
 
     def observed_error(self, size: ArrayLike) -> Real:
         """Return the error over all ways to pick `size` of an item's votes, with no model.
 
         It averages the items that have so many votes, and is NaN unless most items do.
+
+        Parameters
+        ----------
+        size
+            The number of voters, or an array of such numbers.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The share of those panels whose majority is wrong.
         """
         return scalar_or_array(np.vectorize(self._observed, otypes=[float])(_sizes(size)))
 
@@ -176,7 +219,18 @@ class Panel(Result):
         return float(np.average(lost, weights=self._counts[enough]))
 
     def curve(self, sizes: ArrayLike | None = None) -> list[PanelError]:
-        """Return a record for each size: by default, odd ones to 101 and the usual number cast."""
+        """Return a record for each size: by default, odd ones to 101 and the usual number cast.
+
+        Parameters
+        ----------
+        sizes
+            The numbers of voters.
+
+        Returns
+        -------
+        list
+            Named tuples of `size`, `error`, `low`, `high`, `observed` and `independent`.
+        """
         if sizes is None:
             sizes = sorted({1, 3, 5, 7, 9, 11, 15, 21, 31, 51, 101, self._usual_size})
         at = _sizes(sizes).ravel()
@@ -194,7 +248,18 @@ class Panel(Result):
         return (self.votes_per_item - 1) | 1  # An even panel errs as often as the odd one below.
 
     def smallest_panel(self, target: float) -> int | None:
-        """Return the fewest voters whose `majority_error` is at most `target`, or else None."""
+        """Return the fewest voters whose `majority_error` is at most `target`, or else None.
+
+        Parameters
+        ----------
+        target
+            The greatest acceptable probability of error.
+
+        Returns
+        -------
+        int or None
+            An odd number, or None if not even a million voters suffice.
+        """
         goal = float(probabilities(target, "target"))
         if goal == 0 < self.crossover:  # An error of 0 would only be one that has underflowed.
             return None
@@ -217,6 +282,16 @@ class Panel(Result):
 
         Its voters follow the beta distribution, whichever `model` the forecasts use.
         The default size is the largest odd one within `votes_per_item`.
+
+        Parameters
+        ----------
+        size
+            The number of voters.
+
+        Returns
+        -------
+        networkx.DiGraph
+            The network, whose `assumptions` include the panel's.
         """
         count = self._usual_size if size is None else int(_sizes(size))
         graph: nx.DiGraph[str] = nx.DiGraph([("truth", "voters"), ("voters", "majority")])
