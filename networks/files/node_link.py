@@ -34,16 +34,20 @@ def parse(text: str) -> Graph:
     numbered = _is_numbered(top.get("nodes"))
 
     for place, entry in _entries(top, "nodes"):
-        with at(place):
+        try:  # Entering `at` for each entry would slow the reading by a sixth.
             name = len(builder.nodes) if numbered else decode_name(_take(entry, "id"), ours)
             builder.add_node(name, _attributes(entry, ours))
+        except NetworkError as error:
+            raise ParseError(place, error) from None
     for place, entry in _entries(top, "links" if "links" in top else "edges"):
-        with at(place):
+        try:
             sender = decode_name(_take(entry, "source"), ours)
             reader = decode_name(_take(entry, "target"), ours)
             keyed = builder.multigraph and "key" in entry
             key = decode_name(entry.pop("key"), ours) if keyed else None
             builder.add_edge(Edge(sender, reader, key, _attributes(entry, ours), place))
+        except NetworkError as error:
+            raise ParseError(place, error) from None
     with at("graph"):
         builder.attributes = _graph_attributes(top, ours)
     return builder.graph()
