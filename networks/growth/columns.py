@@ -29,8 +29,8 @@ def add_columns(
         path.append(growth)
         if _meets(growth, request):
             break
-    if path[-1].crossover > path[0].crossover:  # The other rows did not bear the choice out.
-        del path[1:]
+    if path[-1].crossover > path[0].crossover and path[-1].capacity <= path[0].capacity:
+        del path[1:]  # The other rows did not bear the choice out.
     last, grown = path[-1], Pool.of(path[-1].graph, pool.output)
     assert grown
     if grown.takes_copies(nodes):

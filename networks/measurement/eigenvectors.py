@@ -18,7 +18,8 @@ MAX_COLUMNS = 2048
 MAX_NEURONS = 128
 _MOST_AXES = 256
 _ROWS_PER_AXIS = 4  # With fewer, a covariance along the axes would be mostly noise.
-_RIDGE = 0.3  # In units of the median variance along the axes.
+_RIDGE = 3.0
+_STEADY = 0.7  # A column of less variance owes it to a few rows (`sample_scale`), and gets a ridge.
 _LINEAR_NATS = 4.0  # Larger outputs are compressed, since real tails are heavier than normal ones.
 
 
@@ -45,7 +46,7 @@ def power_sums(samples: Floats, truth: NDArray[np.uint8], weights: Floats) -> Fl
 
 
 def fit_eigen_neurons(sums: Floats, width: int) -> EigenNeurons:
-    """Return the `width` neurons with the greatest divergence, given `power_sums`."""
+    """Return the `width` neurons with the greatest Bhattacharyya distance, given `power_sums`."""
     counts = sums[:, 0, 0] + 1e-12
     means = sums[:, 0, 1:] / counts[:, None]
     scatters = sums[:, 1:, 1:] - counts[:, None, None] * means[:, :, None] * means[:, None]
@@ -54,13 +55,14 @@ def fit_eigen_neurons(sums: Floats, width: int) -> EigenNeurons:
     power, axes = np.linalg.eigh(total)
     live = int((power > 1e-10 * power[-1]).sum())
     kept = max(1, min(live, _MOST_AXES, int(counts.sum() / _ROWS_PER_AXIS)))
-    axes, ridge = axes[:, -kept:], _RIDGE * float(np.median(power[-kept:])) + 1e-12
+    axes = axes[:, -kept:]
+    ridge = (axes.T * (_RIDGE * np.maximum(_STEADY - total.diagonal(), 0) + 1e-12)) @ axes
 
     # A small class borrows some rows' worth of the pooled covariance.
     scatters, borrowed = axes.T @ scatters @ axes, kept / 4 + 1
     pooled = scatters.sum(0) / counts.sum()
     covariances = (scatters + borrowed * pooled) / (counts + borrowed)[:, None, None]
-    eigenvalues, vectors = eigh(*(covariances + ridge * np.eye(kept))[::-1], check_finite=False)
+    eigenvalues, vectors = eigh(*(covariances + ridge)[::-1], check_finite=False)
 
     # Along each vector the variances are 1 and λ.
     weights = axes @ vectors
@@ -69,8 +71,8 @@ def fit_eigen_neurons(sums: Floats, width: int) -> EigenNeurons:
     bend, centre = (1 - 1 / eigenvalues) / 2, (mean0 * eigenvalues + mean1) / (1 + eigenvalues)
     curved = [bend, -2 * bend * centre, bend * centre**2 - np.log(eigenvalues) / 2]
     polynomials = np.c_[[0, 1, -fisher @ means.mean(0)], np.array(curved)]
-    divergences = np.r_[fisher @ gap, (eigenvalues + 1 / eigenvalues - 2) / 2]
-    order = np.argsort(-divergences, kind="stable")[:width]
+    distances = np.r_[fisher @ gap / 4, np.log((1 + eigenvalues) / (2 * np.sqrt(eigenvalues)))]
+    order = np.argsort(-distances, kind="stable")[:width]
     spare = ((0, 0), (0, width - len(order)))  # Neurons that these rows cannot give are silent.
     return EigenNeurons(
         np.pad(np.c_[fisher, weights][:, order], spare), np.pad(polynomials[:, order], spare)

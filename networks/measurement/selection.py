@@ -18,6 +18,7 @@ _FALSE_GAIN = 0.01  # The chance that the best of many useless sets is taken for
 _MOST_RIVALS = 8  # Sets kept of each size, since the best five may not hold the best three.
 _RIVAL_CELLS = 2e6  # Cells that all the rivals together may read in one step.
 _TIE = 1e-5  # Margins are summed in single precision.
+_SOME_NATS = 2.0  # What a column must tell by itself to be tried in a hard vote.
 _PATIENCE = 4  # Sizes in a row that a hard vote may fail to gain at, as it does at even ones.
 
 
@@ -49,10 +50,11 @@ class Selection:
     def __init__(self, table: Table, fold: int | None, ballot: Ballot) -> None:
         self._table, self._ballot = table, ballot
         self._rows = rows = TrainingRows.of(table, fold, range(len(table.columns)), ballot.prior)
-        if ballot.rule == "likelihood":
-            self._single = rows.signals.astype(np.float32)
-            self._squares = np.square(self._single)
-        else:
+        self._single = rows.signals.astype(np.float32)
+        self._squares = np.square(self._single)
+        blank = self._fit(())
+        self._told = blank.loss - self._score_test(blank, ())
+        if ballot.rule != "likelihood":
             votes = rows.decisions if ballot.rule == "majority" else rows.posterior_differences
             self._signs = 2 * rows.truth - 1
             self._agreement = np.array(
@@ -82,7 +84,9 @@ class Selection:
             price = max(0.0, float(((beam[0].loss - losses[0]) / costs).max()))
             losses += price * np.add.outer([choice.cost for choice in beam], costs)
             found: dict[frozenset[int], Choice] = {}
-            for place in np.argsort(losses, axis=None, kind="stable")[: np.isfinite(losses).sum()]:
+            # Of columns that gain alike, the one that tells most by itself comes first.
+            order = np.lexsort((np.tile(-self._told, len(beam)), losses.ravel().round(12)))
+            for place in order[: np.isfinite(losses).sum()]:
                 parent, column = beam[place // len(costs)], int(place % len(costs))
                 if (key := frozenset((*parent.columns, column))) not in found:
                     guess = parent.fit and np.r_[parent.fit.coefficients, 0]
@@ -90,7 +94,7 @@ class Selection:
                     found[key] = self._judged((*parent.columns, column), cost, guess)
                 if len(found) == rivals:
                     break
-            beam = sorted(found.values(), key=lambda choice: choice.loss + price * choice.cost)
+            beam = sorted(found.values(), key=lambda c: round(c.loss + price * c.cost, 12))
 
     def in_order(self, start: Sequence[int], choice: Choice) -> list[Choice]:
         """Return the steps from `start` to `choice`, with the best of its columns first."""
@@ -163,24 +167,28 @@ class Selection:
         return margins
 
     def _losses_with(self, choice: Choice) -> Floats:
-        """Return the loss after adding each column. For a fitted vote it is Rao's score test."""
+        """Return the loss after adding each column."""
         if choice.fit is None:
             margins = self._margins(choice.columns)
             close = abs(margins) <= 1 + _TIE  # No other row can change.
             after = margins[close, None] + self._agreement[close]
             change = self._chances[close] @ (_errors(after) - _errors(margins[close, None]))
-            return np.asarray(choice.loss + change)
-        rows, present = self._rows, self._rows.signals[:, list(choice.columns)]
-        chances = expit(choice.fit.log_odds(present))
+            return np.where(self._told > _SOME_NATS, choice.loss + change, np.inf)
+        return self._score_test(choice.fit, choice.columns)
+
+    def _score_test(self, fit: Logistic, columns: Sequence[int]) -> Floats:
+        """Forecast the log-loss after adding each column to `columns`, by Rao's score test."""
+        rows, present = self._rows, self._rows.signals[:, list(columns)]
+        chances = expit(fit.log_odds(present))
         spread = rows.weights * chances * (1 - chances)
         left = np.vstack([rows.weights * (rows.truth - chances), spread, present.T * spread])
         sums = (left.astype(np.float32) @ self._single).astype(np.float64)
         slopes, shared = sums[0], sums[1:]
-        explained = (shared * np.linalg.solve(choice.fit.curvature, shared)).sum(axis=0)
+        explained = (shared * np.linalg.solve(fit.curvature, shared)).sum(axis=0)
         own = np.maximum(spread.astype(np.float32) @ self._squares - explained, 0) + 1
         if self._table.features:  # An eigenvector neuron that seems to mislead is only noise.
             slopes = np.maximum(slopes, 0)
-        return np.asarray(choice.loss - slopes**2 / own / 2)
+        return np.asarray(fit.loss - slopes**2 / own / 2)
 
     def _losses_without(self, choice: Choice) -> Floats:
         """Return the loss after dropping each column. For a fitted vote it is Wald's test."""

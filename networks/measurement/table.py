@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from channels.numerics.checks import Floats
 from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, power_sums
+from networks.measurement.scales import Scale, sample_scale, score_scale
 
 FOLDS = 5
-_SUREST = 1e-4  # A probability is read no nearer than this to 0 or 1.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,28 +126,17 @@ class Table:
         return self._standardise(self.values)
 
     def _standardise(self, values: Floats) -> Floats:
-        chances, centres, spreads = self._scales
         signals = np.array(values, np.float64, order="F")
-        signals[:, chances] = _log_odds(signals[:, chances])
-        signals -= centres
-        signals /= spreads
+        for column, scale in self._scales.items():
+            signals[:, column] = scale(signals[:, column])
         signals[np.isnan(signals)] = 0
         return signals
 
     @cached_property
-    def _scales(self) -> tuple[NDArray[np.bool_], Floats, Floats]:
-        """Say which columns are probabilities, and give every column's centre and spread."""
-        width = self.values.shape[1]
-        chances, centres, spreads = np.zeros(width, np.bool_), np.zeros(width), np.ones(width)
-        for column in range(width) if self.features else np.flatnonzero(self.scored):
-            cells = self.values[:, column]
-            cells = cells[~np.isnan(cells)]
-            if not self.features and cells.min() >= 0 and cells.max() <= 1:
-                chances[column], cells = True, _log_odds(cells)
-            # A standard deviation alone would magnify a pixel that is rarely lit.
-            spread = max(cells.std(), np.ptp(cells) / 8) if self.features else cells.std()
-            centres[column], spreads[column] = cells.mean(), spread if np.ptp(cells) else np.inf
-        return chances, centres, spreads
+    def _scales(self) -> dict[int, Scale]:
+        fit = sample_scale if self.features else score_scale
+        columns = range(len(self.features)) if self.features else np.flatnonzero(self.scored)
+        return {int(column): fit(self.values[:, column]) for column in columns}
 
     def _neurons(self, left_out: frozenset[int]) -> EigenNeurons:
         if left_out not in self._fits:
@@ -190,11 +178,6 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table: {self.weights.sum():,.0f} rows, {len(self.columns):,} columns>"
-
-
-def _log_odds(chances: Floats) -> Floats:
-    odds: Floats = logit(np.clip(chances, _SUREST, 1 - _SUREST))
-    return odds
 
 
 class Column(NamedTuple):

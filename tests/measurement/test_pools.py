@@ -189,3 +189,41 @@ def test_the_commands_take_a_table_and_its_truth(chancalc):
     for command in ("simulate", "sensitivity", "draw", "prune --target 0.2"):
         assert not chancalc(*command.split(), "votes.csv").failed
     assert "CSV table" in chancalc("reduce", "--layers", 3, "--crossover", 0.1, "--use", "a").err
+
+
+def test_common_axes_hide_nothing_however_many_and_large():
+    rng = np.random.default_rng(0)
+    labels, turn = rng.integers(2, size=8000), np.linalg.qr(rng.normal(size=(20, 20)))[0]
+    points = rng.normal(size=(8000, 20)) * np.r_[np.ones(8), np.full(12, 30)]
+    points[labels == 1, :4] *= 3
+    bayes = np.mean((np.square(points[:, :4]).sum(axis=1) * 8 / 9 > 4 * np.log(9)) != labels)
+    growth = grow(eigen_layer(points @ turn, labels))
+    assert len(growth.added) == 3
+    assert holds(growth, bayes)
+
+
+@pytest.mark.parametrize("rule", ["majority", "likelihood"])
+@pytest.mark.parametrize(
+    "recode",
+    [
+        lambda scores: np.exp(3 * scores),
+        lambda scores: 1e-6 / (1 + np.exp(-scores)),
+        lambda scores: np.where(np.arange(len(scores))[:, None] % 400 == [0, 1, 2], -9999, scores),
+    ],
+    ids=["heavy tail", "tiny probabilities", "a code for gaps"],
+)
+def test_wild_scores_vote_as_well_as_tame_ones(recode, rule):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=12_000)
+    scores = 2 * truth[:, None] - 1 + rng.normal(size=(12_000, 3))
+    graph = measured(recode(scores)[:2000], truth[:2000], rule=rule)
+    real = np.mean(predict(graph, recode(scores)[2000:]) != truth[2000:])
+    assert reduce(graph).interval[0] < real < reduce(graph).interval[1]
+    assert real < reduce(measured(scores, truth, rule=rule)).crossover + 0.01
+
+
+def test_a_constant_column_is_never_chosen():
+    images, digits = load_digits(return_X_y=True)
+    chosen = grow(measured(images + 2, digits == 3, use=[])).added
+    assert chosen
+    assert images[:, list(chosen)].std(axis=0).min() > 1
