@@ -93,7 +93,9 @@ class Pool:
         """Yield the graph after each step that adds columns, while they gain more than noise."""
         start, selection = self._start(None), Selection(self.table, None, self.ballot)
         final = selection.until_noise(start, self.unused(allowed), budget, most)
-        last, *path = selection.in_order(start, final)
+        last, *path = selection.in_order(
+            start, selection.exchanged(start, self.unused(allowed), final)
+        )
         if not path:
             return
         others = [self._added_without(fold, allowed, budget, len(path)) for fold in range(FOLDS)]
@@ -136,7 +138,9 @@ class Pool:
     ) -> tuple[int, ...]:
         start, selection = self._start(fold), Selection(self.table, fold, self.ballot)
         *_, final = islice(selection.additions(start, self.unused(allowed, fold), budget), size + 1)
-        return selection.in_order(start, final)[-1].columns[len(start) :]
+        return selection.in_order(
+            start, selection.exchanged(start, self.unused(allowed, fold), final)
+        )[-1].columns[len(start) :]
 
     def _add(
         self, graph: Graph, chosen: Sequence[int], others: list[tuple[int, ...]]

@@ -36,6 +36,19 @@ class EigenNeurons(NamedTuple):
         return shares
 
 
+def matched(outputs: Floats, like: Floats) -> Floats:
+    """Reorder one fit's neurons to follow another's, by the correlation of their outputs.
+
+    Neurons that tell about as much change places from one fit to the next.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    ours, theirs = (cells - cells.mean(axis=0) for cells in (outputs, like))
+    sizes = np.outer(np.linalg.norm(theirs, axis=0), np.linalg.norm(ours, axis=0))
+    likeness = np.maximum(theirs.T @ ours / (sizes + 1e-300), 0) ** 2
+    return outputs[:, linear_sum_assignment(likeness, maximize=True)[1]]
+
+
 def power_sums(samples: Floats, truth: NDArray[np.uint8], weights: Floats) -> Floats:
     """Return Σ weight × z zᵀ for each class, where z is a row with a 1 in front.
 

@@ -19,6 +19,7 @@ _MOST_RIVALS = 8  # Sets kept of each size, since the best five may not hold the
 _RIVAL_CELLS = 2e6  # Cells that all the rivals together may read in one step.
 _TIE = 1e-5  # Margins are summed in single precision.
 _SOME_NATS = 2.0  # What a column must tell by itself to be tried in a hard vote.
+_EXCHANGED = 4  # Columns that cancel shared noise gain only together.
 _PATIENCE = 4  # Sizes in a row that a hard vote may fail to gain at, as it does at even ones.
 
 
@@ -95,6 +96,27 @@ class Selection:
                 if len(found) == rivals:
                     break
             beam = sorted(found.values(), key=lambda c: round(c.loss + price * c.cost, 12))
+
+    def exchanged(self, start: Sequence[int], pool: Sequence[int], choice: Choice) -> Choice:
+        """Add a few columns and drop as many, for as long as that gains at no greater cost."""
+        for _ in choice.columns[len(start) :]:
+            *_, wider = islice(
+                self.additions(choice.columns, pool, np.inf, rivals=1), 1 + _EXCHANGED
+            )
+            added = range(len(start), len(wider.columns))
+            gone = list(
+                islice(
+                    self.removals(wider.columns, added), len(wider.columns) - len(choice.columns)
+                )
+            )
+            columns = tuple(np.delete(wider.columns, gone).tolist())
+            cost = float(self._table.costs[list(columns[len(start) :])].sum())
+            if set(columns) == set(choice.columns) or cost > choice.cost * (1 + 1e-12):
+                break
+            if (other := self._judged(columns, cost)).loss >= choice.loss:
+                break
+            choice = other
+        return choice
 
     def in_order(self, start: Sequence[int], choice: Choice) -> list[Choice]:
         """Return the steps from `start` to `choice`, with the best of its columns first."""

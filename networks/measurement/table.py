@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channels.numerics.checks import Floats
-from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, power_sums
+from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, matched, power_sums
 from networks.measurement.scales import Scale, sample_scale, score_scale
 
 FOLDS = 5
@@ -110,10 +110,12 @@ class Table:
         if not self.features:
             return self._standardised
         if fold not in self._outputs:
-            outputs = self._outputs[fold] = np.empty((len(self.values), len(self.columns)))
-            for own in range(FOLDS):
-                neurons = self._neurons(frozenset({own, own if fold is None else fold}))
-                outputs[self.folds == own] = neurons.outputs(self._standardised[self.folds == own])
+            left_out = frozenset() if fold is None else frozenset({fold})
+            outputs = self._outputs[fold] = self._neurons(left_out).outputs(self._standardised)
+            for own in set(range(FOLDS)) - left_out:
+                rows = self.folds == own
+                unseen = self._neurons(left_out | {own}).outputs(self._standardised[rows])
+                outputs[rows] = matched(unseen, outputs[rows])
         return self._outputs[fold]
 
     def signals_of(self, values: Floats) -> Floats:
