@@ -53,7 +53,7 @@ def predict(graph: Graph, rows: Any) -> Array:
     if not (table and table.labels and table.holds_rows):
         raise NetworkError(
             "the network reads no column from measured or eigen_layer, so it cannot label rows; a "
-            "learned network has a predict of its own"
+            "learned network labels rows with its own model, which `fit --model` saves"
         )
     signals = table.signals_of(_values(model, table, Sheet.of(rows, "rows")))
     clean = [[Wire(weight=w.weight, position=w.position) for w in row] for row in model.wires]
@@ -66,6 +66,11 @@ def predict(graph: Graph, rows: Any) -> Array:
     rest = replace(model, inputs=inputs).cone(model.outputs)
     if rest.names[0] == model.names[0]:
         raise NetworkError("a neuron reads the source itself, which new rows do not give")
+    if later := [node for node in model.soft_nodes if node not in votes]:
+        raise NetworkError(
+            f"node {model.names[later[0]]!r}: predict leaves out the noise by which a soft rule "
+            "judges a later layer; make it a majority, or let it read the columns"
+        )
     answers = noiseless(rest, bits.astype(np.uint8))[rest.outputs[0]]
     return np.asarray(np.array(table.labels)[answers])
 
@@ -74,7 +79,7 @@ def _values(model: Model, table: Table, sheet: Sheet) -> Floats:
     """Lay the new rows out like the table's own."""
     names = table.features or table.columns
     numbered = table.features == tuple(range(len(names))) and sheet.table.shape[1] == len(names)
-    if numbered or not sheet.has_header:
+    if not sheet.has_header or (numbered and set(sheet.table) != set(names)):
         if sheet.table.shape[1] != len(names):
             raise ValueError(f"rows must have {len(names)} columns, got {sheet.table.shape[1]}")
         sheet = replace(sheet, table=sheet.table.set_axis(list(names), axis=1))

@@ -17,7 +17,7 @@ from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.pool import Pool
 from networks.growth.scores import Scorecard
 from networks.growth.segments import DEFAULT_WORK
-from networks.model.building import Graph
+from networks.model.building import Graph, table_of
 from networks.reduction.reducer import reduce
 from networks.results import with_independent_copies
 
@@ -123,7 +123,13 @@ def grow(
         options.voter["cost"] = float(voter_cost)
     nodes = checked_nodes(graph, nodes)
     request = Request(options, allowance, target, output, nodes, work, progress)
-    pool = Pool.of(graph, output)
+    pool, table = Pool.of(graph, output), table_of(graph)
+    used = {column for _, column in graph.nodes(data="column")} if table else set()
+    if table and not pool and nodes is None and not used.issuperset(table.columns):
+        raise NetworkError(
+            "columns are chosen only where all measured nodes feed the same votes, by majority, "
+            "soft or likelihood; to grow the rest of the network, name its nodes with nodes="
+        )
     return add_columns(pool, request, _add_copies) if pool else _add_copies(graph, request)
 
 

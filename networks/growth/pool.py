@@ -59,8 +59,10 @@ class Pool:
         if len(readers) > 1 or not votes or any(vote.rule not in RULES for vote in votes):
             return None
         dropped = {"weight"} if used else {"weight", "failure"}
-        edges = graph.succ[senders[-1]].items()
-        wires = [(v, {key: data[key] for key in data if key not in dropped}) for v, data in edges]
+        edges = graph.out_edges(senders[-1:], data=True)
+        wires = [
+            (v, {key: data[key] for key in data if key not in dropped}) for _, v, data in edges
+        ]
         first = model.names.index(wires[0][0])
         weights = {
             column.position: wire.weight * model.neurons[sender].count

@@ -95,11 +95,12 @@ def measured(
             f"cost names {unknown[0]!r}, which is no column{suggestion(unknown[0], names)}"
         )
     costs = positive([prices.get(name, 1) for name in names], "cost")
-    groups = np.arange(len(bits))
-    if scored.any():  # Labels repeat by chance, but scores do not.
-        groups = copy_groups(np.nan_to_num(values if scored.all() else values[:, scored]), bits)
-    bits = bits.astype(np.uint8)
-    weights, folds = 1 / np.bincount(groups)[groups], stratified_folds(bits, groups)
+    groups, bits = _copies(values, scored, bits), bits.astype(np.uint8)
+    # Every row keeps its say, so that rows wrongly taken for copies only widen the interval.
+    weights, folds = (
+        np.full(len(bits), (groups.max() + 1) / len(bits)),
+        stratified_folds(bits, groups),
+    )
     rows = Table(tuple(names), values, scored, costs, bits, labels, weights, folds)
     graph = measured_graph(
         rows, names if use is None else as_list(use), rule, prior, wire_crossover
@@ -108,8 +109,15 @@ def measured(
     return graph
 
 
-# The deciders' names, their cells, which hold scores, each row's bit, the labels, and assumptions.
+def _copies(values: Floats, scored: Mask, bits: Array) -> Array:
+    """Number the groups of copied rows. Labels and confident probabilities repeat by chance."""
+    telling = scored & ((values < 0) | (values > 1)).any(axis=0)
+    if not telling.any():
+        return np.arange(len(bits))
+    return copy_groups(np.nan_to_num(values if telling.all() else values[:, telling]), bits)
 
+
+# The deciders' names, their cells, which hold scores, each row's bit, the labels, and assumptions.
 _Read = tuple[list[Hashable], Floats, Mask, Array, tuple[Hashable, ...], list[str]]
 
 
@@ -126,8 +134,10 @@ def _from_wide(sheet: Sheet, truth: Any) -> _Read:
     encoder = Encoder(label_key)
     key, truth_column = truth_table(sheet, truth)
     codes, inline = encoder(key.table[truth_column]), key is sheet
-    sheet = sheet.without(sheet.columns_for("truth") + [truth_column] * inline)
+    sheet = sheet.without([truth_column] * inline)
     item = sheet.find("item")
+    if item is not None and sheet.table[item].nunique() <= 2 < len(sheet.table):
+        item = None  # It is a decider that happens to be called "id" or "image".
     codes = codes if inline else truth_by_row(sheet, key, codes, item, is_long=False)
     if len(found := encoder.values) != 2:
         raise ValueError(f"the truth must have two labels, got {listing(found) or 'none'}")
@@ -136,6 +146,7 @@ def _from_wide(sheet: Sheet, truth: Any) -> _Read:
 
     named = sheet.has_header
     left_out = [c for c in sheet.table if c == item or (named and _names_rows(sheet.table[c]))]
+    left_out += sheet.columns_for("truth")
     names: list[Hashable] = [c for c in sheet.table if c not in left_out]
     if not names:
         raise ValueError(f"{sheet.name} has no column of decisions")
@@ -143,7 +154,7 @@ def _from_wide(sheet: Sheet, truth: Any) -> _Read:
     for place, name in enumerate(names):
         cells, scored[place] = read_column(sheet, name, labels)
         values[:, place] = cells[known]
-    notes = [f"The columns {listing(left_out)} are not deciders."] * (left_out not in ([], [item]))
+    notes = [f"No decider is in {listing(left_out)}."] * bool(left_out)
     notes += [f"The {(~known).sum():,} rows with no truth are like the others."] * (not known.all())
     return names, values, scored, np.argsort(order)[codes[known]], labels, notes
 

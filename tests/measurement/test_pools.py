@@ -163,6 +163,7 @@ def test_the_long_and_wide_layouts_agree():
         (lambda: measured([[0.5], [np.inf]], [0, 1]), "inf is not a finite score"),
         (lambda: eigen_layer(VOTES, np.arange(3000) % 3), "two classes"),
         (lambda: eigen_layer(VOTES[:6], [0, 1] * 3), "needs 5 different rows"),
+        (lambda: grow(measured(VOTES, TRUTH, use=[0], rule="or")), "columns are chosen only"),
         (lambda: predict(measured(VOTES, TRUTH), VOTES[:, :3]), "12 columns, got 3"),
         (lambda: predict(layered([3], 0.1), VOTES), "measured or eigen_layer"),
     ],
@@ -220,6 +221,21 @@ def test_wild_scores_vote_as_well_as_tame_ones(recode, rule):
     real = np.mean(predict(graph, recode(scores)[2000:]) != truth[2000:])
     assert reduce(graph).interval[0] < real < reduce(graph).interval[1]
     assert real < reduce(measured(scores, truth, rule=rule)).crossover + 0.01
+
+
+def test_numbered_columns_are_matched_by_number():
+    ((samples, labels, _),) = planted_axes(np.random.default_rng(0), [400])
+    graph, frame = eigen_layer(samples, labels), pd.DataFrame(samples)
+    assert (predict(graph, frame.iloc[:, ::-1]) == predict(graph, samples)).all()
+
+
+def test_confident_probabilities_are_not_taken_for_copies():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=1000)
+    odds = 12 * (2 * truth[:, None] - 1 + 0.6 * rng.normal(size=(1000, 1))) + rng.normal(
+        size=(1000, 5)
+    )
+    assert reduce(measured(1 / (1 + np.exp(-odds)), truth)).rows == 1000
 
 
 def test_a_constant_column_is_never_chosen():
