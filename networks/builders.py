@@ -69,8 +69,8 @@ def layered(
         if "wire_crossover" in layer:
             graph.edges[edge]["crossover"] = layer.pop("wire_crossover")
         graph.nodes[edge[1]].update(layer)
-    if isinstance(attributes.get("rule"), str):
-        graph.nodes["output"]["rule"] = attributes["rule"]
+    if isinstance(rule := attributes.get("rule"), str) or callable(rule):
+        graph.nodes["output"]["rule"] = rule
     build_model(graph)
     return graph
 

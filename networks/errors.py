@@ -37,6 +37,10 @@ class TieError(NetworkError):
     """A vote ties even without noise, so the network has no reference bit."""
 
 
+class RuleError(NetworkError):
+    """A function that was given as a rule failed, or returned no probability."""
+
+
 def suggestion(word: object, known: Iterable[object]) -> str:
     """Return "; did you mean 'x'?" for the known name nearest to `word`, or "" if none is near."""
     names = {str(name).lower(): name for name in known}

@@ -12,7 +12,7 @@ from networks.measurement.table import Table
 from networks.model.building import Graph, model_for
 from networks.model.first_votes import chances_in, first_votes
 from networks.model.parts import Wire
-from networks.model.reference import noiseless
+from networks.model.reference import reference_bits
 from networks.model.structure import Model
 from networks.votes.ballots import Sheet
 from networks.votes.measured import read_column
@@ -71,7 +71,7 @@ def predict(graph: Graph, rows: Any) -> Array:
             f"node {model.names[later[0]]!r}: predict leaves out the noise by which a soft rule "
             "judges a later layer; make it a majority, or let it read the columns"
         )
-    answers = noiseless(rest, bits.astype(np.uint8))[rest.outputs[0]]
+    answers = reference_bits(rest, bits.astype(np.uint8))[rest.outputs[0]]
     return np.asarray(np.array(table.labels)[answers])
 
 

@@ -16,6 +16,7 @@ ORDER = [
     "networks.copies networks.errors networks.extras networks.parallel networks.text"
     " networks.spectra",
     "networks.measurement",
+    "networks.rules",
     "networks.model",
     "networks.builders networks.results networks.engines networks.files",
     "networks.reduction",

@@ -6,16 +6,15 @@ from typing import Any
 
 from scipy.special import ndtri
 
-from networks.engines.budget import Budget, Meter, checked_budget
+from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter, checked_budget
+from networks.engines.protocol import CONFIDENCE
 from networks.errors import BudgetError
 from networks.model.building import Graph, model_for
 from networks.model.parts import Copy, crossover_of
 from networks.model.reference import with_references
-from networks.reduction.answers import CONFIDENCE
 from networks.reduction.differentiation import derivatives
 from networks.reduction.exact import Solver
 from networks.reduction.measurement import effective_rows, on_rows
-from networks.reduction.reducer import DEFAULT_BUDGET
 from networks.results import Certainty, Result
 from networks.text import excerpt
 
@@ -128,7 +127,7 @@ def sensitivity(
         result.certainty = "estimate" if measured else "exact"
     except BudgetError:
         from networks.engines import sampling
-        from networks.reduction.calibration import calibrated
+        from networks.reduction.approximation import calibrated
 
         ready = calibrated(model, budget, rng)
         sampled = sampling.derivatives(ready, budget.operations, rng=rng)

@@ -18,10 +18,9 @@ from channels.cascades import cascade
 from channels.majority_vote import majority
 from channels.numerics.checks import whole
 from channels.numerics.logarithms import has_equal_flips
-from channels.protocol import as_binary
+from channels.protocol import Channel, as_binary
 from networks.builders import layered
 from networks.model.attributes import MAX_COUNT, channel_attributes
-from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
 from networks.results import QUALITY
 from networks.spectra import descending, saturation

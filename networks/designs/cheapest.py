@@ -12,13 +12,13 @@ import channels
 from channels.binary import BSC, BinaryChannel
 from channels.numerics.checks import amount, fraction, positive, probability, single, whole
 from channels.numerics.logarithms import BIAS_SIGN
+from channels.protocol import Channel
 from networks.designs.pareto import ROUNDING, spread
 from networks.designs.search import Parts, Search
 from networks.designs.trees import VoteTree
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
-from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
 from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
 from networks.text import capacity_text, probability_text

@@ -19,9 +19,10 @@ from channels.cascades import cascade
 from channels.majority_vote import best_threshold, majority
 from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import LOG_FLIPS, has_equal_flips, ignore_float_errors, unpack
+from channels.protocol import Channel
 from networks.designs.pareto import ROUNDING, pareto_front, pareto_front_of_three, spread
 from networks.designs.trees import VoteTree
-from networks.model.parts import Channel, is_binary
+from networks.model.parts import is_binary
 
 _DENSE = 1001  # Every fan-in up to this is tried, and a geometric series above it.
 _MOST_VOTES = 400_000  # Tried on one level. Past it, only the most efficient subtrees are used.

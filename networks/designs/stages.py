@@ -18,13 +18,15 @@ from channels.numerics.logarithms import BIAS_SIGN, LN2, LOG_BIAS, ignore_float_
 from networks.designs.knapsack import ItemClass, choose
 from networks.designs.pareto import ROUNDING, pareto_front
 from networks.engines.budget import Budget
-from networks.model.building import answerable
+from networks.model.building import restrict_to_outputs
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, as_channel, hard, is_binary
 from networks.model.reference import with_references
-from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce_model
 from networks.results import Reduction
+from networks.rules.majority import MAJORITY
+from networks.rules.soft import LIKELIHOOD
+from networks.rules.winner import WINNER
 from networks.text import probability_text
 
 _MOST_WIDTHS = 4_000_000  # Tried in all by formula.
@@ -58,7 +60,7 @@ def separates(model: Model) -> bool:
     """
     last = len(model) - 1
     if is_spectral(model.neurons[1]) and (
-        model.neurons[0].prior != 0.5 or any(n.rule != "majority" for n in model.neurons[3:])
+        model.neurons[0].prior != 0.5 or any(n.rule is not MAJORITY for n in model.neurons[3:])
     ):
         return False
     for node in range(1, last + 1):
@@ -67,9 +69,9 @@ def separates(model: Model) -> bool:
             return False
         if node not in (1, last) and wire != PLAIN_WIRE:
             return False
-        if node > 2 and neuron.rule in SOFT_RULES and not is_binary(model.neurons[node - 1].noise):
+        if node > 2 and neuron.rule.soft and not is_binary(model.neurons[node - 1].noise):
             return False
-        if 1 < node < last and neuron.rule == "winner" and is_binary(model.neurons[node - 1].noise):
+        if 1 < node < last and neuron.rule is WINNER and is_binary(model.neurons[node - 1].noise):
             return False  # Each copy follows a voter of its own.
         for noise in (neuron.noise, wire.noise):
             decision = hard(noise)
@@ -154,8 +156,8 @@ def _has_formula(model: Model, node: int) -> bool:
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
     if is_spectral(neuron) or not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
         return False
-    pooled = rule == "likelihood" and not neuron.failure
-    return is_binary(neuron.noise) or rule == "majority" or pooled
+    pooled = rule is LIKELIHOOD and not neuron.failure
+    return is_binary(neuron.noise) or rule is MAJORITY or pooled
 
 
 def _options(
@@ -183,14 +185,14 @@ def _losses(model: Model, node: int, counts: Indices) -> Floats:
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
     if not _has_formula(model, node):
         # The layer alone, between a source and a perfect reader with the next node's rule.
-        neurons = [PLAIN_NEURON, neuron._replace(rule="majority"), Neuron(rule=rule)]
+        neurons = [PLAIN_NEURON, neuron._replace(rule=MAJORITY), Neuron(rule=rule)]
         wires = [[], model.wires[node], model.wires[node + 1]]
         alone = Model(model.names[node - 1 : node + 2], neurons, [[], [0], [1]], wires, (2,))
         stages = [reduce_at(alone, {1: count}).channel.logs for count in counts.tolist()]
         return _log_loss(BinaryChannel.from_logs(stages))
-    if rule == "likelihood" and not is_binary(neuron.noise):
+    if rule is LIKELIHOOD and not is_binary(neuron.noise):
         return _log_loss(channels.likelihood_vote(as_channel(neuron.noise), count=counts).hard())
-    if rule == "winner":  # It follows any one bit that arrives.
+    if rule is WINNER:  # It follows any one bit that arrives.
         return _log_loss(majority(hard(neuron.noise), count=1, failure=neuron.failure**counts))
     shared = {"failure": neuron.failure, "correlation": neuron.correlation}
     return _log_loss(majority(hard(neuron.noise), count=counts, **shared))
@@ -206,4 +208,6 @@ def _log_loss(stage: BinaryChannel) -> Floats:
 def reduce_at(model: Model, counts: dict[int, int]) -> Reduction:
     """Reduce the model with these counts on its nodes."""
     neurons = [n._replace(count=counts.get(node, n.count)) for node, n in enumerate(model.neurons)]
-    return reduce_model(with_references(answerable(replace(model, neurons=neurons))), _WORK)
+    return reduce_model(
+        with_references(restrict_to_outputs(replace(model, neurons=neurons))), _WORK
+    )

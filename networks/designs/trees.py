@@ -11,9 +11,9 @@ from typing import Any
 import networkx as nx
 
 from channels.binary import BinaryChannel
+from channels.protocol import Channel
 from networks.model.attributes import channel_attributes
 from networks.model.building import Graph
-from networks.model.parts import Channel
 from networks.reduction.reducer import reduce
 from networks.results import Reduction
 

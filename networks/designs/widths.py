@@ -24,6 +24,7 @@ from networks.model.building import Graph, build_model
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce
 from networks.results import NetworkResult, Reduction, with_independent_copies
+from networks.rules.gates import NOT
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -159,7 +160,8 @@ def _layers(model: Model) -> list[WidthRange]:
     layers = []
     for node in range(1, len(model) - 1):
         neuron = model.neurons[node]
-        most = 1 if model.neurons[node + 1].rule in ("not", "table") else cap(neuron)
+        rule = model.neurons[node + 1].rule
+        most = 1 if rule is NOT or (rule.ordered and not rule.resizable) else cap(neuron)
         layers.append(WidthRange(node, neuron.count, max(most, neuron.count), neuron.cost))
     return layers
 

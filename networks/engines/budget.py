@@ -10,12 +10,20 @@ from networks.errors import BudgetError
 class Budget:
     """A limit on forecast work, so that the method chosen never depends on the clock.
 
-    Attributes
+    Before an engine runs, it forecasts its operations and its memory. It may run only if both are
+    within what is left of the budget.
+
+    Parameters
     ----------
     operations
         One operation is about a nanosecond of one core, so the default is about ten seconds.
     memory
-        Bytes held at once.
+        The bytes that may be held at once.
+
+    Raises
+    ------
+    ValueError
+        If either is not positive.
 
     Examples
     --------
@@ -33,6 +41,9 @@ class Budget:
     def covers(self, operations: float, memory: float) -> bool:
         """Say whether work of this size is allowed."""
         return operations <= self.operations and memory <= self.memory
+
+
+DEFAULT_BUDGET = Budget()
 
 
 def checked_budget(value: object, name: str = "budget") -> Budget:

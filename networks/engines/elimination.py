@@ -7,15 +7,14 @@ keeps its digits; one that is beyond the range of a float is worked again in log
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
-from networks.engines.budget import Budget
 from networks.engines.contraction.kernel import (
     BOOLEAN,
     LINEAR,
@@ -32,18 +31,17 @@ from networks.engines.contraction.schedule import (
     Schedule,
 )
 from networks.engines.contraction.search import search
-from networks.engines.factors.counters import TooManyStatesError
 from networks.engines.factors.network import (
     OPERATIONS_PER_BYTE,
-    Network,
+    FactorGraph,
     build,
     build_cost,
     reads_bits,
 )
-from networks.engines.factors.tables import Table
-from networks.errors import BudgetError
+from networks.engines.factors.tables import Factor
+from networks.engines.protocol import Job, Plan, Progress
 from networks.model.reference import tie_error
-from networks.model.structure import Model
+from networks.rules.counters import TooManyStatesError
 
 # Underflow loses under 1e-308 an operation, which cannot matter to a result above e^_SAFE.
 _SAFE = -630.0
@@ -51,32 +49,17 @@ _MOST_DENSE = 48  # States of a counter. With more, its steps are sparse.
 _ALWAYS_PLANNED = 1e8  # Operations. So small a model gets a forecast whatever the budget.
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A way to eliminate a model, and its forecast.
+class Elimination(NamedTuple):
+    """The variables of a model, and the order in which to sum them out."""
 
-    For a model too large even to plan, the forecast is the least it could take, over the budget.
-
-    Attributes
-    ----------
-    operations, memory
-        What `run` takes, in about nanoseconds and in bytes.
-    derivative_memory
-        The bytes that `derivatives` holds. It takes about three times the operations.
-    planning
-        The operations that making the plan took.
-    """
-
-    operations: float
-    memory: float
-    derivative_memory: float
-    planning: float
-    _work: tuple[Network, Schedule] | None = field(default=None, repr=False)
+    network: FactorGraph
+    schedule: Schedule
 
     @ignore_float_errors
-    def run(self, progress: Callable[[float], None] | None = None) -> Floats:
+    def run(self, progress: Progress = None) -> Floats:
         """Return ln P(reference, output). With several outputs, `[0, 1]` is that any is wrong."""
-        network, schedule = self._checked()
+        network, schedule = self
+        _refuse_ties(network, schedule)
         tables = [variable.table for variable in network.variables]
 
         def solve(how: Arithmetic) -> Floats:
@@ -98,7 +81,8 @@ class Plan:
         A flip probability rises in all of a node's copies. Sources get 0, and soft rules keep
         judging their inputs as before.
         """
-        network, schedule = self._checked()
+        network, schedule = self
+        _refuse_ties(network, schedule)
         _, tables, owners, _ = zip(*network.variables, strict=True)
         wrong = np.array([0.0, 1.0, 1.0, 0.0])[: tables[-1].size]
         wanted = [table.exposed is not None for table in tables]
@@ -112,14 +96,8 @@ class Plan:
             return (1 - prior) * derivatives + prior * derivatives[:, ::-1]
         return derivatives
 
-    def _checked(self) -> tuple[Network, Schedule]:
-        if self._work is None:
-            raise BudgetError("the network is too large to plan its exact elimination")
-        _refuse_ties(*self._work)
-        return self._work
 
-
-def plan(model: Model, budget: Budget) -> Plan | None:
+def plan(job: Job) -> Plan[Floats] | None:
     """Plan the exact answer for a model, or return None if a neuron reads real values.
 
     The search for a good order is repeatable, and costs a fraction of the run that it forecasts.
@@ -128,38 +106,36 @@ def plan(model: Model, budget: Budget) -> Plan | None:
     --------
     >>> from networks import layered
     >>> from networks.model.building import model_for
-    >>> found = plan(model_for(layered([3], crossover=0.1), None), Budget())
+    >>> found = plan(Job(model_for(layered([3], crossover=0.1), None)))
     >>> np.exp(found.run()).round(3).tolist()
     [[0.486, 0.014], [0.014, 0.486]]
     >>> found.derivatives().sum(1).round(3).tolist()
     [0.0, 0.54, 0.944]
     """
+    model, budget = job.model, job.budget
     if not reads_bits(model):
         return None
     building = build_cost(model, max(budget.operations, _ALWAYS_PLANNED))
-    least = Plan(2 * building, building / OPERATIONS_PER_BYTE, math.inf, 100.0 * len(model))
+    forecast = partial(Plan[Floats], "elimination", f"exact elimination of {len(model):,} nodes")
+    least = forecast(2 * building, building / OPERATIONS_PER_BYTE, planning=100.0 * len(model))
     if building > _ALWAYS_PLANNED and not budget.covers(least.operations, least.memory):
         return least
     try:
         network = build(model)
     except TooManyStatesError:
-        return Plan(math.inf, math.inf, math.inf, building)
+        return forecast(math.inf, math.inf, planning=building)
     deep = _may_underflow(network)
     prices = LOGARITHMIC_PRICES if deep else LINEAR_PRICES
     schedule, searching = search(_problem(network), prices, budget)
     operations = sum(schedule.costs(LINEAR_PRICES))
     if deep:
         operations = 2 * operations + sum(schedule.costs(LOGARITHMIC_PRICES))
-    return Plan(
-        operations,
-        schedule.memory,
-        schedule.reverse_memory,
-        building + searching,
-        (network, schedule),
-    )
+    work, planning = Elimination(network, schedule), building + searching
+    reverse = work.derivatives, schedule.reverse_memory
+    return forecast(operations, schedule.memory, work.run, *reverse, planning)
 
 
-def _problem(network: Network) -> Problem:
+def _problem(network: FactorGraph) -> Problem:
     scopes = [(*variable.parents, i) for i, variable in enumerate(network.variables)]
     tables = [variable.table for variable in network.variables]
     nonzeros = {
@@ -170,7 +146,7 @@ def _problem(network: Network) -> Problem:
     return Problem(scopes, [table.size for table in tables], nonzeros)
 
 
-def _operand(tables: Sequence[Table], schedule: Schedule, how: Arithmetic, number: int) -> Operand:
+def _operand(tables: Sequence[Factor], schedule: Schedule, how: Arithmetic, number: int) -> Operand:
     """Return a variable's table in the form that a schedule and an arithmetic take."""
     table, scope = tables[number], schedule.problem.scopes[number]
     values = table.logs if how is LOGARITHMIC else table.probabilities
@@ -186,7 +162,7 @@ def _operand(tables: Sequence[Table], schedule: Schedule, how: Arithmetic, numbe
     return Tensor(dense, scope)
 
 
-def _may_underflow(network: Network) -> bool:
+def _may_underflow(network: FactorGraph) -> bool:
     """Guess whether the error is beyond the range of a float. Only the forecast depends on it."""
     variables, model = network.variables, network.model
     least = sorted(variable.table.least for variable in variables)
@@ -198,7 +174,7 @@ def _may_underflow(network: Network) -> bool:
     return sum(least[:flips]) < _SAFE
 
 
-def _refuse_ties(network: Network, schedule: Schedule) -> None:
+def _refuse_ties(network: FactorGraph, schedule: Schedule) -> None:
     """Refuse a noiseless vote that can tie. The reverse pass finds the chance of every tie."""
     variables = network.variables
     wanted = [each.noiseless and each.table.ties is not None for each in variables]

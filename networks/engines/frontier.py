@@ -8,32 +8,38 @@ see no error at all.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import ignore_float_errors, log_sum
+from channels.numerics.logarithms import LN2, ignore_float_errors, log_sum
 from networks.engines.budget import Budget
-from networks.engines.factors.counters import TooManyStatesError
 from networks.engines.factors.network import (
     OPERATIONS_PER_BYTE,
-    Network,
+    FactorGraph,
+    Variable,
     build,
     build_cost,
     reads_bits,
 )
-from networks.engines.states import Layout, States
+from networks.engines.protocol import Estimate, Job, Plan, Progress, portion, rounded_outwards
 from networks.model.reference import tie_error
 from networks.model.structure import Model
+from networks.rules.counters import TooManyStatesError
 
 _STEP = 1.2e5  # Operations for one variable, however few the states.
 _GROWTH = 8  # Each pass keeps this many times the states of the one before.
 _FEWEST = 256
 _TIGHT = math.log(1e-6)  # A relative width at which more work is pointless.
 _USELESS = math.log(1e-2)  # An absolute width that a little sampling beats.
+_WORD = 63
+_INDEX_BITS = 26
+_SCRAMBLE = 0x2545F4914F6CDD1D
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,29 @@ class Bounds:
         """The log of the lower bound on the crossover."""
         return float(np.logaddexp(self.log_joint[0, 1], self.log_joint[1, 0]))
 
+    def estimate(self) -> Estimate:
+        """Return the middle of the bounds, at which half of the dropped mass counts as wrong."""
+        low, rows = self.log_errors, np.logaddexp(*self.log_joint.T)
+        shares = rows - np.logaddexp(*rows) if rows.max() > -np.inf else np.full(2, -LN2)
+        joint = np.logaddexp(self.log_joint, shares[:, None] + self.log_dropped - LN2)
+        high = float(np.logaddexp(low, self.log_dropped))
+        middle = min(0.0, float(np.logaddexp(low, high)) - LN2)
+        return Estimate(joint, math.exp(middle), middle, "bounds", rounded_outwards(low, high))
 
-def bound(
-    model: Model, budget: Budget, progress: Callable[[float], None] | None = None
-) -> Bounds | None:
+
+def plan(job: Job) -> Plan[Estimate | None] | None:
+    """Plan bounds at half of the budget, if errors are rare. The run gives None if it gives up."""
+    half = replace(job.budget, operations=job.budget.operations / 2)
+
+    def run(progress: Progress) -> Estimate | None:
+        bounds = bound(job.model, half, progress)
+        return bounds.estimate() if bounds else None
+
+    useful = job.rare and not job.model.soft_nodes
+    return Plan("bounds", "bounding", half.operations, half.memory, run) if useful else None
+
+
+def bound(model: Model, budget: Budget, progress: Progress = None) -> Bounds | None:
     """Return bounds on the crossover, or None if the budget allows no useful ones.
 
     Passes with more and more states run until the bounds are tight or the budget is spent. The
@@ -82,13 +107,13 @@ def bound(
         network = build(model)
     except TooManyStatesError:
         return None
-    layout = Layout(network.variables)
+    layout = SlotLayout(network.variables)
     widths = _widths(
         layout, budget.operations - building, budget.memory - building / OPERATIONS_PER_BYTE
     )
     bounds, done = None, 0
     for number, width in enumerate(widths):
-        report = progress and partial(_report, progress, done, width, sum(widths))
+        report = portion(progress, done, width, sum(widths))
         earlier, bounds = bounds, follow(network, width, report)
         done += width
         if bounds.log_dropped <= bounds.log_errors + _TIGHT:
@@ -102,13 +127,7 @@ def bound(
     return bounds if bounds and bounds.log_dropped <= _USELESS else None
 
 
-def _report(
-    progress: Callable[[float], None], done: int, width: int, total: int, fraction: float
-) -> None:
-    progress((done + fraction * width) / total)
-
-
-def _widths(layout: Layout, operations: float, memory: float) -> list[int]:
+def _widths(layout: "SlotLayout", operations: float, memory: float) -> list[int]:
     """How many states each pass may keep, so that all of them fit in the budget."""
     overhead = _STEP * len(layout.slots)
     passes = min(6, int(operations / 4 / overhead) or 1)
@@ -119,9 +138,9 @@ def _widths(layout: Layout, operations: float, memory: float) -> list[int]:
 
 
 @ignore_float_errors
-def follow(network: Network, width: int, progress: Callable[[float], None] | None = None) -> Bounds:
+def follow(network: FactorGraph, width: int, progress: Progress = None) -> Bounds:
     """Return the bounds from one sweep that keeps at most `width` states."""
-    layout = Layout(network.variables)
+    layout = SlotLayout(network.variables)
     states, dropped = States(layout), [-math.inf]
     for number, variable in enumerate(network.variables):
         if variable.noiseless and states.ties(number):
@@ -138,3 +157,138 @@ def follow(network: Network, width: int, progress: Callable[[float], None] | Non
     errors = Bounds(joint, mass).log_errors
     rounding = errors + math.log(3 * ulps * (51 + min(abs(errors), 1e300)))
     return Bounds(lowered, min(0.0, float(np.logaddexp(raised, rounding))))
+
+
+class Slot(NamedTuple):
+    """Where a variable's value is kept."""
+
+    word: int
+    shift: int
+    mask: int
+
+
+class SlotLayout:
+    """A slot for each variable, which is reused once its last reader is done.
+
+    `operations` and `memory` are the costs of a whole sweep for each state that it keeps.
+    """
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.variables = variables
+        last = {parent: i for i, variable in enumerate(variables) for parent in variable.parents}
+        self.dying = [[p for p in each.parents if last[p] == i] for i, each in enumerate(variables)]
+        self.slots: list[Slot] = []
+        free: dict[int, list[Slot]] = defaultdict(list)
+        word = used = 0
+        for variable, dying in zip(variables, self.dying, strict=True):
+            for parent in dying:
+                free[self.slots[parent].mask].append(self.slots[parent])
+            bits = (variable.table.size - 1).bit_length()
+            mask = (1 << bits) - 1
+            if not free[mask]:
+                word, used = (word, used) if used + bits <= _WORD else (word + 1, 0)
+                free[mask].append(Slot(word, used, mask))
+                used += bits
+            self.slots.append(free[mask].pop())
+        self.words = word + 1
+        outcomes = [variable.table.logs.shape[-1] for variable in variables]
+        self.outcomes = max(outcomes)
+        self.operations = sum(outcomes) * (28.0 + 9 * self.words)
+        self.memory = self.outcomes * (60.0 + 24 * self.words)
+        self.roundings = sum(
+            4 + len(variable.parents) + count * math.prod(variables[p].table.size for p in dying)
+            for variable, count, dying in zip(variables, outcomes, self.dying, strict=True)
+        )
+
+
+class States:
+    """Disjoint events, each of which fixes the value of every living variable."""
+
+    MOST = 2**_INDEX_BITS
+
+    def __init__(self, layout: SlotLayout) -> None:
+        self._layout = layout
+        self._keys: NDArray[np.int64] = np.zeros((layout.words, 1), np.int64)
+        self._logs: Floats = np.zeros(1)
+
+    def ties(self, number: int) -> bool:
+        """Say whether the vote behind a variable ties in any state."""
+        ties = self._layout.variables[number].table.ties
+        return ties is not None and bool(ties.reshape(-1, 2)[self._rows(number)].any())
+
+    def advance(self, number: int, width: int) -> float:
+        """Draw one more variable, keep at most `width` states, and return the log mass dropped."""
+        layout, rows = self._layout, self._rows(number)
+        table, (word, shift, _) = layout.variables[number].table, layout.slots[number]
+        outcomes = table.logs.shape[-1]
+        logs = table.logs.reshape(-1, outcomes).take(rows, 0)
+        logs += self._logs[:, None]
+        logs = logs.ravel()
+        # Merging will thin the states, so more may be kept until then.
+        kept, dropped = _heaviest(logs, width * 5 // 4 if layout.dying[number] else width)
+        origins = kept // outcomes
+        values = kept - origins * outcomes
+        if table.targets is not None:
+            values = table.targets.ravel().take(rows.take(origins) * outcomes + values)
+        for slot in map(layout.slots.__getitem__, layout.dying[number]):
+            self._keys[slot.word] &= ~(slot.mask << slot.shift)
+        self._keys, self._logs = self._keys.take(origins, 1), logs.take(kept)
+        self._keys[word] |= values << shift
+        if layout.dying[number]:
+            self._merge()
+        return dropped
+
+    def distribution(self) -> Floats:
+        """Return the log weight of each value of the last variable."""
+        values = self._values(-1)
+        size = self._layout.variables[-1].table.size
+        return np.array([log_sum(self._logs[values == value]) for value in range(size)])
+
+    def _values(self, number: int) -> NDArray[np.int64]:
+        word, shift, mask = self._layout.slots[number]
+        values: NDArray[np.int64] = self._keys[word] >> shift
+        values &= mask
+        return values
+
+    def _rows(self, number: int) -> NDArray[np.int64]:
+        """The row of a variable's table in each state."""
+        variables = self._layout.variables
+        rows = np.zeros(len(self._logs), np.int64)
+        for parent in variables[number].parents:
+            rows *= variables[parent].table.size
+            rows += self._values(parent)
+        return rows
+
+    def _merge(self) -> None:
+        """Add up equal states.
+
+        Sorting a hash with the position in its low bits is several times quicker than `argsort`.
+        A collision can only leave equal states apart, which costs room and not truth.
+        """
+        order = self._keys[0] * _SCRAMBLE
+        for word in self._keys[1:]:
+            order ^= order >> 29
+            order += word
+            order *= _SCRAMBLE
+        order &= -self.MOST
+        order |= np.arange(len(order))
+        order.sort()
+        order &= self.MOST - 1
+        keys, logs = self._keys.take(order, 1), self._logs.take(order)
+        fresh = np.ones(len(logs), bool)
+        fresh[1:] = (keys[:, 1:] != keys[:, :-1]).any(0)
+        starts, repeats = np.flatnonzero(fresh), np.flatnonzero(~fresh)
+        self._keys, self._logs = keys.take(starts, 1), logs.take(starts)
+        np.logaddexp.at(self._logs, repeats - np.arange(1, len(repeats) + 1), logs.take(repeats))
+
+
+def _heaviest(logs: Floats, count: int) -> tuple[NDArray[np.intp], float]:
+    """The places of at most `count` of the largest log weights, and the log sum of the others."""
+    keep = logs > -np.inf
+    if np.count_nonzero(keep) <= count:
+        return np.flatnonzero(keep), -math.inf
+    floor = np.partition(logs, -count)[-count]
+    keep = logs > floor
+    keep[np.flatnonzero(logs == floor)[: count - np.count_nonzero(keep)]] = True
+    light = logs.take(np.flatnonzero(~keep))
+    return np.flatnonzero(keep), float(log_sum(light))

@@ -5,7 +5,6 @@ of ones in that layer matters, not where they are. The cost is then polynomial i
 """
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
@@ -16,24 +15,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors, log_difference, log_sum, normalise
-from networks.engines.log_matrix import LogMatrix, convolve
-from networks.engines.transitions import Kind, Layer
-from networks.model.structure import Model
+from networks.engines.protocol import Job, Plan, Progress
+from networks.engines.transitions import FullLayer, LogMatrix, NeuronKind, convolve
+from networks.rules.majority import MAJORITY
 
 _NEARLY_ALIKE = np.log(1e-3)  # Below this bias, a difference of probabilities loses digits.
 
 
 @dataclass(frozen=True)
-class Chain:
-    """The layers of a network, each with how many times it repeats, and a forecast."""
+class LayerChain:
+    """The layers of a network, each with how many times it repeats."""
 
-    runs: list[tuple[Layer, int]]
-    places: list[tuple[int, Kind]]  # The depth and kind of each node but the source.
-    operations: float
-    memory: float
+    runs: list[tuple[FullLayer, int]]
+    places: list[tuple[int, NeuronKind]]  # The depth and kind of each node but the source.
 
     @ignore_float_errors
-    def run(self, progress: Callable[[float], None] | None = None) -> BinaryChannel:
+    def run(self, progress: Progress = None) -> BinaryChannel:
         """Return the channel from the source to the output."""
         counts = list(np.log(np.eye(2)))  # ln P(count of ones), given each source bit.
         # Once these two are nearly alike, their difference is kept too: as exp(log_size) times
@@ -94,30 +91,35 @@ class Chain:
         return np.array([(0, 0), *(slopes[place] for place in self.places)])
 
 
-def plan(knot: Model) -> Chain | None:
-    """Return the chain, if the knot is a series of full layers of votes."""
-    layers: list[Layer] = []
-    places: list[tuple[int, Kind]] = []
+def plan(job: Job) -> Plan[BinaryChannel] | None:
+    """Plan the chain, if the model is a series of full layers of votes from one source."""
+    knot = job.model
+    if not knot.references or knot.outputs != (len(knot) - 1,) or knot.neurons[-1].failure:
+        return None
+    layers: list[FullLayer] = []
+    places: list[tuple[int, NeuronKind]] = []
     before, senders, silence = [0], 1, 0.0
     for inputs, group in groupby(range(1, len(knot)), lambda node: list(knot.inputs[node])):
-        members, kinds = list(group), Counter[Kind]()
+        members, kinds = list(group), Counter[NeuronKind]()
         first = knot.neurons[members[0]]
         if inputs != before:
             return None
         for node in members:
             neuron, wires = knot.neurons[node], knot.wires[node]
-            if neuron.rule != "majority" or wires.count(wires[0]) < len(wires):
+            if neuron.rule is not MAJORITY or wires.count(wires[0]) < len(wires):
                 return None
             if neuron.failure != first.failure or (neuron.correlation and len(members) > 1):
                 return None
-            places.append((len(layers), Kind(wires[0], neuron.threshold, neuron.noise)))
+            places.append((len(layers), NeuronKind(wires[0], neuron.threshold, neuron.noise)))
             kinds[places[-1][1]] += neuron.count
-        layers.append(Layer(tuple(kinds.items()), first.correlation, senders, silence))
+        layers.append(FullLayer(tuple(kinds.items()), first.correlation, senders, silence))
         before, senders, silence = members, kinds.total(), first.failure
     runs = [(layer, len(list(equal))) for layer, equal in groupby(layers)]
     costs = [(*layer.cost(), repeats) for layer, repeats in runs]
     operations = sum(work + (entries + 1e5) * repeats for work, entries, _, repeats in costs)
-    return Chain(runs, places, operations, max(memory for _, _, memory, _ in costs))
+    chain, memory = LayerChain(runs, places), max(memory for _, _, memory, _ in costs)
+    purpose = "an exact chain of its layers"
+    return Plan("layers", purpose, operations, memory, chain.run, chain.derivatives, memory)
 
 
 def _apply(maps: list[LogMatrix], vector: Floats, slot: int) -> Floats:

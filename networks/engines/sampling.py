@@ -4,20 +4,22 @@ Trials are cut into runs whose length depends on the model alone, and each run h
 So the counts do not depend on who does the runs, or in what order.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betainccinv, betaincinv
 
-from channels.numerics.checks import Floats, Real
-from networks.engines.trials.plan import Plan, plan_for
+from channels.numerics.checks import Array, Floats, Real
+from channels.numerics.logarithms import ignore_float_errors
+from networks.engines.protocol import CONFIDENCE, Estimate, Job, Plan, Progress, Seed
+from networks.engines.trials.program import Program, compile_model
 from networks.engines.trials.state import NoiselessTieError, Probe
 from networks.engines.trials.tallied import Tallied
 from networks.engines.trials.words import Words
@@ -26,12 +28,11 @@ from networks.model.reference import tie_error
 from networks.model.structure import Model
 from networks.parallel import in_order
 
-Integers: TypeAlias = NDArray[np.int64]
-
-_MISS = 0.01
+_FEWEST_TRIALS = 4096
+_PLENTY = 1e6  # Errors. With this many the interval is within 0.3%, and sampling stops.
 _TASK_OPERATIONS = 1e8
 _TASKS_AHEAD = 1024
-_plans: WeakKeyDictionary[Model, Plan] = WeakKeyDictionary()
+_programs: WeakKeyDictionary[Model, Program] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,13 +44,23 @@ class Counts:
     """
 
     trials: int
-    joint: Integers
+    joint: Array
     any_wrong: int
 
-    @property
-    def alarm(self) -> Integers:
-        """The table of an alarm that should stay at 0, and rings when any output is wrong."""
-        return np.array([[self.trials - self.any_wrong, self.any_wrong], [0, 0]])
+    @ignore_float_errors
+    def estimate(self, output: int = -1) -> Estimate:
+        """Return the estimate for one output, or by default for any output being wrong.
+
+        It is never 0: with no error seen, it is that of half an error.
+        """
+        trials, wrong = self.trials, self.any_wrong
+        # "Any output" is an alarm that should stay at 0, and rings when some output is wrong.
+        alarm = self.joint[0] if len(self.joint) == 1 else [[trials - wrong, wrong], [0, 0]]
+        joint = np.array(self.joint[output] if 0 <= output < len(self.joint) else alarm, np.float64)
+        if not (errors := int(joint[0, 1] + joint[1, 0])):
+            joint += (1 - 2 * np.eye(2)) * joint.sum(axis=1, keepdims=True) / (2 * trials)
+        error, interval = (errors or 0.5) / trials, confidence_interval(errors, trials)
+        return Estimate(np.log(joint), error, math.log(error), "estimate", interval, trials)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(
@@ -58,11 +69,32 @@ class Counts:
 
 
 class Slopes(NamedTuple):
-    """An estimate for each node, and the ends of its 99% confidence interval."""
+    """An estimate for each node, and the ends of its confidence interval."""
 
     values: Floats
     lows: Floats
     highs: Floats
+
+
+def plan(job: Job) -> Plan[Estimate] | None:
+    """Plan as many trials as are useful, unless they could not narrow the interval so far."""
+    model, operations = job.model, job.budget.operations
+    trials = min(affordable_trials(model, operations), int(_PLENTY / job.error))
+    low, high = job.interval or (0, math.inf)
+    # Even an estimate that sees no error has an interval about 5 / trials wide.
+    if high - low <= 5 * max(1, trials * low) ** 0.5 / trials:
+        return None
+
+    def run(progress: Progress) -> Estimate:
+        return count(model, trials, rng=job.rng, progress=progress).estimate()
+
+    return Plan("sampling", "sampling", trials * cost(model)[1], job.budget.memory, run)
+
+
+def affordable_trials(model: Model, operations: float) -> int:
+    """Return how many trials `operations` buy, but enough for an estimate to mean something."""
+    fixed, per_trial = cost(model)
+    return max(_FEWEST_TRIALS, int((operations - fixed) / per_trial))
 
 
 def cost(model: Model) -> tuple[float, float]:
@@ -73,17 +105,17 @@ def cost(model: Model) -> tuple[float, float]:
     BudgetError
         If the model cannot be sampled at all.
     """
-    plan = _plan(model)
-    return plan.fixed, plan.per_trial + plan.fixed / (64 * plan.words)
+    program = _program(model)
+    return program.fixed, program.per_trial + program.fixed / (64 * program.words)
 
 
 def count(
     model: Model,
     trials: int,
     *,
-    rng: Any = 0,
+    rng: Seed = 0,
     executor: Executor | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Counts:
     """Run a calibrated model `trials` times.
 
@@ -95,15 +127,15 @@ def count(
     >>> round(counts.any_wrong / counts.trials, 3)
     0.028
     """
-    plan = _plan(model)
-    runs = range(-(-trials // (64 * plan.words)))
-    run_cost = plan.fixed + 64 * plan.words * plan.per_trial
+    program = _program(model)
+    runs = range(-(-trials // (64 * program.words)))
+    run_cost = program.fixed + 64 * program.words * program.per_trial
     size = 1 + int(_TASK_OPERATIONS / run_cost)
     tasks = (runs[first : first + size] for first in runs[::size])
-    total = _no_counts(plan)
+    total = _no_counts(program)
     with _naming_ties(model):
         for counts in in_order(
-            partial(_count_runs, plan, _seed(rng), trials), tasks, executor, _TASKS_AHEAD
+            partial(_count_runs, program, _seed(rng), trials), tasks, executor, _TASKS_AHEAD
         ):
             total += counts
             if progress:
@@ -111,39 +143,47 @@ def count(
     return total
 
 
-def derivatives(model: Model, operations: float, *, rng: Any = 0) -> Slopes:
+def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     """Estimate d(crossover) / d(flip probability) for each node of a calibrated model.
 
     Each trial is run twice on the same random numbers, with one copy of one neuron forced to
     flip and forced not to. Where a soft rule reads a neuron's real value, the flip comes before
     its channel, scaled to move its hard decision as much. Soft rules keep their calibration.
     """
-    plan, seed, size = _plan(model), _seed(rng), len(model)
+    program, seed, size = _program(model), _seed(rng), len(model)
     copies = np.array([neuron.count for neuron in model.neurons], np.float64)
     copies[model.sources] = 0
-    origins, probed = np.unique(plan.origins, return_index=True)
+    origins, probed = np.unique(program.origins, return_index=True)
     shares = np.sqrt(copies).clip(max=64).round().astype(int)  # A wide layer's copy seldom decides.
     turns = np.random.default_rng(seed).permutation(probed[origins >= 0].repeat(shares))
-    words = int(operations / 128 / (cost(model)[1] + 0.05 * len(plan.origins))) if len(turns) else 0
+    words = (
+        int(operations / 128 / (cost(model)[1] + 0.05 * len(program.origins))) if len(turns) else 0
+    )
     trials, worse, better = np.zeros((3, size))
-    for first in range(0, words, plan.words):
-        nodes = turns[np.arange(first, min(words, first + plan.words)) % len(turns)]
+    for first in range(0, words, program.words):
+        nodes = turns[np.arange(first, min(words, first + program.words)) % len(turns)]
         with _naming_ties(model):
             kept, flipped = (
-                _any_wrong(plan.run((seed, first), len(nodes), Probe(nodes, flip)))
+                _any_wrong(program.run((seed, first), len(nodes), Probe(nodes, flip)))
                 for flip in (False, True)
             )
-        owners = plan.origins[nodes]
+        owners = program.origins[nodes]
         trials += 64 * np.bincount(owners, minlength=size)
         worse += np.bincount(owners, np.bitwise_count(flipped & ~kept), size)
         better += np.bincount(owners, np.bitwise_count(kept & ~flipped), size)
-    for step in plan.steps:
+    for step in program.steps:
         if isinstance(step, Tallied) and step.detail != "hard":
-            copies[plan.origins[step.node]] /= hard(step.neuron.noise).bias or 1
+            copies[program.origins[step.node]] /= hard(step.neuron.noise).bias or 1
     # Each end rests on two one-sided bounds, so each bound may miss a quarter as often.
-    low, high = binomial_interval(np.stack([worse, better]), trials, _MISS / 4)
+    low, high = binomial_interval(np.stack([worse, better]), trials, (1 - CONFIDENCE) / 4)
     mean = (worse - better) / np.maximum(trials, 1)
     return Slopes(copies * mean, copies * (low[0] - high[1]), copies * (high[0] - low[1]))
+
+
+def confidence_interval(errors: int, trials: int) -> tuple[float, float]:
+    """Return Clopper and Pearson's interval, which covers at least at the rate `CONFIDENCE`."""
+    low, high = binomial_interval(errors, trials, (1 - CONFIDENCE) / 2)
+    return float(low), float(high)
 
 
 def binomial_interval(seen: Real, trials: Real, tail: float) -> tuple[Floats, Floats]:
@@ -158,32 +198,32 @@ def _naming_ties(model: Model) -> Iterator[None]:
     try:
         yield
     except NoiselessTieError as tie:
-        raise tie_error(model, tie.args[0]) from None
+        raise tie_error(model, _program(model).owners[tie.args[0]]) from None
 
 
 def _any_wrong(bits: Words) -> Words:
     return np.bitwise_or.reduce(bits[0] ^ bits[1])  # type: ignore[no-any-return]
 
 
-def _plan(model: Model) -> Plan:
-    if model not in _plans:
-        _plans[model] = plan_for(model)
-    return _plans[model]
+def _program(model: Model) -> Program:
+    if model not in _programs:
+        _programs[model] = compile_model(model)
+    return _programs[model]
 
 
-def _seed(rng: Any) -> int:
+def _seed(rng: Seed) -> int:
     return int.from_bytes(np.random.default_rng(rng).bytes(16))
 
 
-def _no_counts(plan: Plan) -> Counts:
-    return Counts(0, np.zeros((len(plan.answers) // 2, 2, 2), np.int64), 0)
+def _no_counts(program: Program) -> Counts:
+    return Counts(0, np.zeros((len(program.answers) // 2, 2, 2), np.int64), 0)
 
 
-def _count_runs(plan: Plan, seed: int, trials: int, runs: range) -> Counts:
-    total = _no_counts(plan)
+def _count_runs(program: Program, seed: int, trials: int, runs: range) -> Counts:
+    total = _no_counts(program)
     for run in runs:
-        size = min(64 * plan.words, trials - run * 64 * plan.words)
-        bits = plan.run((seed, run), -(-size // 64))
+        size = min(64 * program.words, trials - run * 64 * program.words)
+        bits = program.run((seed, run), -(-size // 64))
         bits[..., -1] >>= -size % 64
         reference, actual = bits
         should, did, both = (_ones(rows) for rows in (reference, actual, reference & actual))
@@ -193,5 +233,5 @@ def _count_runs(plan: Plan, seed: int, trials: int, runs: range) -> Counts:
     return total
 
 
-def _ones(words: Words) -> Integers:
+def _ones(words: Words) -> Array:
     return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)  # type: ignore[no-any-return]

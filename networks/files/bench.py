@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from networks.errors import NetworkError, suggestion
 from networks.files.builder import Attributes, Edge, GraphBuilder, at
 from networks.model.building import Graph
-from networks.model.rules import GATES
+from networks.rules.gates import GATES
 
 MAX_TABLE_INPUTS = 20
 
@@ -15,6 +15,7 @@ _SIGNAL = re.compile(_NAME)
 _PORT = re.compile(rf"(input|output)\s*+\(\s*+({_NAME})\s*+\)", re.IGNORECASE | re.ASCII)
 _GATE = re.compile(rf"({_NAME})\s*+=\s*+(\w++)\s*+({_NAME})?\s*+(?:\(([^()]*+)\))?")
 _TABLE = re.compile(r"0x[0-9a-f]+", re.IGNORECASE)
+_GATE_NAMES = [gate.name for gate in GATES]
 _ONE_INPUT: dict[str, Attributes] = {
     "buf": {},
     "buff": {},
@@ -59,8 +60,8 @@ def _add_gate(
             f"{name!r:.60} is a flip-flop ({word:.20}), and a network has no state; "
             "make its output an INPUT and its input an OUTPUT"
         )
-    if kind not in GATES and kind not in (*_ONE_INPUT, *_CONSTANTS, "lut"):
-        known = sorted({each.upper() for each in (*GATES, *_ONE_INPUT, "lut")})
+    if kind not in (*_GATE_NAMES, *_ONE_INPUT, *_CONSTANTS, "lut"):
+        known = sorted({each.upper() for each in (*_GATE_NAMES, *_ONE_INPUT, "lut")})
         hint = suggestion(word[:20], known) or f"; use {', '.join(known)}"
         raise NetworkError(f"unknown gate {word!r:.60}{hint}")
     if not all(map(_SIGNAL.fullmatch, inputs)):

@@ -42,7 +42,7 @@ def add_columns(
         return min(ways, key=lambda way: way.crossover)
     unused = pool.table.costs[grown.unused(nodes)]
     # A hard vote may need two more columns to gain at all.
-    needed = np.sort(unused)[: 1 if pool.ballot.rule == "likelihood" else 2].sum()
+    needed = np.sort(unused)[: 1 if pool.ballot.fitted else 2].sum()
     stopped: Stop = "no gain" if request.target is None else "unreachable"
     if _meets(last, request):
         stopped = "target"

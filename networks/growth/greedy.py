@@ -16,8 +16,7 @@ from networks.growth.scores import Scorecard, score
 from networks.growth.series import Series
 from networks.model.building import Graph, build_model, model_for, table_of
 from networks.model.reference import with_references
-from networks.reduction.answers import row_interval
-from networks.reduction.measurement import effective_rows
+from networks.reduction.measurement import effective_rows, row_interval
 
 
 @dataclass(frozen=True)

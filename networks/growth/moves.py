@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from networks.model.attributes import MAX_COUNT, read_neuron
 from networks.model.building import Graph
 from networks.model.parts import Neuron, crossover_of
-from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
 from networks.spectra import saturation
 
@@ -148,7 +147,7 @@ def adjustable(model: Model, frozen: Collection[Hashable]) -> dict[int, list[int
         if model.inputs[node]
         and readers[node]
         and model.names[node] not in frozen
-        and all(model.neurons[v].rule in ("majority", *SOFT_RULES) for v in readers[node])
+        and all(model.neurons[v].rule.resizable for v in readers[node])
     }
 
 

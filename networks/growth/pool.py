@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 from networks.builders import free_name
 from networks.growth.moves import adjustable
-from networks.measurement.selection import RULES, Ballot, Selection
-from networks.measurement.table import FOLDS, Column, Table
+from networks.measurement.selection import Ballot, Selection
+from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.building import Graph, model_for, table_of
 from networks.model.structure import Model
+from networks.rules.majority import MAJORITY
+from networks.rules.soft import LIKELIHOOD, SOFT
 
 
 class Stage(NamedTuple):
@@ -40,7 +42,7 @@ class Pool:
     graph: Graph
     model: Model
     table: Table
-    used: dict[Hashable, Column]
+    used: dict[Hashable, MeasuredColumn]
     wires: list[tuple[Hashable, dict[str, Any]]]
     ballot: Ballot
 
@@ -56,7 +58,11 @@ class Pool:
         senders = list(used or model.names[:1])
         readers = {frozenset(graph.successors(name)) for name in senders}
         votes = [neuron for name, neuron in neurons.items() if name in min(readers)]
-        if len(readers) > 1 or not votes or any(vote.rule not in RULES for vote in votes):
+        if (
+            len(readers) > 1
+            or not votes
+            or any(vote.rule not in (MAJORITY, SOFT, LIKELIHOOD) for vote in votes)
+        ):
             return None
         dropped = {"weight"} if used else {"weight", "failure"}
         edges = graph.out_edges(senders[-1:], data=True)
@@ -70,7 +76,9 @@ class Pool:
             if (column := model.neurons[sender].column)
         }
         vote = model.neurons[first]
-        ballot = Ballot(vote.rule, vote.threshold, weights, model.neurons[0].prior)
+        ballot = Ballot(
+            vote.rule.soft, vote.rule is LIKELIHOOD, vote.threshold, weights, model.neurons[0].prior
+        )
         return cls(graph, model, table, used, wires, ballot)
 
     @property
@@ -102,7 +110,7 @@ class Pool:
             return
         others = [self._added_without(fold, allowed, budget, len(path)) for fold in range(FOLDS)]
         for size, choice in enumerate(path, 1):
-            even = self.ballot.rule == "majority" and len(choice.columns) % 2 == 0
+            even = not self.ballot.soft and len(choice.columns) % 2 == 0
             if (choice.loss < last.loss and not even) or size == len(path):
                 graph, chosen = self.graph.copy(), choice.columns[len(start) :]
                 names = self._add(graph, chosen, [columns[:size] for columns in others])

@@ -13,9 +13,9 @@ from networks.analysis.sensitivity import sensitivity
 from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
 from networks.growth.moves import Move, MoveOptions, doublings, moves
-from networks.model.building import Graph, answerable, build_model
+from networks.model.building import Graph, build_model, restrict_to_outputs
 from networks.model.parts import crossover_of
-from networks.model.reference import noiseless, source_cases, with_references
+from networks.model.reference import reference_bits, source_cases, with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Solved
 from networks.reduction.reducer import reduce_model
@@ -72,7 +72,7 @@ class CachedReducer:
         return self._known[key]
 
     def _afresh(self, model: Model, budget: Budget, exact: bool) -> Reduction:
-        ready = with_references(answerable(model))
+        ready = with_references(restrict_to_outputs(model))
         return reduce_model(ready, budget, exact=exact, rng=self._rng, solved=self._knots[exact])
 
 
@@ -211,9 +211,9 @@ class Segment:
         if model.table and model.table.labels:  # The reference is the truth, whatever votes.
             return True
         cases = source_cases(self.model)
-        before = dict(zip(self.model.names, noiseless(self.model, cases), strict=True))
+        before = dict(zip(self.model.names, reference_bits(self.model, cases), strict=True))
         try:
-            after = noiseless(model, np.array([before[model.names[s]] for s in model.sources]))
+            after = reference_bits(model, np.array([before[model.names[s]] for s in model.sources]))
         except NetworkError:
             return False
         pairs = zip(model.names, after, strict=True)

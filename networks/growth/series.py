@@ -83,10 +83,12 @@ class Series:
     def _split(self) -> None:
         model = build_model(self.graph, [self.output])
         model = model.cone(model.outputs)
-        self.segments = []
+        self.segments, ranks = [], {name: rank for rank, name in enumerate(self.graph)}
         for start, end in pairwise([0, *self._cuts(model), len(model) - 1]):
             names = model.names[start : end + 1]
-            part = self.graph.subgraph(names).copy()
+            part = type(self.graph)()
+            part.add_nodes_from(sorted(names, key=ranks.__getitem__))  # A rule may read this order.
+            part.update(self.graph.subgraph(names))
             part.graph.pop("outputs", None)
             if start:
                 part.graph.clear()

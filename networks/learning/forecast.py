@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from channels.numerics.checks import Array, Floats, Indices, finite, positive, require
 from networks.learning.samples import Labelled
 from networks.learning.vote import log_normalised
-from networks.reduction.answers import row_interval
+from networks.reduction.measurement import row_interval
 from networks.results import Result
 
 

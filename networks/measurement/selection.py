@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtri, comb, expit
 
 from channels.numerics.checks import Floats
-from networks.measurement.logistic import Logistic, fit_logistic
 from networks.measurement.table import Table
-from networks.measurement.training import TrainingRows
+from networks.measurement.training import Logistic, TrainingRows, fit_logistic
 
-RULES = ("majority", "soft", "likelihood")
 _FALSE_GAIN = 0.01  # The chance that the best of many useless sets is taken for a gain.
 _MOST_RIVALS = 8  # Sets kept of each size, since the best five may not hold the best three.
 _RIVAL_CELLS = 2e6  # Cells that all the rivals together may read in one step.
@@ -26,7 +24,8 @@ _PATIENCE = 4  # Sizes in a row that a hard vote may fail to gain at, as it does
 class Ballot(NamedTuple):
     """How the vote counts. `weights` are those of the columns in use, and a new one weighs 1."""
 
-    rule: str
+    soft: bool
+    fitted: bool  # Whether all the columns are fitted jointly, by logistic regression.
     threshold: float
     weights: dict[int, float]
     prior: float
@@ -55,8 +54,8 @@ class Selection:
         self._squares = np.square(self._single)
         blank = self._fit(())
         self._told = blank.loss - self._score_test(blank, ())
-        if ballot.rule != "likelihood":
-            votes = rows.decisions if ballot.rule == "majority" else rows.posterior_differences
+        if not ballot.fitted:
+            votes = rows.posterior_differences if ballot.soft else rows.decisions
             self._signs = 2 * rows.truth - 1
             self._agreement = np.array(
                 votes(rows.signals) * self._signs[:, None], np.float32, order="C"
@@ -128,7 +127,7 @@ class Selection:
         """Add up to `most` columns, and return the last set whose gain can be told from noise."""
         choices = islice(self.additions(start, pool, budget), most + 1)
         kept = next(choices)
-        patience = 1 if self._ballot.rule == "likelihood" else _PATIENCE
+        patience = 1 if self._ballot.fitted else _PATIENCE
         for choice in choices:
             extra = len(choice.columns) - len(kept.columns)
             if self._gains(kept, choice, len(pool) + len(start) - len(kept.columns)):
@@ -170,7 +169,7 @@ class Selection:
         return bool(old.loss - new.loss > np.sqrt(self._chances**2 / self._rows.weights @ fewer**2))
 
     def _judged(self, columns: tuple[int, ...], cost: float, guess: Floats | None = None) -> Choice:
-        if self._ballot.rule == "likelihood":
+        if self._ballot.fitted:
             fit = self._fit(columns, guess)
             return Choice(columns, cost, fit.loss, fit)
         return Choice(columns, cost, float(self._chances @ _errors(self._margins(columns))), None)

@@ -182,7 +182,7 @@ class Table:
         return f"<Table: {self.weights.sum():,.0f} rows, {len(self.columns):,} columns>"
 
 
-class Column(NamedTuple):
+class MeasuredColumn(NamedTuple):
     """The column whose cells a measured node repeats.
 
     A column that was chosen on the rows looks better there than it is. So each fold is judged with

@@ -1,16 +1,21 @@
-"""The rows that a vote of measured deciders may learn from."""
+"""The rows that a vote of measured deciders may learn from, and the logistic fit to them.
+
+Logistic regression is the likelihood-ratio vote of deciders that err together.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from channels.numerics.checks import Floats
-from networks.measurement.logistic import fit_logistic, fit_read_out
 from networks.measurement.table import Table
 
 _MOST_ROWS = 20_000  # These are plenty to fit one decider's two coefficients.
+_TOLERANCE = 1e-2  # Twice the nats of summed log-loss that the last step may leave.
+_MOST_STEPS = 60
+_INTERCEPT_PENALTY = 1e-3  # Keeps the intercept finite if a fold lacks a class.
 
 
 def pick(signals: Floats, positions: Sequence[int]) -> Floats:
@@ -70,3 +75,76 @@ class TrainingRows(NamedTuple):
         """Return P(1) - P(0) given each cell alone, which is what it adds to a soft vote."""
         odds = [self.own_log_odds(signals, column) for column in range(signals.shape[1])]
         return np.tanh(np.array(odds).T / 2)
+
+
+class Logistic(NamedTuple):
+    """The fitted model ln(P(1) / P(0)) = intercept + Σ weight × signal.
+
+    Attributes
+    ----------
+    coefficients
+        The intercept, and then the weights.
+    curvature
+        The second derivatives of the loss by the coefficients.
+    loss
+        The summed log-loss in nats, with its penalty.
+    """
+
+    coefficients: Floats
+    curvature: Floats
+    loss: float
+
+    def log_odds(self, signals: Floats) -> Floats:
+        """Return the log-odds of a 1 for each row of `signals`."""
+        odds: Floats = signals @ self.coefficients[1:] + self.coefficients[0]
+        return odds
+
+
+def fit_logistic(
+    signals: Floats,
+    truth: Floats,
+    weights: Floats,
+    penalty: float = 1.0,
+    start: Floats | None = None,
+) -> Logistic:
+    """Minimise Σ weight × log-loss + penalty × |coefficients|² / 2 by Newton's method."""
+    design = np.vstack([np.ones(len(truth)), signals.T])
+    ridge = np.r_[_INTERCEPT_PENALTY, np.full(len(design) - 1, penalty)]
+    signs = 1 - 2.0 * truth
+
+    def loss_at(point: Floats) -> tuple[float, Floats]:
+        against = signs * (point @ design)
+        surprise = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        return float(weights @ surprise + ridge @ point**2 / 2), against
+
+    point = np.zeros(len(design)) if start is None else start
+    loss, against = loss_at(point)
+    for _ in range(_MOST_STEPS):
+        wrong = expit(against)
+        slope = design @ (weights * signs * wrong) + ridge * point
+        scaled = design * np.sqrt(weights * wrong * (1 - wrong))
+        curvature = scaled @ scaled.T + np.diag(ridge)
+        step = np.linalg.solve(curvature, slope)
+        if slope @ step < _TOLERANCE:
+            break
+        while (trial := loss_at(point - step))[0] > loss + _TOLERANCE / 100:
+            step /= 2
+        point, (loss, against) = point - step, trial
+    return Logistic(point, curvature, loss)
+
+
+def fit_read_out(signals: Floats, truth: Floats, weights: Floats) -> Logistic:
+    """Fit a logistic regression whose penalty suits the rows, by MacKay's evidence rule.
+
+    The rule is penalty = (weights that the rows determine) / |weights|². Many weak deciders on few
+    rows get a large penalty, and so do not memorise the rows.
+    """
+    penalty, fit = 1.0, fit_logistic(signals, truth, weights)
+    for _ in range(8 if signals.shape[1] > 1 and weights.sum() < 1000 * signals.shape[1] else 0):
+        determined = (1 - penalty * np.linalg.inv(fit.curvature).diagonal()[1:]).sum()
+        size = float(np.square(fit.coefficients[1:]).sum())
+        before, penalty = penalty, float(np.clip(determined / (size + 1e-12), 0.05, 1e4))
+        if 0.8 < penalty / before < 1.25:
+            break
+        fit = fit_logistic(signals, truth, weights, penalty, fit.coefficients)
+    return fit

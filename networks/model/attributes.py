@@ -8,9 +8,14 @@ from numbers import Real
 from typing import Any
 
 import channels
+from channels.protocol import SoftChannel
 from networks.errors import NetworkError, suggestion
-from networks.model.parts import Neuron, Noise, Wire
-from networks.model.rules import RULES
+from networks.model.parts import Neuron, Noise, OwnChannel, Wire
+from networks.rules import RULES
+from networks.rules.base import Rule
+from networks.rules.function import FunctionRule
+from networks.rules.majority import MAJORITY
+from networks.rules.truth_table import TruthTable
 
 MAX_COUNT = 10**12 + 1
 
@@ -35,23 +40,34 @@ _positive = partial(_number, "be positive and finite", lambda x: 0 < x < math.in
 
 
 def _channel(name: str, value: Any) -> Noise:
-    if not hasattr(value, "hard"):
-        raise TypeError(f"{name} must be an object from `channels`, got {value!r:.60}")
-    if shape := value.hard().shape:
-        raise NetworkError(f"{name} must be one channel, got an array of shape {shape}")
-    return value  # type: ignore[no-any-return]
+    """Return one of the library's channels as it is, and a user's in a form like theirs."""
+    decision = value.hard() if hasattr(value, "hard") and not isinstance(value, type) else None
+    if not isinstance(decision, channels.BinaryChannel):
+        raise TypeError(
+            f"{name} must be an object from `channels`, or one whose hard() returns a "
+            f"BinaryChannel, got {value!r:.60}"
+        )
+    if decision.shape:
+        raise NetworkError(f"{name} must be one channel, got an array of shape {decision.shape}")
+    if value is decision or type(value) in (channels.GaussianChannel, channels.DiscreteChannel):
+        return value  # type: ignore[no-any-return]
+    return OwnChannel(value, id(value), decision) if isinstance(value, SoftChannel) else decision
 
 
-def _rule(name: str, value: Any) -> str | tuple[int, ...]:
+def _rule(name: str, value: Any) -> Rule:
+    if callable(value):
+        return FunctionRule(value)
     if isinstance(value, str):
         if value.lower() in RULES:
-            return value.lower()
+            return RULES[value.lower()]
         if value.strip("01") or not value:
             hint = suggestion(value, RULES) or f"; use {', '.join(RULES)} or a truth table"
             raise NetworkError(f"unknown rule {value!r:.60}{hint}")
     elif not isinstance(value, Iterable) or not all(bit in (0, 1) for bit in value):
-        raise NetworkError(f"{name} must be a name or a truth table like '0110', got {value!r:.60}")
-    return tuple(map(int, value))
+        raise NetworkError(
+            f"{name} must be a name or a truth table like '0110', or a function, got {value!r:.60}"
+        )
+    return TruthTable(tuple(map(int, value)))
 
 
 def _spectrum(name: str, value: Any) -> tuple[float, ...]:
@@ -184,8 +200,6 @@ def read_wire(data: Mapping[Any, Any]) -> Wire:
 def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
     """Return the neuron, or the source, that a node's attributes describe."""
     fields = _fields(data, "node")
-    if isinstance(fields.get("rule"), tuple):
-        fields.update(rule="table", table=fields["rule"])
     neuron = Neuron(**fields)
     if source:
         if neuron.noise or neuron.failure or neuron.count > 1 or neuron.spectrum:
@@ -193,14 +207,14 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
                 "it has no inputs, so it is a source, and a source cannot have a channel, failure "
                 "or count; add one common source node with an edge to each such neuron"
             )
-        if neuron.rule != "majority":
+        if neuron.rule is not MAJORITY:
             raise NetworkError(f"rule {data['rule']!r:.60} has no inputs to act on")
         if neuron.threshold:
             raise NetworkError(f"threshold = {neuron.threshold} has no inputs to act on")
     elif neuron.prior != 0.5:
         raise NetworkError(f"prior = {neuron.prior} belongs on a source, and this node has inputs")
-    if neuron.threshold and neuron.rule != "majority":
-        raise NetworkError(f"threshold is for rule 'majority' alone, got rule {neuron.rule!r}")
+    if neuron.threshold and not neuron.rule.takes_weights:
+        raise NetworkError(f"threshold is for rule 'majority' alone, got rule {neuron.rule.name!r}")
     if neuron.correlation:
         if "count" not in fields or not isinstance(neuron.noise, float | channels.BSC):
             raise NetworkError(f"correlation = {neuron.correlation} needs count and crossover")

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
 from networks.errors import NetworkError, listing, suggestion
-from networks.model.allocation import in_bulk
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
-from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire, in_bulk
 from networks.model.structure import Model
+from networks.rules.function import FunctionRule
+from networks.rules.majority import MAJORITY
 
 if TYPE_CHECKING:
     from networks.measurement.table import Table
@@ -38,9 +40,16 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
         from networks.model.columns import with_columns
 
         model = with_columns(model, table, graph.nodes)
+    ranks = cache(lambda: {name: rank for rank, name in enumerate(graph)})
     for node, neuron in enumerate(neurons):
-        if neuron.rule != "majority":
-            _check_reader(model, node, inputs[node], wires[node])
+        if isinstance(neuron.rule, FunctionRule):
+            neuron.rule.node = names[node]
+        if neuron.rule is not MAJORITY:
+            _check_reader(model, node)
+        if neuron.rule.ordered:  # By position, or else as the graph lists the senders.
+            pairs = zip(inputs[node], wires[node], strict=True)
+            ordered = sorted(pairs, key=lambda pair: (pair[1].position, ranks()[names[pair[0]]]))
+            inputs[node], wires[node] = [u for u, _ in ordered], [wire for _, wire in ordered]
     _check_some_noise(graph, model)
     named = graph.graph.get("outputs") if outputs is None else outputs
     if named is not None:
@@ -63,7 +72,7 @@ def _assumptions(graph: Graph) -> tuple[str, ...]:
     return tuple(sentence for sentence in stated if isinstance(sentence, str))
 
 
-def answerable(model: Model) -> Model:
+def restrict_to_outputs(model: Model) -> Model:
     """Return the part of `model` that its outputs depend on, with spectra as Gaussian neurons."""
     for node in model.outputs:
         if (count := model.neurons[node].count) > 1:
@@ -82,16 +91,16 @@ def answerable(model: Model) -> Model:
     if not layers:
         return model
     trust = "A spectrum tells only whether its normal signal is present in white noise."
-    return replace(model.spelled_out(layers), assumptions=(*model.assumptions, trust))
+    return replace(model.expand_copies(layers), assumptions=(*model.assumptions, trust))
 
 
 def model_for(graph: Graph, output: Hashable | None) -> Model:
-    """Return the answerable model for one output: the one named, or the only one."""
+    """Return the restricted model for one output: the one named, or the only one."""
     model = build_model(graph, None if output is None else [output])
     if len(model.outputs) > 1:
         found = listing([model.names[node] for node in model.outputs])
         raise NetworkError(f"the network has several outputs ({found}); name one with output=")
-    return answerable(model)
+    return restrict_to_outputs(model)
 
 
 def _check_container(graph: Graph) -> None:
@@ -183,35 +192,19 @@ def _read_nodes(graph: Graph, names: list[Hashable], inputs: list[list[int]]) ->
     return neurons
 
 
-def _check_reader(model: Model, node: int, inputs: list[int], wires: list[Wire]) -> None:
-    """Check that a rule suits its inputs, and put a truth table's in the order of position."""
-    neuron, fan_in = model.neurons[node], model.fan_in(node)
-    label = f"node {model.names[node]!r}"
+def _check_reader(model: Model, node: int) -> None:
+    """Check that a node's rule suits its inputs."""
+    rule, inputs, wires = model.neurons[node].rule, model.inputs[node], model.wires[node]
     for sender, wire in zip(inputs, wires, strict=True):
-        if wire.weight != 1:
+        if wire.weight != 1 and not rule.takes_weights:
             raise NetworkError(
                 f"edge {model.names[sender]!r} -> {model.names[node]!r}: weight = {wire.weight} "
-                f"is for rule 'majority' alone, got rule {neuron.rule!r}"
+                f"is for rule 'majority' alone, got rule {rule.name!r}"
             )
-    if neuron.rule == "not" and fan_in != 1:
-        raise NetworkError(f"{label}: rule 'not' takes one input, got {fan_in}")
-    if neuron.rule != "table":
-        return
-    if fan_in != len(inputs):
-        raise NetworkError(f"{label}: a truth table cannot read a node that has a count")
-    if fan_in > 62 or len(neuron.table) != 2**fan_in:
-        raise NetworkError(
-            f"{label}: a truth table of {fan_in} inputs has 2^{fan_in} entries, "
-            f"got {len(neuron.table)}"
-        )
-    positions = [wire.position for wire in wires]
-    if set(positions) != set(range(fan_in)) and positions != [None]:
-        raise NetworkError(
-            f"{label}: each edge into a truth table needs its own position from 0 to "
-            f"{fan_in - 1}, got {positions}"
-        )
-    order = sorted(range(fan_in), key=lambda place: positions[place] or 0)
-    inputs[:], wires[:] = [inputs[i] for i in order], [wires[i] for i in order]
+    try:
+        rule.check([model.neurons[u].count for u in inputs], [wire.position for wire in wires])
+    except ValueError as error:
+        raise NetworkError(f"node {model.names[node]!r}: {error}") from None
 
 
 def _check_some_noise(graph: Graph, model: Model) -> None:

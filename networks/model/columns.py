@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from networks.errors import NetworkError, suggestion
-from networks.measurement.table import FOLDS, Column, Table
+from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.parts import PLAIN_WIRE
 from networks.model.structure import Model
+from networks.rules.majority import MAJORITY
 
 
 def with_columns(model: Model, table: Table, nodes: Mapping[Hashable, Mapping[str, Any]]) -> Model:
@@ -57,11 +58,11 @@ def _check_place(model: Model, node: int, table: Table) -> None:
             "a measured node has no channel, failure or threshold of its own; put noise on the "
             "wires that leave it"
         )
-    if neuron.rule != "majority":
+    if neuron.rule is not MAJORITY:
         raise NetworkError("a measured node repeats its column, so it has no rule")
 
 
-def _column(table: Table, name: Hashable, stand_ins: Sequence[Hashable]) -> Column:
+def _column(table: Table, name: Hashable, stand_ins: Sequence[Hashable]) -> MeasuredColumn:
     def position(column: Hashable) -> int:
         if not isinstance(column, Hashable) or column not in table.positions:
             hint = suggestion(column, table.columns)
@@ -71,4 +72,4 @@ def _column(table: Table, name: Hashable, stand_ins: Sequence[Hashable]) -> Colu
     if not isinstance(stand_ins, list | tuple) or len(stand_ins) not in (0, FOLDS):
         raise NetworkError(f"stand_ins must list {FOLDS} columns, got {stand_ins!r:.60}")
     others = tuple(-1 if column is None else position(column) for column in stand_ins)
-    return Column(table, position(name), others)
+    return MeasuredColumn(table, position(name), others)

@@ -11,8 +11,9 @@ from channels.numerics.checks import Floats
 from channels.numerics.ties import chance_of_one, vote_size
 from networks.measurement.training import TrainingRows, pick
 from networks.model.parts import Wire, hard
-from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
+from networks.rules.majority import MAJORITY
+from networks.rules.soft import SoftRule
 
 _NOISY_ROWS = 50_000  # Rows are repeated up to this number when noisy wires must be drawn.
 
@@ -23,13 +24,8 @@ def first_votes(model: Model) -> list[int]:
     They are the votes that read only measured nodes, and the measured nodes that others read.
     """
     measured = {node for node, neuron in enumerate(model.neurons) if neuron.column}
-    votes = {
-        node
-        for node, inputs in enumerate(model.inputs)
-        if inputs
-        and measured >= {*inputs}
-        and model.neurons[node].rule in ("majority", *SOFT_RULES)
-    }
+    voters = (v for v, n in enumerate(model.neurons) if n.rule is MAJORITY or n.rule.soft)
+    votes = {node for node in voters if model.inputs[node] and measured >= {*model.inputs[node]}}
     others = (inputs for node, inputs in enumerate(model.inputs) if node not in votes)
     return sorted(votes | measured & set(model.outputs).union(*others))
 
@@ -60,16 +56,19 @@ def chances_in(model: Model, node: int, signals: Floats, fold: int | None = None
         bits = training.decisions(signals)[:, 0]
         return np.where(bits, (1 + bits) / 2, np.nan)
     counts = np.array([sender.count for sender in senders])
-    if neuron.rule == "majority":
-        return _majority(training.decisions(signals), counts, model.wires[node], neuron.threshold)
-    return _fitted_vote(neuron.rule, training, signals, counts, model.wires[node])
+    if isinstance(neuron.rule, SoftRule):
+        return _fitted_vote(neuron.rule, training, signals, counts, model.wires[node])
+    return _majority(training.decisions(signals), counts, model.wires[node], neuron.threshold)
 
 
 def _majority(bits: Floats, counts: Floats, wires: Sequence[Wire], threshold: float) -> Floats:
     weights = np.array([wire.weight for wire in wires])
+
+    def vote_on(sums: Floats) -> Floats:
+        return chance_of_one(sums @ weights - threshold, vote_size(weights, counts))
+
     if not any(wire.noisy for wire in wires):
-        margins = bits @ (weights * counts) - threshold
-        return np.asarray(chance_of_one(margins, vote_size(weights, counts)))
+        return vote_on(bits * counts)
     patterns, kinds = np.unique(bits, axis=0, return_inverse=True)
     p01, p10 = np.array([(hard(wire.noise).p01, hard(wire.noise).p10) for wire in wires]).T
     ones = np.where(patterns > 0, 1 - p10, p01)
@@ -80,8 +79,7 @@ def _majority(bits: Floats, counts: Floats, wires: Sequence[Wire], threshold: fl
             voters, copies=counts, weights=weights, failure=failure, threshold=threshold
         )
     except TooCostlyError:  # Any unbiased chance will do, since the interval rests on the rows.
-        heard = _heard(bits, counts, wires, np.random.default_rng(0))
-        return np.asarray(chance_of_one(heard @ weights - threshold, vote_size(weights, counts)))
+        return vote_on(_heard(bits, counts, wires, np.random.default_rng(0)))
     return np.asarray(vote.p01)[kinds.ravel()]
 
 
@@ -97,7 +95,7 @@ def _heard(bits: Floats, counts: Floats, wires: Sequence[Wire], rng: np.random.G
 
 
 def _fitted_vote(
-    rule: str, training: TrainingRows, signals: Floats, counts: Floats, wires: Sequence[Wire]
+    rule: SoftRule, training: TrainingRows, signals: Floats, counts: Floats, wires: Sequence[Wire]
 ) -> Floats:
     """Apply a soft rule. A noisy wire carries its column's decision, and is fitted with it."""
     repeats, noisy = 1, [place for place, wire in enumerate(wires) if wire.noisy]
@@ -118,11 +116,5 @@ def _fitted_vote(
             truth=np.tile(clean.truth, repeats),
             weights=np.tile(clean.weights, repeats) / repeats,
         )
-    if rule == "likelihood":
-        margins = training.joint_log_odds(signals)
-    elif rule == "soft":
-        margins = training.posterior_differences(signals) @ counts
-    else:
-        beliefs = training.posterior_differences(signals)
-        margins = beliefs.max(axis=1) + beliefs.min(axis=1)
+    margins = rule.fitted_margins(training, signals, counts)
     return np.asarray(chance_of_one(margins, 1.0).reshape(repeats, -1).mean(axis=0))

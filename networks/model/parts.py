@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import gc
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+import numpy as np
+
+import channels
 from channels.binary import BSC, BinaryChannel
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Array, Floats
+from channels.numerics.logarithms import LOG_MATRIX
+from channels.protocol import SoftChannel
+from networks.rules.base import Rule
+from networks.rules.majority import MAJORITY
 
 if TYPE_CHECKING:
-    from channels.discrete import DiscreteChannel
-    from channels.evidence import Evidence
-    from channels.gaussian import GaussianChannel
-    from networks.measurement.table import Column
+    from networks.measurement.table import MeasuredColumn
 
-Channel: TypeAlias = "BinaryChannel | GaussianChannel | DiscreteChannel"
+SoftOutput: TypeAlias = "channels.GaussianChannel | channels.DiscreteChannel | OwnChannel"
 
 # A float is the crossover of a BSC, which spares a large network an object for each neuron.
 # None is no channel at all: unlike a crossover of 0, it lets a real value through.
-Noise: TypeAlias = "float | Channel | None"
+Noise: TypeAlias = "float | BinaryChannel | SoftOutput | None"
 
 PERFECT = BSC(0.0)
 
@@ -31,29 +37,26 @@ class Neuron(NamedTuple):
     failure: float = 0.0
     count: int = 1  # type: ignore[assignment]
     correlation: float = 0.0
-    rule: str = "majority"  # A name from `rules.RULES`, or "table".
+    rule: Rule = MAJORITY
     threshold: float = 0.0
-    table: tuple[int, ...] = ()  # Input i is bit i of the index.
     prior: float = 0.5
     cost: float = 1.0
     max_count: int | None = None
     spectrum: tuple[float, ...] = ()
     samples: int | None = None
-    evidence: tuple[Evidence, ...] = ()  # How a calibrated soft rule judges each input.
-    column: Column | None = None  # What a measured node repeats. Its gaps are its `failure`.
+    evidence: tuple[channels.Evidence, ...] = ()  # How a calibrated soft rule judges each input.
+    column: MeasuredColumn | None = (
+        None  # What a measured node repeats. Its gaps are its `failure`.
+    )
 
     def as_relay(self) -> Neuron:
         """Return this neuron as one that repeats its single input, whatever its rule was."""
-        return self._replace(rule="majority", threshold=0.0, table=(), evidence=())
+        return self._replace(rule=MAJORITY, threshold=0.0, evidence=())
 
     def as_decider(self) -> Neuron:
         """Return one perfect copy of this neuron, which shows what it decided."""
         return Neuron(
-            rule=self.rule,
-            threshold=self.threshold,
-            table=self.table,
-            evidence=self.evidence,
-            column=self.column,
+            rule=self.rule, threshold=self.threshold, evidence=self.evidence, column=self.column
         )
 
 
@@ -89,7 +92,28 @@ class Copy:
         return f"{self.node!r}[{self.index}]"
 
 
-def as_channel(noise: Noise) -> Channel:
+@dataclass(frozen=True)
+class OwnChannel:
+    """A user's `SoftChannel`, in a form that can be hashed and compared whatever its class."""
+
+    channel: SoftChannel = field(compare=False)
+    identity: int
+    decision: BinaryChannel
+
+    def hard(self) -> BinaryChannel:
+        """Return the hard decision, as it was when the graph was read."""
+        return self.decision
+
+    def sample(self, bits: Array, rng: np.random.Generator) -> Floats:
+        """Draw an output for each bit."""
+        return np.reshape(self.channel.sample(bits.ravel(), rng), bits.shape)
+
+    def log_likelihood_ratio(self, y: Floats) -> Floats:
+        """Return ln p(y | 1) - ln p(y | 0) for each output."""
+        return np.reshape(self.channel.log_likelihood_ratio(y.ravel()), y.shape)
+
+
+def as_channel(noise: Noise) -> BinaryChannel | SoftOutput:
     """Return the channel that `noise` stands for."""
     if noise is None:
         return PERFECT
@@ -108,7 +132,24 @@ def crossover_of(noise: Noise) -> float:
 
 def hard_logs(noise: Noise) -> Floats:
     """Return ln P(hard decision | bit sent), with a row for each bit sent."""
-    return hard(noise).logs[:4].reshape(2, 2)
+    return hard(noise).logs[LOG_MATRIX].reshape(2, 2)
+
+
+def hard_decisions(noises: Sequence[Noise]) -> Floats:
+    """Return the `logs` of each hard decision. Crossovers and Gaussians each take one call."""
+    logs = np.array(BSC([noise if type(noise) is float else 0.0 for noise in noises]).logs)
+    gaussians = {}
+    for index, noise in enumerate(noises):
+        if noise is None or type(noise) is float:
+            continue
+        if isinstance(noise, channels.GaussianChannel):
+            gaussians[index] = (noise.mean0, noise.mean1, noise.var0, noise.var1)
+        else:
+            logs[index] = hard(noise).logs
+    if gaussians:
+        moments = np.array(list(gaussians.values())).T
+        logs[list(gaussians)] = channels.GaussianChannel(*moments).hard().logs
+    return logs
 
 
 def is_binary(noise: object) -> bool:
@@ -119,3 +160,18 @@ def is_binary(noise: object) -> bool:
 def silence(sender: Neuron, wire: Wire) -> float:
     """Return the probability that nothing arrives over `wire`."""
     return sender.failure + (1 - sender.failure) * wire.failure
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Hold off the cycle collector, which would scan the caller's whole graph again and again.
+
+    On a large network those scans take half the time, and the objects made here form no cycles.
+    """
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

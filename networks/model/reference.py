@@ -1,14 +1,15 @@
 """The reference bit: what each node would send if every channel were perfect."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.ties import chance_of_one, vote_size
 from networks.errors import TieError
-from networks.model.rules import GATES, SOFT_RULES
+from networks.model.parts import PLAIN_WIRE, Neuron, Wire
 from networks.model.structure import Model
+from networks.rules.majority import MAJORITY
 
 _EXHAUSTIVE_SOURCES = 12
 
@@ -21,35 +22,32 @@ def tie_error(model: Model, node: int) -> TieError:
     )
 
 
-def gate_inputs(model: Model, node: int) -> list[int]:
-    """Return what a noiseless gate folds. Two copies of a bit fold like any even number of them."""
-    inputs = model.inputs[node]
-    return [*inputs, *(sender for sender in inputs if model.neurons[sender].count % 2 == 0)]
+def noiseless_network(model: Model) -> Model:
+    """Return the network whose nodes send the reference bits, with the same numbers and counts.
+
+    No channel errs and nothing fails. A soft rule repeats the bit that it estimates, and a rule
+    that decides at random takes its likelier decision.
+    """
+    nodes = model.nodes
+    twin = cache(lambda rule, at, count: Neuron(count=count, rule=rule.noiseless(), threshold=at))
+    for node, (name, neuron, inputs, wires) in enumerate(nodes):
+        if inputs and neuron.rule.soft:
+            nodes[node] = name, Neuron(count=neuron.count), [model.dominators[node]], [PLAIN_WIRE]
+        elif inputs:
+            clean = [Wire(weight=wire.weight) if wire.noisy else wire for wire in wires]
+            nodes[node] = name, twin(neuron.rule, neuron.threshold, neuron.count), inputs, clean
+    return model.with_nodes(nodes, model.outputs)
 
 
-def noiseless(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def reference_bits(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Return every node's reference bit, given a row of cases for each source."""
-    bits = np.empty((len(model), source_bits.shape[1]), np.uint8)
+    twin, bits = noiseless_network(model), np.empty((len(model), source_bits.shape[1]), np.uint8)
     bits[model.sources] = source_bits
-    for node, (neuron, inputs) in enumerate(zip(model.neurons, model.inputs, strict=True)):
-        if not inputs:
-            continue
-        seen = bits.take(gate_inputs(model, node) if neuron.rule in GATES else inputs, axis=0)
-        if neuron.rule in SOFT_RULES:
-            bits[node] = bits[model.dominators[node]]
-        elif neuron.rule == "table":
-            bits[node] = np.take(neuron.table, (1 << np.arange(len(inputs))) @ seen)
-        elif neuron.rule in GATES:
-            gate = GATES[neuron.rule]
-            bits[node] = gate.operator.reduce(seen) ^ gate.inverted
-        else:
-            weights = np.array([wire.weight for wire in model.wires[node]])
-            counts = np.array([model.neurons[sender].count for sender in inputs])
-            margin = (weights * counts) @ (2.0 * seen - 1) - neuron.threshold
-            chance = chance_of_one(margin, vote_size(weights, counts))
-            if (chance == 0.5).any():
+    for node, (neuron, inputs) in enumerate(zip(twin.neurons, twin.inputs, strict=True)):
+        if inputs:
+            bits[node] = chance = neuron.rule.on_bits(bits.take(inputs, 0), twin.wiring(node))
+            if chance.dtype != np.uint8 and (chance == 0.5).any():
                 raise tie_error(model, node)
-            bits[node] = chance
     return bits
 
 
@@ -75,13 +73,10 @@ def with_references(model: Model) -> Model:
     if len(model.sources) == 1:
         if model.plain or (model.table and model.table.labels):  # The reference is the truth.
             return replace(model, references=((0, 1),) * len(model.outputs))
-        bits = noiseless(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
+        bits = reference_bits(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
         return replace(model, references=tuple((low, high) for low, high in bits.tolist()))
-    if any(
-        neuron.rule == "majority" and len(inputs) > 1
-        for neuron, inputs in zip(model.neurons, model.inputs, strict=True)
-    ):
+    if any(len(inputs) > 1 and neuron.rule is MAJORITY for _, neuron, inputs, _ in model.nodes):
         cases = source_cases(model)  # The engines refuse any further tie that they meet.
         for part in np.array_split(cases, 1 + cases.shape[1] * len(model) // 10**8, axis=1):
-            noiseless(model, part)
+            reference_bits(model, part)
     return model

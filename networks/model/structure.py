@@ -6,24 +6,35 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
 from networks.errors import NetworkError
-from networks.model.parts import PLAIN_NEURON, Copy, Neuron, Wire
-from networks.model.rules import SOFT_RULES, is_plain
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Copy, Neuron, Wire, hard
+from networks.rules.base import Wiring
+from networks.rules.majority import MAJORITY
 
 if TYPE_CHECKING:
     from networks.measurement.table import Table
+
+# One node: its name, its neuron, the nodes that it reads, and the wires from them.
+Node: TypeAlias = tuple[Hashable, Neuron, Sequence[int], Sequence[Wire]]
+
+
+def is_plain(neuron: Neuron, wires: Sequence[Wire]) -> bool:
+    """Say whether the neuron repeats a bit that all its inputs agree on, whatever their number."""
+    if neuron.rule is not MAJORITY or neuron.threshold:
+        return neuron.rule.soft
+    return wires.count(PLAIN_WIRE) == len(wires) or min(wire.weight for wire in wires) > 0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
     """A valid network. Nodes are numbered so that every input comes before its reader.
 
-    Node `v` reads the nodes `inputs[v]` over `wires[v]`; a node may appear twice, and a truth
-    table's inputs are in the order of their positions. A source has no inputs.
+    Node `v` reads the nodes `inputs[v]` over `wires[v]`; a node may appear twice, and an ordered
+    rule's inputs are in their order. A source has no inputs.
 
     With one source, `references` may give each output's reference bit when the source is 0 and
     when it is 1. An engine must then use it, because the model may be a collapsed form whose own
@@ -37,6 +48,22 @@ class Model:
     outputs: tuple[int, ...]
     references: tuple[tuple[int, int], ...] | None = None
     assumptions: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, nodes: Sequence[Node], references: tuple[tuple[int, int]] | None = None) -> Model:
+        """Return the model of these nodes, whose last is the output."""
+        names, neurons, inputs, wires = zip(*nodes, strict=True)
+        return cls(names, neurons, inputs, wires, (len(nodes) - 1,), references)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The name, neuron, inputs and wires of each node."""
+        return list(zip(self.names, self.neurons, self.inputs, self.wires, strict=True))
+
+    def with_nodes(self, nodes: Sequence[Node], outputs: Iterable[int]) -> Model:
+        """Return a model of other nodes, with the same references and assumptions."""
+        names, neurons, inputs, wires = zip(*nodes, strict=True)
+        return Model(names, neurons, inputs, wires, (*outputs,), self.references, self.assumptions)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -66,7 +93,7 @@ class Model:
     @cached_property
     def soft_nodes(self) -> list[int]:
         """The nodes whose rule estimates the bit of a dominator."""
-        return [node for node, neuron in enumerate(self.neurons) if neuron.rule in SOFT_RULES]
+        return [node for node, neuron in enumerate(self.neurons) if neuron.rule.soft]
 
     @cached_property
     def plain(self) -> bool:
@@ -86,10 +113,22 @@ class Model:
         for node in self.soft_nodes:
             if nearest[node] < 0:
                 raise NetworkError(
-                    f"node {self.names[node]!r}: rule {self.neurons[node].rule!r} estimates one "
-                    "bit, but no single node lies on every path from the sources to it"
+                    f"node {self.names[node]!r}: rule {self.neurons[node].rule.name!r} estimates "
+                    "one bit, but no single node lies on every path from the sources to it"
                 )
         return {node: nearest[node] for node in self.soft_nodes}
+
+    @cached_property
+    def symmetric_channels(self) -> bool:
+        """Whether the hard decision of every channel treats 0 and 1 alike."""
+        noises = {n.noise for n in self.neurons} | {w.noise for row in self.wires for w in row}
+        return all(isinstance(noise, float) or hard(noise).symmetric for noise in noises)
+
+    def wiring(self, node: int) -> Wiring:
+        """Return what the rule of `node` knows of its inputs."""
+        neuron, counts = self.neurons[node], [self.neurons[u].count for u in self.inputs[node]]
+        weights = [wire.weight for wire in self.wires[node]]
+        return Wiring(counts, weights, neuron.threshold, neuron.evidence)
 
     def fan_in(self, node: int) -> int:
         """Return how many inputs one copy of `node` reads."""
@@ -131,7 +170,7 @@ class Model:
                 wires[reader] = list(compress(wires[reader], kept))
         return replace(self, inputs=inputs, wires=wires).cone(self.outputs)
 
-    def spelled_out(self, copies: Mapping[int, Sequence[Neuron]] | None = None) -> Model:
+    def expand_copies(self, copies: Mapping[int, Sequence[Neuron]] | None = None) -> Model:
         """Return the model with each counted node, or each one in `copies`, as separate neurons.
 
         They are named `Copy(node, index)`. Those of a correlated node keep their `correlation`,
@@ -143,10 +182,7 @@ class Model:
                 for node, neuron in enumerate(self.neurons)
                 if neuron.count > 1
             }
-        names: list[Hashable] = []
-        neurons: list[Neuron] = []
-        inputs: list[list[int]] = []
-        wires: list[list[Wire]] = []
+        nodes: list[Node] = []
         spans: list[range] = []
         for node, name in enumerate(self.names):
             group = copies.get(node, [self.neurons[node]])
@@ -154,12 +190,27 @@ class Model:
             if evidence := self.neurons[node].evidence:
                 judged = tuple(evidence[place] for place in places)
                 group = [neuron._replace(evidence=judged) for neuron in group]
-            spans.append(range(len(names), len(names) + len(group)))
-            names += [Copy(name, i) for i in range(len(group))] if len(group) > 1 else [name]
-            neurons += group
-            inputs += [[copy for u in self.inputs[node] for copy in spans[u]]] * len(group)
-            wires += [[self.wires[node][place] for place in places]] * len(group)
-        outputs = tuple(spans[node][0] for node in self.outputs)
-        return replace(
-            self, names=names, neurons=neurons, inputs=inputs, wires=wires, outputs=outputs
-        )
+            spans.append(range(len(nodes), len(nodes) + len(group)))
+            names = [Copy(name, i) for i in range(len(group))] if len(group) > 1 else [name]
+            inputs = [copy for u in self.inputs[node] for copy in spans[u]]
+            wires = [self.wires[node][place] for place in places]
+            nodes += [(*named, inputs, wires) for named in zip(names, group, strict=True)]
+        return self.with_nodes(nodes, (spans[node][0] for node in self.outputs))
+
+    def with_deciders(self, deciders: Mapping[int, Node], leaders: Mapping[int, int]) -> Model:
+        """Return the model in which some nodes only relay the decision of a new node.
+
+        `deciders[v]` is put just before node v, and node u relays the one before `leaders[u]`.
+        """
+        nodes: list[Node] = []
+        number: list[int] = []
+        for node, (name, neuron, inputs, wires) in enumerate(self.nodes):
+            if node in deciders:
+                title, decider, senders, links = deciders[node]
+                nodes.append((title, decider, [number[u] for u in senders], links))
+            number.append(len(nodes))
+            if node in leaders:
+                nodes.append((name, neuron.as_relay(), [number[leaders[node]] - 1], [PLAIN_WIRE]))
+            else:
+                nodes.append((name, neuron, [number[u] for u in inputs], wires))
+        return self.with_nodes(nodes, (number[node] for node in self.outputs))

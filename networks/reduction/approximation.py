@@ -1,30 +1,27 @@
 """Past the budget: a sampled estimate or guaranteed bounds, whichever is tighter."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from networks.engines import frontier, sampling
-from networks.engines.budget import Budget
+from channels.binary import BinaryChannel
+from networks.engines import sampling
+from networks.engines.budget import Budget, Meter
+from networks.engines.protocol import APPROXIMATE, Estimate, Job, Plan, Progress, Seed, engines
 from networks.model.structure import Model
-from networks.reduction.answers import estimate, from_bounds, resolved_by
-from networks.reduction.calibration import affordable_trials, calibrated
-from networks.reduction.exact import Remainder
+from networks.reduction.answers import from_engine, resolved_by
+from networks.reduction.calibration import inputs_to_calibrate, with_evidence
+from networks.reduction.exact import Remainder, Solver
 from networks.results import Reduction
 
 _PILOT_SHARE = 0.02
-_PLENTY = 1e6  # Errors. With this many the interval is within 0.3%, and sampling stops.
+_FEWEST_OPERATIONS = 1e9  # For calibration.
 _FEW = 1e4  # Errors. With fewer it is wider than 2.5%, and bounds may be tighter.
 
 
 def approximate(
-    whole: Model,
-    left: Remainder,
-    budget: Budget,
-    rng: Any,
-    progress: Callable[[float], None] | None,
+    whole: Model, left: Remainder, budget: Budget, rng: Seed, progress: Progress
 ) -> Reduction:
     """Answer for `whole`, of which `left` could not be resolved exactly.
 
@@ -33,25 +30,19 @@ def approximate(
     """
     generator = np.random.default_rng(rng)
     model = calibrated(left.model, budget, generator)
-    pilot = min(10**6, affordable_trials(model, budget.operations * _PILOT_SHARE))
+    pilot = min(10**6, sampling.affordable_trials(model, budget.operations * _PILOT_SHARE))
     rate = (sampling.count(model, pilot, rng=generator).any_wrong + 0.5) / pilot
     operations = budget.operations * (1 - _PILOT_SHARE)
-    results = []
-    if rate * affordable_trials(model, operations) < _FEW or rate * pilot < 1:
-        half = replace(budget, operations=operations / 2)
-        if not model.soft_nodes and (bounds := frontier.bound(model, half, progress)):
-            result = from_bounds(whole, bounds.log_joint, bounds.log_dropped)
-            results.append(resolved_by("bounds", result, model, left.steps.then))
-            operations = half.operations
-    trials = min(affordable_trials(model, operations), int(_PLENTY / rate))
-    # Even an estimate that sees no error has an interval about 5 / trials wide.
-    if (
-        not results
-        or _width(results[0]) > 5 * max(1, trials * results[0].interval[0]) ** 0.5 / trials
-    ):
-        counts = sampling.count(model, trials, rng=generator, progress=progress)
-        result = estimate(whole, counts.joint[0] if len(counts.joint) == 1 else counts.alarm)
-        results.append(resolved_by("sampling", result, model, left.steps.then))
+    rare = rate * sampling.affordable_trials(model, operations) < _FEW or rate * pilot < 1
+    results: list[Reduction] = []
+    plan: Plan[Estimate | None] | None
+    for engine in engines(APPROXIMATE):
+        known = min(results, key=_width).interval if results else None
+        plan = engine(Job(model, Budget(operations, budget.memory), generator, rate, rare, known))
+        if plan and (found := plan.run(progress)):
+            result = from_engine(whole, found)
+            results.append(resolved_by(plan.method, result, model, left.steps.then))
+            operations = max(1.0, operations - plan.operations)
     return min(results, key=_width)
 
 
@@ -59,28 +50,55 @@ def approximate_outputs(
     questions: list[Model],
     answers: list[Reduction | Remainder],
     budget: Budget,
-    rng: Any,
-    progress: Callable[[float], None] | None,
+    rng: Seed,
+    progress: Progress,
 ) -> list[Reduction]:
     """Fill in the answers that are missing, for each output and then for the whole model.
 
     One run samples them all. Those that show few errors in it are then tried one by one.
     """
     missing = {i: left for i, left in enumerate(answers) if isinstance(left, Remainder)}
-    results = dict(enumerate(answers))
+    results = {i: done for i, done in enumerate(answers) if isinstance(done, Reduction)}
     if missing:
         model = calibrated(questions[-1], budget, rng)
-        trials = min(10**8, affordable_trials(model, budget.operations / 2))
+        trials = min(10**8, sampling.affordable_trials(model, budget.operations / 2))
         counts = sampling.count(model, trials, rng=rng, progress=progress)
-        tables = [*counts.joint, counts.alarm]
-        results |= {index: estimate(questions[index], tables[index]) for index in missing}
-        rare = [i for i in missing if tables[i][0][1] + tables[i][1][0] < _FEW**0.5]
+        results |= {index: sampled(questions[index], counts, index) for index in missing}
+        rare = [i for i in missing if round(results[i].crossover * trials) < _FEW**0.5]
         for index in rare:
             share = replace(budget, operations=budget.operations / 2 / len(rare))
             again = approximate(questions[index], missing[index], share, rng, progress)
             if again.certainty == "bounds":
-                results[index] = min(again, estimate(questions[index], tables[index]), key=_width)
-    return [result for result in results.values() if isinstance(result, Reduction)]
+                results[index] = min(again, results[index], key=_width)
+    return [results[index] for index in range(len(answers))]
+
+
+def sampled(model: Model, counts: sampling.Counts, output: int = -1) -> Reduction:
+    """Return the result for one of the outputs that were counted, or for any being wrong."""
+    return resolved_by("sampling", from_engine(model, counts.estimate(output)), model)
+
+
+def calibrated(model: Model, budget: Budget, rng: Seed = 0) -> Model:
+    """Give every soft node its evidence, at a fifth of the budget for each of the two methods.
+
+    The evidence is part of what the network is: an error in it can turn a close vote the other
+    way in every trial. So its share has a floor, however small the budget.
+    """
+    share = max(budget.operations / 5, _FEWEST_OPERATIONS)
+    solver = Solver(Meter(Budget(share, budget.memory)))
+    seed = cache(lambda: np.random.default_rng(rng).integers(2**63))  # Equal inputs stay equal.
+
+    def solve(part: Model) -> BinaryChannel:
+        result = solver.reduce(part)
+        if not isinstance(result, Remainder):
+            return result.channel
+        trials = min(
+            10**6, sampling.affordable_trials(result.model, share / inputs_to_calibrate(model))
+        )
+        counts = sampling.count(result.model, trials, rng=seed()).joint[0]
+        return BinaryChannel.from_log_matrix(np.log(counts + 0.5))  # No input seems conclusive.
+
+    return with_evidence(model, solve)
 
 
 def _width(result: Reduction) -> float:

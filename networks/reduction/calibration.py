@@ -1,43 +1,55 @@
-"""Soft rules made ready for the engines, by sampling where an exact answer costs too much."""
+"""How a soft rule inside a knot judges each input: by its channel from the rule's dominator."""
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+import channels
 from channels.binary import BinaryChannel
-from networks.engines import sampling
-from networks.engines.budget import Budget, Meter
+from channels.cascades import cascade
+from networks.model.parts import PERFECT, Neuron, Wire, as_channel, hard, is_binary, silence
 from networks.model.structure import Model
-from networks.reduction.exact import Remainder, Solver
-from networks.reduction.judging import inputs_to_judge, judged
-
-_FEWEST_TRIALS = 4096
-_FEWEST_OPERATIONS = 1e9
 
 
-def affordable_trials(model: Model, operations: float) -> int:
-    """Return how many trials `operations` buy, but enough for an estimate to mean something."""
-    fixed, per_trial = sampling.cost(model)
-    return max(_FEWEST_TRIALS, int((operations - fixed) / per_trial))
+def inputs_to_calibrate(model: Model) -> int:
+    """Return how many channels `with_evidence` will ask for."""
+    pairs = {(top, u) for node, top in model.dominators.items() for u in model.inputs[node]}
+    return len(pairs)
 
 
-def calibrated(model: Model, budget: Budget, rng: Any = 0) -> Model:
-    """Give every soft node its evidence, at a fifth of the budget for each of the two methods.
+def with_evidence(model: Model, solve: Callable[[Model], BinaryChannel]) -> Model:
+    """Give every soft node its evidence. `solve` finds the channel through a one-source model."""
+    waiting = [node for node in model.soft_nodes if not model.neurons[node].evidence]
+    if not waiting:
+        return model
+    neurons = list(model.neurons)
+    result = replace(model, neurons=neurons)
+    decisions: dict[Any, BinaryChannel] = {}
 
-    The evidence is part of what the network is: an error in it can turn a close vote the other
-    way in every trial. So its share has a floor, however small the budget.
-    """
-    share = max(budget.operations / 5, _FEWEST_OPERATIONS)
-    solver = Solver(Meter(Budget(share, budget.memory)))
-    seed = cache(lambda: np.random.default_rng(rng).integers(2**63))  # Equal inputs stay equal.
+    def decision(top: int, sender: int) -> BinaryChannel:
+        decider = neurons[sender].as_decider()
+        key = (top, decider, tuple(model.inputs[sender]), tuple(model.wires[sender]))
+        if key not in decisions:
+            part = result.cone([sender], start=top)
+            deciding = [*part.neurons[:-1], decider]
+            decisions[key] = solve(replace(part, neurons=deciding, references=((0, 1),)))
+        return decisions[key]
 
-    def solve(part: Model) -> BinaryChannel:
-        result = solver.reduce(part)
-        if not isinstance(result, Remainder):
-            return result.channel
-        trials = min(10**6, affordable_trials(result.model, share / inputs_to_judge(model)))
-        counts = sampling.count(result.model, trials, rng=seed()).joint[0]
-        return BinaryChannel.from_log_matrix(np.log(counts + 0.5))  # No input seems conclusive.
+    for node in waiting:
+        top = model.dominators[node]
+        evidence = tuple(
+            channels.Evidence(as_channel(wire.noise), failure=wire.failure)
+            if sender == top
+            else _evidence(decision(top, sender), neurons[sender], wire)
+            for sender, wire in zip(model.inputs[node], model.wires[node], strict=True)
+        )
+        neurons[node] = neurons[node]._replace(evidence=evidence)
+    return result
 
-    return judged(model, solve)
+
+def _evidence(decision: BinaryChannel, sender: Neuron, wire: Wire) -> "channels.Evidence":
+    *before, last = [noise for noise in (decision, sender.noise, wire.noise) if noise is not None]
+    earlier = cascade([hard(noise) for noise in before] or [PERFECT])
+    if is_binary(last):
+        return channels.Evidence(cascade([earlier, hard(last)]), failure=silence(sender, wire))
+    return channels.Evidence(as_channel(last), earlier, silence(sender, wire))

@@ -3,19 +3,96 @@
 A node is *resolved* when its decision depends on one earlier node, its parent, through channels
 that nothing else sees. Those channels in series are its path. A resolved node with one reader is
 absorbed into that reader's path, so independence is always proved from the graph.
+
+The result is a tree of numbered terms, each standing for a binary channel. Those below `len(model)`
+are the nodes' own channels, and term 0 is a source's, so it is the perfect channel.
 """
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
+from typing import Any, NamedTuple
 
-from networks.model.allocation import in_bulk
-from networks.model.parts import PLAIN_WIRE, Wire, is_binary, silence
-from networks.model.rules import SOFT_RULES, gate_as_vote, is_plain
-from networks.model.structure import Model
-from networks.reduction.terms import PERFECT_TERM, Knot, SoftVote, Terms, Vote
+from networks.model.parts import PLAIN_WIRE, Noise, Wire, in_bulk, is_binary, silence
+from networks.model.structure import Model, is_plain
+from networks.rules.majority import MAJORITY
+from networks.rules.soft import SoftRule
 
 _NONE = -1
+PERFECT_TERM = 0
+
+
+class Term(NamedTuple):
+    """The channel from node `start` to node `end`, made from `children` by `rule`.
+
+    The rule is "wire", "cascade", "knot", or that of a neuron; `detail` is then the wire's
+    `Noise`, nothing, a `Knot`, or a `HardVote` (nothing for a plain majority) or `SoftVote`.
+    """
+
+    rule: str
+    start: int
+    end: int
+    children: Sequence[int]
+    detail: Any = None
+
+
+class HardVote(NamedTuple):
+    """The keywords of `channels.majority`."""
+
+    copies: Sequence[int]
+    weights: Sequence[float]
+    failure: Sequence[float]
+    threshold: float = 0.0
+    correlation: float = 0.0
+
+
+class SoftVote(NamedTuple):
+    """Each child is followed by a `raw` channel whose output the reader sees, if it is not None."""
+
+    rule: SoftRule
+    copies: Sequence[int]
+    raw: Sequence[Noise]
+    failure: Sequence[float]
+
+
+class Knot(NamedTuple):
+    """Nodes that the rules cannot merge. Each of `relays` maps to the parent that a child, in the
+    same order, leads from."""
+
+    nodes: Sequence[int]
+    relays: dict[int, int]
+
+
+class TermTree:
+    """The terms made so far. Those of one height do not depend on each other."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.first = len(model)
+        self.made: list[Term] = []
+        self.heights = [0] * self.first
+
+    def __getitem__(self, term: int) -> Term:
+        return self.made[term - self.first]
+
+    def add(
+        self, rule: str, start: int, end: int, children: Sequence[int], detail: Any = None
+    ) -> int:
+        """Make a term and return its number."""
+        heights = self.heights
+        heights.append(max(map(heights.__getitem__, children)) + 1 if children else 0)
+        self.made.append(tuple.__new__(Term, (rule, start, end, children, detail)))
+        return len(heights) - 1
+
+    def series(self, start: int, end: int, stages: Sequence[int]) -> int:
+        """Return one term for `stages` in series."""
+        if len(stages) > 1:
+            return self.add("cascade", start, end, stages)
+        return stages[0] if stages else PERFECT_TERM
+
+    def coin(self, start: int, end: int, failure: float) -> int:
+        """Return the term in which silence is replaced by a fair coin."""
+        return self.add("coin", start, end, [PERFECT_TERM], HardVote([1], [1.0], [failure]))
 
 
 class Collapse:
@@ -33,7 +110,7 @@ class Collapse:
     @in_bulk()
     def __init__(self, model: Model, stuck: Collection[int] = (), shared: bool = True) -> None:
         self.model = model
-        self.terms = Terms(model)
+        self.terms = TermTree(model)
         self.parent = [_NONE] * len(model)
         self.paths: list[list[int]] = [[]] * len(model)
         self._absorbed = bytearray(len(model))
@@ -82,7 +159,7 @@ class Collapse:
         """Apply the serial or the parallel rule, if the inputs are independent given one node."""
         neurons, parent, readers = self.model.neurons, self.parent, self._readers
         neuron, inputs, wires = neurons[node], self.model.inputs[node], self.model.wires[node]
-        origin, fan_in, simple = _NONE, 0, neuron.rule == "majority" and not neuron.threshold
+        origin, fan_in, simple = _NONE, 0, neuron.rule is MAJORITY and not neuron.threshold
         for place, sender in enumerate(inputs):
             wire = wires[place]
             _, failure, count, correlation = neurons[sender][:4]
@@ -104,10 +181,10 @@ class Collapse:
             path = self._branch(origin, inputs[0], node, wires[0])
         elif simple:
             children = self._branches(origin, node)
-            path = [self.terms.add("majority", origin, node, children)]
-        elif neuron.rule in SOFT_RULES:
-            path = self._soft_vote(origin, node, fan_in)
-        elif neuron.rule == "majority" or gate_as_vote(neuron.rule, fan_in):
+            path = [self.terms.add(MAJORITY.name, origin, node, children)]
+        elif isinstance(neuron.rule, SoftRule):
+            path = self._soft_vote(neuron.rule, origin, node, fan_in)
+        elif neuron.rule is MAJORITY or neuron.rule.as_vote(fan_in):
             path = self._vote(origin, node, fan_in)
         else:
             return False
@@ -117,7 +194,7 @@ class Collapse:
     def _is_lone_layer(self, node: int) -> bool:
         """Correlated flips stay beta-binomial only if no other noise joins them before a vote."""
         (sender, *others), wire = self.model.inputs[node], self.model.wires[node][0]
-        majority = self.model.neurons[node].rule == "majority"
+        majority = self.model.neurons[node].rule is MAJORITY
         return majority and not (others or wire.noise or self.paths[sender])
 
     def _branch(self, origin: int, sender: int, node: int, wire: Wire) -> list[int]:
@@ -144,34 +221,34 @@ class Collapse:
         neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
         senders = [model.neurons[sender] for sender in inputs]
         branches = [self._branch(origin, u, node, w) for u, w in zip(inputs, wires, strict=True)]
-        vote = Vote(
+        vote = HardVote(
             [sender.count for sender in senders],
             [wire.weight for wire in wires],
             list(map(silence, senders, wires)),
             neuron.threshold,
             senders[0].correlation,
         )
-        if gate := gate_as_vote(neuron.rule, fan_in):
+        if gate := neuron.rule.as_vote(fan_in):
             for stages, sender, failure in zip(branches, inputs, vote.failure, strict=True):
                 if failure:
                     stages.append(terms.coin(sender, node, failure))
-            vote = Vote(vote.copies, [gate[0]] * len(inputs), [0.0] * len(inputs), gate[1])
+            vote = HardVote(vote.copies, [gate[0]] * len(inputs), [0.0] * len(inputs), gate[1])
         if fan_in == 1:  # One more stage, so that a long chain stays one cascade.
-            branches[0].append(terms.add(neuron.rule, inputs[0], node, [PERFECT_TERM], vote))
+            branches[0].append(terms.add(neuron.rule.name, inputs[0], node, [PERFECT_TERM], vote))
             return branches[0]
         children = [terms.series(origin, u, b) for u, b in zip(inputs, branches, strict=True)]
-        return [terms.add(neuron.rule, origin, node, children, vote)]
+        return [terms.add(neuron.rule.name, origin, node, children, vote)]
 
-    def _soft_vote(self, origin: int, node: int, fan_in: int) -> list[int]:
+    def _soft_vote(self, rule: SoftRule, origin: int, node: int, fan_in: int) -> list[int]:
         model, terms = self.model, self.terms
-        rule, inputs, wires = model.neurons[node].rule, model.inputs[node], model.wires[node]
+        inputs, wires = model.inputs[node], model.wires[node]
         senders = [model.neurons[sender] for sender in inputs]
-        vote = SoftVote([s.count for s in senders], [], list(map(silence, senders, wires)))
+        vote = SoftVote(rule, [s.count for s in senders], [], list(map(silence, senders, wires)))
         if fan_in == 1:  # The dominator is the sender, so only the wire is judged.
             path = self._branch(origin, inputs[0], node, PLAIN_WIRE)
             if wires[0].noise or vote.failure[0]:
                 vote = vote._replace(raw=[wires[0].noise])
-                path.append(terms.add(rule, inputs[0], node, [PERFECT_TERM], vote))
+                path.append(terms.add(rule.name, inputs[0], node, [PERFECT_TERM], vote))
             return path
         children, raws = [], []
         for sender, wire in zip(inputs, wires, strict=True):
@@ -183,7 +260,7 @@ class Collapse:
             children.append(
                 terms.series(origin, sender, stages if is_binary(last) else stages[:-1])
             )
-        return [terms.add(rule, origin, node, children, vote._replace(raw=raws))]
+        return [terms.add(rule.name, origin, node, children, vote._replace(raw=raws))]
 
     def _resolve(self, node: int, origin: int, path: list[int], merged: int) -> None:
         """Record the path of `node`, into which `merged` readers of the origin have gone."""

@@ -8,23 +8,20 @@ from typing import Any, overload
 import numpy as np
 
 import channels
-from channels.binary import BSC, BinaryChannel
+from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.limits import TooCostlyError
 from channels.majority_vote import majority
-from channels.numerics.checks import Floats
 from networks.errors import BudgetError
-from networks.model.parts import PLAIN_NEURON, Noise, Wire, as_channel, hard
-from networks.model.structure import Model
+from networks.model.parts import PLAIN_NEURON, Wire, as_channel, hard, hard_decisions
+from networks.model.structure import Model, Node
 from networks.reduction.answers import knot_step
-from networks.reduction.terms import PERFECT_TERM, Knot, SoftVote, Term, Terms, Vote
+from networks.reduction.collapse import PERFECT_TERM, HardVote, Knot, SoftVote, Term, TermTree
 from networks.results import Step
 from networks.text import excerpt
 
 # Takes a knot, and returns the method used and the channel; or raises `BudgetError`.
 KnotSolver = Callable[[Model], tuple[str, BinaryChannel]]
-
-SOFT_VOTES = {"soft": "soft_vote", "likelihood": "likelihood_vote", "winner": "winner_take_all"}
 
 
 class Derivation:
@@ -40,7 +37,7 @@ class Derivation:
         For terms that rest on numerical integration, a bound on their relative error.
     """
 
-    def __init__(self, terms: Terms, solve: KnotSolver) -> None:
+    def __init__(self, terms: TermTree, solve: KnotSolver) -> None:
         self.terms = terms
         self.refusals: dict[int, str] = {}
         self.slack: dict[int, float] = {}
@@ -52,7 +49,7 @@ class Derivation:
             batches[heights[number], rule, len(children), detail is None].append(number)
         wires = batches.pop((0, "wire", 0, False), [])
         noises = [neuron.noise for neuron in terms.model.neurons] + [terms[w].detail for w in wires]
-        self.logs[[*range(terms.first), *wires]] = _logs_of(noises)
+        self.logs[[*range(terms.first), *wires]] = hard_decisions(noises)
         self.batches = [batches[key] for key in sorted(batches)]
         for batch in self.batches:
             self._evaluate(batch, solve)
@@ -70,20 +67,16 @@ class Derivation:
         model = self.terms.model
         number = {node: index for index, node in enumerate(knot.nodes)}
         paths = dict(zip(knot.relays, children, strict=True))
-        neurons = [model.neurons[node] for node in knot.nodes]
-        inputs: list[Sequence[int]] = [()] * len(neurons)
-        wires: list[Sequence[Wire]] = [()] * len(neurons)
-        for index, node in enumerate(knot.nodes[1:], 1):
-            if node in paths:
+        nodes: list[Node] = []
+        for node in knot.nodes:
+            neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
+            if not nodes:
+                inputs, wires = (), ()
+            elif node in paths:
                 path = None if paths[node] == PERFECT_TERM else self.channel(paths[node])
-                neurons[index] = neurons[index].as_relay()
-                inputs[index], wires[index] = [number[knot.relays[node]]], [Wire(path)]
-            else:
-                inputs[index] = [number[sender] for sender in model.inputs[node]]
-                wires[index] = model.wires[node]
-        names = [model.names[node] for node in knot.nodes]
-        ends = tuple(number[node] for node in (model.outputs if end is None else [end]))
-        return Model(names, neurons, inputs, wires, ends, model.references)
+                neuron, inputs, wires = neuron.as_relay(), [knot.relays[node]], [Wire(path)]
+            nodes.append((model.names[node], neuron, [number[u] for u in inputs], wires))
+        return model.with_nodes(nodes, map(number.__getitem__, [end] if end else model.outputs))
 
     def steps(self) -> "Steps":
         """Return every term that combines others."""
@@ -99,7 +92,7 @@ class Derivation:
             return knot_step(self._methods[number], self.knot_model(term), channel)
         inputs: Any = BinaryChannel.from_logs(self.logs[list(term.children)])
         size, options = len(term.children), {}
-        if isinstance(term.detail, Vote):
+        if isinstance(term.detail, HardVote):
             size, options = sum(term.detail.copies), term.detail._asdict()
         elif isinstance(term.detail, SoftVote):
             size, options = sum(term.detail.copies), {"copies": term.detail.copies}
@@ -119,7 +112,7 @@ class Derivation:
                     copies = [terms.model.neurons[node].count for node in term.detail.relays]
                 uses = zip(term.children, copies, strict=True)
                 self.slack[number] = sum(self.slack.get(child, 0) * n for child, n in uses)
-        if len(batch) > 1 and batch[0].rule not in ("knot", *SOFT_VOTES):
+        if len(batch) > 1 and not isinstance(batch[0].detail, Knot | SoftVote):
             try:
                 logs[numbers] = self._combine(batch).logs
             except TooCostlyError:
@@ -136,9 +129,9 @@ class Derivation:
         if term.rule == "knot":
             self._methods[number], channel = solve(self.knot_model(term))
             return channel
-        if term.rule not in SOFT_VOTES:
+        if not isinstance(term.detail, SoftVote):
             return self._combine([term])
-        vote = getattr(channels, SOFT_VOTES[term.rule])
+        vote = getattr(channels, term.detail.rule.formula)
         result = vote(self.evidence(term), copies=term.detail.copies)
         if error := getattr(result, "relative_error", 0.0):
             self.slack[number] = self.slack.get(number, 0) + error
@@ -152,7 +145,9 @@ class Derivation:
             return cascade(BinaryChannel.from_logs(logs))
         if batch[0].detail is None:
             return majority(BinaryChannel.from_logs(logs))
-        columns = zip(Vote._fields, zip(*(term.detail for term in batch), strict=True), strict=True)
+        columns = zip(
+            HardVote._fields, zip(*(term.detail for term in batch), strict=True), strict=True
+        )
         options = {name: np.array(column, np.float64)[rows] for name, column in columns}
         if logs.shape[-2] == 1:  # One counted layer.
             options["count"], logs = options.pop("copies"), logs[..., 0, :]
@@ -162,7 +157,7 @@ class Derivation:
     def evidence(self, term: Term) -> list[Any]:
         """Return the inputs of a soft vote."""
         evidence = []
-        for child, raw, failure in zip(term.children, *term.detail[1:], strict=True):
+        for child, raw, failure in zip(term.children, *term.detail[2:], strict=True):
             if raw is None:
                 evidence.append(channels.Evidence(self.channel(child), failure=failure))
             else:
@@ -204,20 +199,3 @@ class Steps(Sequence[Step]):
 
     def __repr__(self) -> str:
         return f"[{'; '.join(excerpt(self, 12))}]"
-
-
-def _logs_of(noises: list[Noise]) -> Floats:
-    """The logs of each hard decision. Crossovers and Gaussians are each converted in one call."""
-    logs = np.array(BSC([noise if type(noise) is float else 0.0 for noise in noises]).logs)
-    gaussians: dict[int, object] = {}
-    for index, noise in enumerate(noises):
-        if noise is None or type(noise) is float:
-            continue
-        if hasattr(noise, "var0"):
-            gaussians[index] = (noise.mean0, noise.mean1, noise.var0, noise.var1)  # type: ignore[union-attr]
-        else:
-            logs[index] = hard(noise).logs
-    if gaussians:
-        moments = np.array(list(gaussians.values())).T
-        logs[list(gaussians)] = channels.GaussianChannel(*moments).hard().logs
-    return logs

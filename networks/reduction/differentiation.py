@@ -14,15 +14,18 @@ import channels
 from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.numerics.checks import Floats
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_P01, LOG_P10
 from networks.engines import layers
+from networks.engines.protocol import Job
 from networks.errors import BudgetError
 from networks.model.parts import Neuron, Noise, Wire, as_channel, hard, is_binary
-from networks.model.rules import SOFT_RULES
 from networks.model.structure import Model
+from networks.reduction.collapse import PERFECT_TERM, Knot, SoftVote, Term
 from networks.reduction.derivation import Derivation
-from networks.reduction.exact import Remainder, Solver
+from networks.reduction.exact import Solver
 from networks.reduction.pivots import pivots
-from networks.reduction.terms import PERFECT_TERM, Knot, Term
+from networks.rules.base import Rule
+from networks.rules.soft import LIKELIHOOD
 
 Pair = tuple[float, float]
 Branch = tuple[Noise, Neuron]  # A neuron, and the path to it.
@@ -74,12 +77,10 @@ class _Backward:
                     self.derivation.knot_model(term), term.detail, term.children, pair
                 )
             return
-        odd = np.array(
-            [t.rule in SOFT_RULES or bool(t.detail and t.detail.correlation) for t in batch]
-        )
+        soft = isinstance(batch[0].detail, SoftVote)
+        odd = np.array([soft or bool(term.detail and term.detail.correlation) for term in batch])
+        through = self._through_soft if soft else self._through_correlated
         for index in np.flatnonzero(odd):
-            soft = batch[index].rule in SOFT_RULES
-            through = self._through_soft if soft else self._through_correlated
             through(batch[index], tuple(slopes[index].tolist()))
         if votes := [term.detail for term, skip in zip(batch, odd, strict=True) if not skip]:
             self.slopes[children[~odd]] = pivots(logs[~odd], votes) * slopes[~odd, None]
@@ -113,7 +114,7 @@ class _Backward:
     def _by_engine(self, model: Model, slopes: Pair | None) -> Floats:
         if slopes is None:
             return self._by_elimination(model)
-        if chain := layers.plan(model):
+        if chain := layers.plan(Job(model)):
             return chain.derivatives(slopes) * [[neuron.count] for neuron in model.neurons]
         # The sum of slopes × flips is a multiple of the crossover under some prior and reference.
         scale = abs(slopes[0]) + abs(slopes[1])
@@ -124,7 +125,7 @@ class _Backward:
         return scale * self._by_elimination(replace(model, neurons=neurons, references=references))
 
     def _by_elimination(self, model: Model) -> Floats:
-        plan = self.solver.plan_elimination(model)
+        plan = self.solver.plan(model, ("elimination",))
         self.solver.meter.spend(0, plan.derivative_memory, "the exact derivatives")
         return plan.derivatives()
 
@@ -140,7 +141,7 @@ class _Backward:
 
         Equal inputs are differenced together, and share the result.
         """
-        model, (copies, raws, failures) = self.terms.model, term.detail
+        model, (rule, copies, raws, failures) = self.terms.model, term.detail
         paths = [None if c == PERFECT_TERM else self.derivation.channel(c) for c in term.children]
         inputs = list(zip(paths, raws, failures, strict=True))
         counts: Counter[tuple[Noise, Noise, float]] = Counter()
@@ -148,9 +149,9 @@ class _Backward:
             counts[kind] += count
         place = {kind: index for index, kind in enumerate(counts, 1)}
         branches = [(path, Neuron(raw, failure, n)) for (path, raw, failure), n in counts.items()]
-        star = _star(branches, Neuron(rule=term.rule))
+        star = _star(branches, Neuron(rule=rule))
         by_path, by_node = cache(self._by_path), cache(self._by_node)
-        if (pooled := _where_snrs_add(term.rule, branches, slopes)) is None:
+        if (pooled := _where_snrs_add(rule, branches, slopes)) is None:
             votes = sum(4 * (path is not None) + 2 * (raw is not None) for path, raw, _ in counts)
             each = _KIND_COST * len(counts) + _INTEGRAL_COST * (not all(map(is_binary, raws)))
             self.solver.meter.spend(votes * each, 0, "differencing a soft vote")
@@ -166,55 +167,41 @@ class _Backward:
                 self.slopes[sender] = np.multiply(pair, share)
 
     def _by_node(self, model: Model, node: int, slopes: Pair | None) -> Pair:
-        neuron, ends = model.neurons[node], []
-        for noise in _nudged(neuron.noise, 1, 1):
-            neurons = list(model.neurons)
-            neurons[node] = neuron._replace(noise=noise)
-            ends.append(
-                (float(hard(noise).crossover), self._value(replace(model, neurons=neurons), slopes))
-            )
-        half = _slope(ends) / 2
+        """Difference the channel of a neuron, whose two flips move together."""
+        half = self._difference(model, node, (1, 1), slopes) / 2
         return half, half
 
     def _by_path(self, model: Model, node: int, slopes: Pair | None) -> Pair:
-        found = []
-        for way in ((1, 0), (0, 1)):
-            ends = []
-            for noise in _nudged(model.wires[node][0].noise, *way):
-                wires = list(model.wires)
-                wires[node] = [Wire(noise)]
-                ends.append(
-                    (
-                        2 * float(hard(noise).crossover),
-                        self._value(replace(model, wires=wires), slopes),
-                    )
-                )
-            found.append(_slope(ends))
-        return found[0], found[1]
+        """Difference the wire into a relay, one flip at a time."""
+        up, down = (self._difference(model, node, way, slopes) / 2 for way in ((1, 0), (0, 1)))
+        return up, down
 
-    def _value(self, model: Model, slopes: Pair | None) -> float:
-        result = self.solver.reduce(model)
-        if isinstance(result, Remainder):
-            raise BudgetError(result.reason)
-        if slopes is None:
-            return result.crossover
-        return float(slopes[0] * result.channel.p01 + slopes[1] * result.channel.p10)
+    def _difference(self, model: Model, node: int, way: Pair, slopes: Pair | None) -> float:
+        """Return the slope by a crossover: the neuron's if both flips move, or else its wire's."""
+        nodes, (name, neuron, inputs, wires) = model.nodes, model.nodes[node]
+        ends = []
+        for noise in _nudged(neuron.noise if all(way) else wires[0].noise, *way):
+            own, row = (
+                (neuron._replace(noise=noise), wires) if all(way) else (neuron, [Wire(noise)])
+            )
+            nodes[node] = name, own, inputs, row
+            result = self.solver.exact(model.with_nodes(nodes, model.outputs))
+            flips = float(result.channel.p01), float(result.channel.p10)
+            value = result.crossover if slopes is None else float(np.dot(slopes, flips))
+            ends.append((float(hard(noise).crossover), value))
+        (x0, y0), (x1, y1) = ends
+        return (y1 - y0) / (x1 - x0) if x1 != x0 else 0.0
 
 
 def _star(branches: list[Branch], voter: Neuron, weight: float = 1.0) -> Model:
-    """A source, some branches, and their vote."""
+    """Return a source, some branches, and their vote."""
     size = len(branches)
-    return Model(
-        range(size + 2),
-        [Neuron(), *(neuron for _, neuron in branches), voter],
-        [(), *[(0,)] * size, range(1, size + 1)],
-        [(), *([Wire(path)] for path, _ in branches), [Wire(weight=weight)] * size],
-        (size + 1,),
-        ((0, 1),),
-    )
+    middle = [(i, neuron, [0], [Wire(path)]) for i, (path, neuron) in enumerate(branches, 1)]
+    vote = size + 1, voter, range(1, size + 1), [Wire(weight=weight)] * size
+    return Model.of([(0, Neuron(), (), ()), *middle, vote], ((0, 1),))
 
 
-def _where_snrs_add(rule: str, branches: list[Branch], slopes: Pair) -> Floats | None:
+def _where_snrs_add(rule: Rule, branches: list[Branch], slopes: Pair) -> Floats | None:
     """Return the slopes of each branch's neuron, if the vote is one Gaussian of their total SNR.
 
     The vote errs with Q(√S) and a neuron with Q(√s), and dQ(√s)/ds is -exp(-s/2) / √(8πs).
@@ -222,22 +209,18 @@ def _where_snrs_add(rule: str, branches: list[Branch], slopes: Pair) -> Floats |
     snrs = []
     for path, neuron in branches:
         raw = neuron.noise
-        even = isinstance(raw, channels.GaussianChannel) and raw.var0 == raw.var1
-        if rule != "likelihood" or path is not None or neuron.failure or not even:
+        if rule is not LIKELIHOOD or path is not None or neuron.failure:
             return None
-        snrs.append(raw.snr)  # type: ignore[union-attr]
+        if not isinstance(raw, channels.GaussianChannel) or raw.var0 != raw.var1:
+            return None
+        snrs.append(raw.snr)
     snr, counts = np.array(snrs), np.array([neuron.count for _, neuron in branches])
     if not 0 < (total := snr @ counts) < np.inf:
         return None
     return np.outer(counts * np.sqrt(snr / total) * np.exp((snr - total) / 2), slopes)
 
 
-def _slope(ends: list[Pair]) -> float:
-    (x0, y0), (x1, y1) = ends
-    return (y1 - y0) / (x1 - x0) if x1 != x0 else 0.0
-
-
-def _nudged(noise: Noise, p01: int, p10: int) -> list[Noise]:
+def _nudged(noise: Noise, p01: float, p10: float) -> list[Noise]:
     """Return a channel made a little better and a little worse, in the flips marked 1."""
     channel = as_channel(noise)
     if isinstance(channel, channels.GaussianChannel):  # Noise is added to its value.
@@ -258,13 +241,13 @@ def _through_cascade(logs: Floats, slopes: Floats) -> Floats:
 
     They follow from the bias of the other stages, and from the flips of the earlier ones.
     """
-    bias = logs[..., 5] * np.exp(logs[..., 4])
+    bias = logs[..., BIAS_SIGN] * np.exp(logs[..., LOG_BIAS])
     ones = np.ones((len(bias), 1))
     before = np.cumprod(np.hstack([ones, bias[:, :-1]]), 1)[..., None]
     after = np.cumprod(np.hstack([ones, bias[:, :0:-1]]), 1)[:, ::-1, None]
     found = slopes[:, None] * before
     if (skew := slopes[:, :1] - slopes[:, 1:]).any():
-        flips, earlier = np.exp(logs[..., 2:0:-1]), np.zeros_like(slopes)
+        flips, earlier = np.exp(logs[..., [LOG_P10, LOG_P01]]), np.zeros_like(slopes)
         for stage in range(bias.shape[1]):
             found[:, stage] += skew * earlier * [1, -1]
             earlier = flips[:, stage] + bias[:, stage, None] * earlier

@@ -1,24 +1,20 @@
 """Exact answers: the rules, then the cheapest engine for each knot, all within one budget."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from channels.binary import BinaryChannel
-from networks.engines import layers
 from networks.engines.budget import Meter
+from networks.engines.protocol import EXACT, Exact, Job, Plan, Progress, engines, rounded_outwards
 from networks.errors import BudgetError
 from networks.model.structure import Model
-from networks.reduction.answers import bounded, evened, from_joint, from_source, resolved_by
-from networks.reduction.collapse import Collapse
+from networks.reduction.answers import from_engine, from_source, resolved_by, symmetrise
+from networks.reduction.calibration import with_evidence
+from networks.reduction.collapse import Collapse, Knot
 from networks.reduction.derivation import Derivation, Steps
-from networks.reduction.judging import judged
 from networks.reduction.sharing import share_votes
-from networks.reduction.terms import Knot
 from networks.results import Reduction
-
-if TYPE_CHECKING:
-    from networks.engines.elimination import Plan
 
 # A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
 EXACT_ENOUGH = 1e-8
@@ -50,12 +46,7 @@ class Remainder:
 class Solver:
     """Finds exact answers until its meter runs out."""
 
-    def __init__(
-        self,
-        meter: Meter,
-        progress: Callable[[float], None] | None = None,
-        solved: Solved | None = None,
-    ) -> None:
+    def __init__(self, meter: Meter, progress: Progress = None, solved: Solved | None = None):
         self.meter = meter
         self._progress = progress
         self._solved = {} if solved is None else solved
@@ -89,21 +80,23 @@ class Solver:
             if refusals:
                 return Remainder(left, steps, refusals[0])
             try:
-                result = from_joint(model, self.plan_elimination(left).run(self._progress))
+                plan = self.plan(left)
+                result = from_engine(model, plan.run(self._progress))
             except BudgetError as refusal:
                 return Remainder(left, steps, str(refusal))
-            result = resolved_by("elimination", result, left, steps.then)
+            result = resolved_by(plan.method, result, left, steps.then)
         slack = sum(derivation.slack.get(path, 0) for path in paths)
         if slack > EXACT_ENOUGH:
-            return bounded(result, result.log_crossover - slack, result.log_crossover + slack)
+            interval = rounded_outwards(result.log_crossover - slack, result.log_crossover + slack)
+            return replace(result, certainty="bounds", interval=interval)
         return result
 
-    def channel(self, model: Model) -> BinaryChannel:
-        """Return the exact channel through a model, or raise `BudgetError`."""
+    def exact(self, model: Model) -> Reduction:
+        """Answer a model that has its references, or raise `BudgetError`."""
         result = self.reduce(model)
         if isinstance(result, Remainder):
             raise BudgetError(result.reason)
-        return result.channel
+        return result
 
     def _knot(self, knot: Model) -> tuple[str, BinaryChannel]:
         key = (*knot.neurons, *map(tuple, knot.inputs), *map(tuple, knot.wires))
@@ -117,19 +110,20 @@ class Solver:
         return found
 
     def _solve(self, knot: Model) -> tuple[str, BinaryChannel]:
-        if chain := layers.plan(knot):
-            self.meter.spend(chain.operations, chain.memory, "an exact chain of its layers")
-            return "layers", evened(chain.run(self._progress))
-        joint = self.plan_elimination(knot).run(self._progress)
-        return "elimination", evened(BinaryChannel.from_log_matrix(joint))
+        plan = self.plan(knot)
+        if not isinstance(found := plan.run(self._progress), BinaryChannel):
+            found = BinaryChannel.from_log_matrix(found)
+        return plan.method, symmetrise(found)
 
-    def plan_elimination(self, model: Model) -> "Plan":
-        """Return a plan that has been charged for, or raise `BudgetError`."""
-        from networks.engines import elimination
+    def plan(self, model: Model, names: tuple[str, ...] = EXACT) -> Plan[Exact]:
+        """Return the plan of the first engine that applies, and charge the meter for it.
 
-        plan = elimination.plan(judged(model, self.channel), self.meter.left)
+        It raises `BudgetError` if no engine applies, or if that one costs too much.
+        """
+        job = Job(with_evidence(model, lambda part: self.exact(part).channel), self.meter.left)
+        plan: Plan[Exact] | None = next(filter(None, (each(job) for each in engines(names))), None)
         if plan is None:
             raise BudgetError("no exact method follows real values that share noise")
         self.meter.spent += plan.planning
-        self.meter.spend(plan.operations, plan.memory, f"exact elimination of {len(model):,} nodes")
+        self.meter.spend(plan.operations, plan.memory, plan.purpose)
         return plan

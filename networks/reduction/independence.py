@@ -1,18 +1,17 @@
 """The thesis's answer: what the error would be if every neuron's inputs were independent."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from channels.binary import BinaryChannel
 from networks.engines.budget import Budget, Meter
 from networks.errors import BudgetError, TieError
 from networks.model.parts import PERFECT, Neuron, Wire
-from networks.model.reference import with_references
-from networks.model.rules import SOFT_RULES
-from networks.model.structure import Model
+from networks.model.reference import noiseless_network, with_references
+from networks.model.structure import Model, Node
 from networks.reduction.collapse import Collapse
 from networks.reduction.derivation import Derivation
-from networks.reduction.exact import Remainder, Solver
+from networks.reduction.exact import Solver
 from networks.results import Reduction
 
 # For each node, P(its reference bit is 1), and the channel from that bit to its decision.
@@ -40,12 +39,12 @@ def assume_independence(model: Model, budget: Budget) -> Reduction:
             known[key] = result.prior, result.channel
         decisions.append(known[key])
     if len(left) == 1:
-        return _solve(solver, left, left.neurons[0])
+        return solver.exact(with_references(left))
     if left.references:
-        last = _private(left, len(left) - 1, decisions)
-        neurons = [left.neurons[0], *last.neurons[1:]]
-        last = replace(last, neurons=neurons, references=left.references)
-        result = _solve(solver, last, left.neurons[-1])
+        _, *nodes = _private(left, len(left) - 1, left.neurons[-1], decisions)
+        result = solver.exact(
+            replace(Model.of([left.nodes[0], *nodes]), references=left.references)
+        )
     else:
         result = _decide(solver, left, len(left) - 1, decisions, left.neurons[-1])
     return replace(result, model=model, steps=(), stages=())
@@ -54,63 +53,44 @@ def assume_independence(model: Model, budget: Budget) -> Reduction:
 def _decide(
     solver: Solver, model: Model, node: int, decisions: Decisions, neuron: Neuron
 ) -> Reduction:
+    """Reduce one neuron, in the place of `node`, from the decisions of its inputs."""
+
+    def solve(nodes: list[Node]) -> Reduction:
+        part = Model.of(nodes, ((0, 1),) if model.references else None)
+        return solver.exact(part if part.references else with_references(part))
+
     try:
-        return _solve(solver, _private(model, node, decisions), neuron)
+        return solve(_private(model, node, neuron, decisions))
     except TieError:  # Independent reference bits tie where the true ones never do.
-        return _solve(solver, _on_true_references(model, node, decisions), neuron)
+        cone = noiseless_network(model.cone(model.inputs[node]))
+        return solve(_behind(cone.nodes, cone.outputs, model, node, neuron, decisions))
 
 
-def _on_true_references(model: Model, node: int, decisions: Decisions) -> Model:
-    """One neuron and its inputs, each behind its own channel from the noiseless network."""
-    senders = model.inputs[node]
-    cone = model.cone(senders)
-    first, end = len(cone), len(cone) + len(senders)
-    return Model(
-        [*cone.names, *(model.names[u] for u in senders), model.names[node]],
-        [
-            *(n._replace(noise=None, failure=0.0) for n in cone.neurons),
-            *(model.neurons[u].as_relay()._replace(prior=0.5) for u in senders),
-            model.neurons[node],
-        ],
-        [*cone.inputs, *([u] for u in cone.outputs), range(first, end)],
-        [
-            *([w._replace(noise=None, failure=0.0) for w in row] for row in cone.wires),
-            *([Wire(decisions[u][1])] for u in senders),
-            model.wires[node],
-        ],
-        (end,),
-    )
+def _private(model: Model, node: int, neuron: Neuron, decisions: Decisions) -> list[Node]:
+    """Return one neuron and its inputs, with new sources for their reference bits.
 
-
-def _private(model: Model, node: int, decisions: Decisions) -> Model:
-    """One neuron and its inputs, each behind its own channel.
-
-    With several sources each input has its own reference bit too, unless a soft rule needs one bit.
+    With several sources each input has its own reference bit, unless a soft rule needs one bit.
     """
     senders = model.inputs[node]
-    common = model.references is not None or model.neurons[node].rule in SOFT_RULES
-    priors = [
-        0.5 if model.references else decisions[u][0] for u in senders[: 1 if common else None]
+    kept = senders[:1] if model.references or neuron.rule.soft else senders
+    priors = [0.5 if model.references else decisions[u][0] for u in kept]
+    sources: list[Node] = [(i, Neuron(prior=prior), (), ()) for i, prior in enumerate(priors)]
+    ends = [place % len(sources) for place in range(len(senders))]
+    return _behind(sources, ends, model, node, neuron, decisions)
+
+
+def _behind(
+    start: list[Node], ends: Sequence[int], model: Model, node: int, last: Neuron, known: Decisions
+) -> list[Node]:
+    """Add to `start` the inputs of `node`, each behind its own channel from one of the `ends`."""
+    relays = [
+        (
+            model.names[u],
+            model.neurons[u].as_relay()._replace(prior=0.5),
+            [end],
+            [Wire(known[u][1])],
+        )
+        for u, end in zip(model.inputs[node], ends, strict=True)
     ]
-    first = len(priors)
-    relays = [model.neurons[u].as_relay()._replace(prior=0.5) for u in senders]
-    return Model(
-        [*range(first + len(senders)), model.names[node]],
-        [*(Neuron(prior=prior) for prior in priors), *relays, model.neurons[node]],
-        [
-            *[()] * first,
-            *([i % first] for i in range(len(senders))),
-            range(first, first + len(senders)),
-        ],
-        [*[()] * first, *([Wire(decisions[u][1])] for u in senders), model.wires[node]],
-        (first + len(senders),),
-        ((0, 1),) if model.references else None,
-    )
-
-
-def _solve(solver: Solver, model: Model, last: Neuron) -> Reduction:
-    model = replace(model, neurons=[*model.neurons[:-1], last])
-    result = solver.reduce(model if model.references else with_references(model))
-    if isinstance(result, Remainder):
-        raise BudgetError(result.reason)
-    return result
+    inputs = range(len(start), len(start) + len(relays))
+    return [*start, *relays, (model.names[node], last, inputs, model.wires[node])]

@@ -6,6 +6,7 @@ of the network is reduced as usual. Otherwise the sampler draws a row for each t
 the interval is then widened by what the number of rows leaves unknown.
 """
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,11 +18,10 @@ from channels.binary import BSC, BinaryChannel
 from channels.numerics.checks import Floats
 from networks.engines.budget import Budget
 from networks.errors import BudgetError
-from networks.measurement.table import FOLDS, Column, Table
+from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.first_votes import first_votes, out_of_sample_chances
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire, crossover_of
-from networks.model.structure import Model
-from networks.reduction.answers import row_interval
+from networks.model.structure import Model, Node
 from networks.results import Reduction, Step
 
 _MOST_CELLS = 10**8
@@ -54,13 +54,13 @@ def on_rows(model: Model) -> Model:
         return _as_channels(model, lambda node: (1 + cells[:, 0]) / 2)
     if 0 not in model.dominators.values():
         return model
-    # A later soft rule judges its inputs on some rows, and is judged on the others.
-    from networks.reduction.calibration import calibrated
+    # A later soft rule judges its inputs on some rows, and is taught on the others.
+    from networks.reduction.approximation import calibrated
 
     teaching = model.table.folds < _CALIBRATION_FOLDS
-    judged = calibrated(_weighted(model, teaching), Budget()).neurons
+    taught = calibrated(_weighted(model, teaching), Budget()).neurons
     tested = _weighted(model, ~teaching)
-    pairs = zip(tested.neurons, judged, strict=True)
+    pairs = zip(tested.neurons, taught, strict=True)
     return replace(tested, neurons=[own._replace(evidence=other.evidence) for own, other in pairs])
 
 
@@ -109,7 +109,7 @@ def _with_decisions(model: Model, chances: dict[int, Floats]) -> Model:
         if model.neurons[node].column or (chance * (1 - chance) > 0).any()
     }
     owners = [node for node in range(len(model)) for _ in apart.get(node, [node])]
-    model = model.spelled_out(apart)
+    model = model.expand_copies(apart)
     drawn = [node for node, owner in enumerate(owners) if owner in chances]
     if not drawn:
         return model
@@ -117,23 +117,15 @@ def _with_decisions(model: Model, chances: dict[int, Floats]) -> Model:
     decisions = Table.of_bits(tuple(drawn), cells, table.weights, table.truth, table.labels)
     decisions = replace(decisions, folds=table.folds)
 
-    rows: list[tuple[Hashable, Neuron, Sequence[int], Sequence[Wire]]] = []
-    number: list[int] = []
-    for node, (name, neuron) in enumerate(zip(model.names, model.neurons, strict=True)):
-        inputs, wires = [number[u] for u in model.inputs[node]], model.wires[node]
-        if node in decisions.positions:
-            column = Column(decisions, decisions.positions[node])
-            if neuron.column:
-                neuron = neuron._replace(column=column)
-            else:
-                rows.append((OnRows(name), Neuron(column=column), [0], [PLAIN_WIRE]))
-                neuron, inputs, wires = neuron.as_relay(), [len(rows) - 1], [PLAIN_WIRE]
-        number.append(len(rows))
-        rows.append((name, neuron, inputs, wires))
-    names, neurons, senders, links = zip(*rows, strict=True)
-    outputs = tuple(number[node] for node in model.outputs)
-    whole = replace(model, names=names, neurons=neurons, inputs=senders, wires=links)
-    return replace(whole, outputs=outputs).cone(outputs)
+    neurons, deciders = list(model.neurons), dict[int, Node]()
+    for position, node in enumerate(drawn):
+        column = MeasuredColumn(decisions, position)
+        if neurons[node].column:
+            neurons[node] = neurons[node]._replace(column=column)
+        else:
+            deciders[node] = OnRows(model.names[node]), Neuron(column=column), [0], [PLAIN_WIRE]
+    whole = replace(model, neurons=neurons).with_deciders(deciders, {v: v for v in deciders})
+    return whole.cone(whole.outputs)
 
 
 def _copies(model: Model, node: int, rows: int) -> list[Neuron]:
@@ -176,6 +168,16 @@ def outputs_with_row_error(results: Sequence[Reduction], model: Model) -> Sequen
         return results
     cones = [*(model.cone([node]) for node in model.outputs), model]
     return list(map(with_row_error, results, cones))
+
+
+def row_interval(error: float, rows: float) -> tuple[float, float]:
+    """Return the interval on an error that is the mean over so many independent rows."""
+    from networks.engines.sampling import confidence_interval
+
+    rows = max(1, round(rows))
+    errors = round(error * rows, 6)
+    low = confidence_interval(math.floor(errors), rows)[0]
+    return low, confidence_interval(math.ceil(errors), rows)[1]
 
 
 def effective_rows(model: Model) -> float:

@@ -8,7 +8,7 @@ from channels.binary import BinaryChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors, log_difference
-from networks.reduction.terms import Vote
+from networks.reduction.collapse import HardVote
 
 _WIDE = 24  # From this many plain voters on, one inversion serves them all.
 _MOST_COPIES = 1000  # Of a voter, on average.
@@ -17,7 +17,7 @@ _STUCK = BinaryChannel([1, 0], [0, 1]).logs  # A voter that always says 1, and o
 
 
 @ignore_float_errors
-def pivots(logs: Floats, votes: list[Vote | None]) -> Floats:
+def pivots(logs: Floats, votes: list[HardVote | None]) -> Floats:
     """Return d(p01) / d(voter's p01) and the same for p10, by row, voter and bit sent.
 
     A vote is linear in each voter's channel, so that is the difference between the voter stuck at
@@ -33,7 +33,7 @@ def pivots(logs: Floats, votes: list[Vote | None]) -> Floats:
     return np.concatenate([_by_sticking(logs, votes, group) for group in groups]).swapaxes(0, 1)
 
 
-def _counts_heads(vote: Vote | None) -> bool:
+def _counts_heads(vote: HardVote | None) -> bool:
     """Whether it is a simple majority, of so few that `_wide` keeps its digits."""
     return vote is None or (
         set(vote.weights) == {1}
@@ -42,7 +42,7 @@ def _counts_heads(vote: Vote | None) -> bool:
     )
 
 
-def _by_sticking(logs: Floats, votes: list[Vote | None], voters: NDArray[np.intp]) -> Floats:
+def _by_sticking(logs: Floats, votes: list[HardVote | None], voters: NDArray[np.intp]) -> Floats:
     """Vote again with each of `voters` stuck. The result is by voter, row and bit."""
     rows, size, _ = logs.shape
     panels = np.tile(logs, (2, len(voters), 1, 1, 1))

@@ -1,12 +1,12 @@
 """`reduce`: the best answer that the budget affords."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
 
-from networks.engines.budget import Budget, Meter
+from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter
+from networks.engines.protocol import Progress, Seed
 from networks.errors import BudgetError
-from networks.model.building import Graph, answerable, build_model, model_for
+from networks.model.building import Graph, build_model, model_for, restrict_to_outputs
 from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Remainder, Solved, Solver
@@ -18,8 +18,6 @@ from networks.reduction.measurement import (
 )
 from networks.results import Outputs, Reduction
 
-DEFAULT_BUDGET = Budget()
-
 
 def reduce(
     graph: Graph,
@@ -28,14 +26,15 @@ def reduce(
     budget: Budget = DEFAULT_BUDGET,
     exact: bool = False,
     independent: bool = False,
-    rng: Any = 0,
-    progress: Callable[[float], None] | None = None,
+    rng: Seed = 0,
+    progress: Progress = None,
 ) -> Reduction:
     """Collapse a network to the one channel from its reference bit to its output.
 
     The serial and parallel rules apply wherever the graph proves independence. Neurons that share
     noise are resolved exactly if the budget allows, and otherwise bounded or sampled. The result's
-    `certainty` says which.
+    `certainty` says which. The crossover is P(output ≠ reference bit), where the reference bit is
+    what the output would be if every channel were perfect.
 
     Parameters
     ----------
@@ -54,10 +53,15 @@ def reduce(
     progress
         Called with the fraction done of each long piece of work.
 
+    Returns
+    -------
+    Reduction
+        The equivalent channel, its crossover and capacity, and the steps that led to them.
+
     Raises
     ------
     NetworkError
-        If the network is not valid.
+        If the network is not valid, or a function that is one of its rules fails.
     BudgetError
         If `exact` is set and the budget is too small.
 
@@ -83,8 +87,8 @@ def reduce_model(
     budget: Budget,
     *,
     exact: bool = False,
-    rng: Any = 0,
-    progress: Callable[[float], None] | None = None,
+    rng: Seed = 0,
+    progress: Progress = None,
     solved: Solved | None = None,
 ) -> Reduction:
     """Reduce a model that has its references. A measured one is answered for its own rows."""
@@ -105,14 +109,31 @@ def reduce_outputs(
     budget: Budget = DEFAULT_BUDGET,
     exact: bool = False,
     independent: bool = False,
-    rng: Any = 0,
-    progress: Callable[[float], None] | None = None,
+    rng: Seed = 0,
+    progress: Progress = None,
 ) -> Outputs:
     """Reduce each output of a network, and find the chance that any of them is wrong.
 
-    The outputs default to the graph's `outputs` attribute, or else to its nodes without successors.
-    They share one budget: the smallest are answered exactly first, and the rest are sampled
-    together. The other parameters are those of `reduce`.
+    The outputs share one budget: the smallest are answered exactly first, and the rest are sampled
+    together.
+
+    Parameters
+    ----------
+    graph, budget, exact, independent, rng, progress
+        As for `reduce`.
+    outputs
+        The nodes to read. The default is the graph's `outputs` attribute, or else its nodes
+        without successors.
+
+    Returns
+    -------
+    Outputs
+        A `Reduction` for each output, and `any_wrong`.
+
+    Raises
+    ------
+    NetworkError, BudgetError
+        As for `reduce`.
 
     Examples
     --------
@@ -122,7 +143,7 @@ def reduce_outputs(
     >>> reduce_outputs(fork)
     <Outputs: 2, any wrong 0.28 (exact)>
     """
-    whole = with_references(answerable(build_model(graph, outputs)))
+    whole = with_references(restrict_to_outputs(build_model(graph, outputs)))
     _check_not_measured(whole, exact)
     if len(whole.outputs) == 1:
         results = [reduce_model(whole, budget, exact=exact, rng=rng, progress=progress)] * 2

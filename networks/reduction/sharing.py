@@ -4,16 +4,16 @@ This is what collapses full layers: with perfect wires and no ties, a layer acts
 voter followed by independent channels.
 """
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
-from channels.binary import BSC
-from channels.numerics.ties import tolerance, vote_size
-from networks.model.parts import PLAIN_WIRE, Neuron, Wire, hard
-from networks.model.rules import SOFT_RULES
+import channels
+from channels.numerics.logarithms import BIAS_SIGN
+from networks.model.parts import Neuron, Wire, hard, is_binary
 from networks.model.structure import Model
+from networks.rules.majority import MAJORITY
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +35,11 @@ def is_symmetric(model: Model) -> bool:
     In such a model a tie that every path passes through leaves the output a fair coin, whether
     the tied neurons toss one coin or one each.
     """
-    wires = {wire for row in model.wires for wire in row}
     return (
         len(model.sources) == len(model.outputs) == 1
         and not model.table
-        and all(neuron.rule == "majority" and not neuron.threshold for neuron in model.neurons)
-        and all(
-            noise is None or type(noise) is float or isinstance(hard(noise), BSC)
-            for noise in {n.noise for n in model.neurons} | {wire.noise for wire in wires}
-        )
+        and all(neuron.rule is MAJORITY and not neuron.threshold for neuron in model.neurons)
+        and model.symmetric_channels
     )
 
 
@@ -53,54 +49,34 @@ def decides_once(model: Model, node: int, ties_are_alike: bool = False) -> bool:
     senders = [model.neurons[sender] for sender in model.inputs[node]]
     if any(wire.noise or wire.failure for wire in wires):
         return False
-    if neuron.rule in SOFT_RULES:  # A sum with one real term never ties, nor do real magnitudes.
+    if neuron.rule.soft:  # A sum with one real term never ties, nor do real magnitudes.
         real = list(map(_sends_real_value, senders, wires))
-        return all(real) if neuron.rule == "winner" else any(real)
-    if ties_are_alike:
+        return any(real) if neuron.rule.additive else all(real)
+    if ties_are_alike and not neuron.rule.ordered:
         return True
-    if any(sender.failure for sender in senders):
-        return False
-    if neuron.rule != "majority":
-        return True
-    # Margins lie on a lattice with twice the smallest weight for a step, if the rest are multiples.
-    sizes = [abs(wire.weight) for wire in wires]
-    unit = min(filter(None, sizes), default=1.0)
-    if not all((size / unit).is_integer() for size in sizes):
-        return False
-    counts = [sender.count for sender in senders]
-    units = sum(size / unit * count for size, count in zip(sizes, counts, strict=True))
-    gap = abs((neuron.threshold / unit + units + 1) % 2 - 1)
-    return bool(gap > tolerance(vote_size(sizes, counts)) / unit)
+    return not any(each.failure for each in senders) and neuron.rule.is_certain(model.wiring(node))
 
 
 def _sends_real_value(sender: Neuron, wire: Wire) -> bool:
-    gaussian = hasattr(sender.noise, "var0") and hard(sender.noise).logs[5] != 0
-    return gaussian and wire.noise is None and not sender.failure
+    if wire.noise is not None or sender.failure or is_binary(sender.noise):
+        return False
+    gaussian = isinstance(sender.noise, channels.GaussianChannel)
+    return gaussian and bool(hard(sender.noise).logs[BIAS_SIGN])
 
 
 def share_votes(model: Model) -> Model:
     """Return an equivalent model in which each group of neurons reads one perfect voter."""
     leaders = _leaders(model)
-    if not leaders:
-        return model
-    rows: list[tuple[Hashable, Neuron, Sequence[int], Sequence[Wire]]] = []
-    number: list[int] = []
-    voters: dict[int, int] = {}
-    for node, (name, neuron) in enumerate(zip(model.names, model.neurons, strict=True)):
-        if leaders.get(node) == node:
-            voters[node] = len(rows)
-            inputs = [number[u] for u in model.inputs[node]]
-            rows.append((SharedVote(name), neuron.as_decider(), inputs, model.wires[node]))
-        number.append(len(rows))
-        if node in leaders:
-            rows.append((name, neuron.as_relay(), [voters[leaders[node]]], [PLAIN_WIRE]))
-        else:
-            rows.append((name, neuron, [number[u] for u in model.inputs[node]], model.wires[node]))
-    names, neurons, senders, wires = zip(*rows, strict=True)
-    outputs = tuple(number[node] for node in model.outputs)
-    return replace(
-        model, names=names, neurons=neurons, inputs=senders, wires=wires, outputs=outputs
-    )
+    voters = {
+        v: (
+            SharedVote(model.names[v]),
+            model.neurons[v].as_decider(),
+            model.inputs[v],
+            model.wires[v],
+        )
+        for v in set(leaders.values())
+    }
+    return model.with_deciders(voters, leaders) if leaders else model
 
 
 def _under_judgement(model: Model) -> list[int]:
@@ -133,7 +109,7 @@ def _leaders(model: Model) -> dict[int, int]:
         for node in readers:
             neuron, wires = neurons[node], model.wires[node]
             if not wires[0].noise and not judged()[node]:
-                kind = (neuron.rule, neuron.threshold, neuron.table, tuple(wires))
+                kind = (neuron.rule, neuron.threshold, tuple(wires))
                 kinds.setdefault(kind, []).append(node)
         for first, *others in kinds.values():
             if not others and neurons[first].count == 1:

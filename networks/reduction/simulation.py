@@ -9,12 +9,12 @@ import numpy as np
 from channels.numerics.checks import positive, whole
 from networks.engines import sampling
 from networks.engines.budget import Budget
+from networks.engines.protocol import Progress, Seed, portion
 from networks.errors import BudgetError
-from networks.model.building import Graph, answerable, build_model, model_for
+from networks.model.building import Graph, build_model, model_for, restrict_to_outputs
 from networks.model.reference import with_references
 from networks.model.structure import Model
-from networks.reduction.answers import confidence_interval, estimate
-from networks.reduction.calibration import affordable_trials, calibrated
+from networks.reduction.approximation import calibrated, sampled
 from networks.reduction.measurement import on_rows, outputs_with_row_error
 from networks.results import Outputs, Reduction
 
@@ -30,12 +30,15 @@ def simulate(
     trials: int | None = None,
     *,
     precision: float | None = None,
-    rng: Any = 0,
+    rng: Seed = 0,
     output: Hashable | None = None,
     executor: Executor | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Reduction:
     """Estimate a network's equivalent channel by running it many times.
+
+    Each trial draws the sources and every flip, failure and value, and compares the output with
+    the reference bit. The estimate is k / n for k errors in n trials, and half an error if k is 0.
 
     Parameters
     ----------
@@ -68,6 +71,11 @@ def simulate(
     BudgetError
         If it is too large to sample, or the trials would keep one core busy for over a day.
 
+    References
+    ----------
+    C. J. Clopper and E. S. Pearson, "The use of confidence or fiducial limits illustrated in the
+    case of the binomial", Biometrika 26, 1934.
+
     Examples
     --------
     >>> from networks import layered
@@ -83,15 +91,32 @@ def simulate_outputs(
     trials: int | None = None,
     *,
     precision: float | None = None,
-    rng: Any = 0,
+    rng: Seed = 0,
     outputs: Iterable[Hashable] | None = None,
     executor: Executor | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Outputs:
     """Estimate each output, and the chance that any is wrong, from one set of trials.
 
-    The outputs default to the graph's `outputs` attribute, or else to its nodes without successors.
-    `precision` applies to every one. The other parameters are those of `simulate`.
+    Parameters
+    ----------
+    graph, trials, rng, executor, progress
+        As for `simulate`.
+    precision
+        As for `simulate`. It applies to every output.
+    outputs
+        The nodes to read. The default is the graph's `outputs` attribute, or else its nodes
+        without successors.
+
+    Returns
+    -------
+    Outputs
+        An estimate for each output, and `any_wrong`.
+
+    Raises
+    ------
+    NetworkError, BudgetError
+        As for `simulate`.
 
     Examples
     --------
@@ -101,7 +126,7 @@ def simulate_outputs(
     >>> round(simulate_outputs(fork).any_wrong.crossover, 2)
     0.28
     """
-    model = answerable(build_model(graph, outputs))
+    model = restrict_to_outputs(build_model(graph, outputs))
     return _simulate(model, trials, precision, rng, executor, progress)
 
 
@@ -109,9 +134,9 @@ def _simulate(
     model: Model,
     trials: int | None,
     precision: float | None,
-    rng: Any,
+    rng: Seed,
     executor: Executor | None,
-    progress: Callable[[float], None] | None,
+    progress: Progress,
 ) -> Outputs:
     trials = None if trials is None else int(_one(whole, trials, "trials"))
     precision = None if precision is None else _one(positive, precision, "precision")
@@ -127,16 +152,22 @@ def _simulate(
     model = on_rows(given)
     ready = calibrated(model, Budget(), generator)
     if trials is None:
-        trials = affordable_trials(ready, _PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS
+        trials = (
+            sampling.affordable_trials(ready, _PRECISION_OPERATIONS)
+            if precision
+            else DEFAULT_TRIALS
+        )
 
     def run(done: int, wanted: int, expected: int) -> sampling.Counts:
-        if executor is None and wanted > (most := affordable_trials(ready, _MOST_OPERATIONS)):
+        if executor is None and wanted > (
+            most := sampling.affordable_trials(ready, _MOST_OPERATIONS)
+        ):
             raise BudgetError(
                 f"{wanted:,} trials would keep one core busy for over a day; ask for at most "
                 f"{most:.2g}, or share them among workers"
             )
         more = wanted - done
-        report = progress and (lambda part: progress((done + part * more) / expected))
+        report = portion(progress, done, more, expected)
         return sampling.count(ready, more, rng=generator, executor=executor, progress=report)
 
     counts = run(0, min(_FIRST_ROUND, trials) if precision else trials, trials)
@@ -145,13 +176,9 @@ def _simulate(
     if progress:
         progress(1.0)
 
-    alone = len(model.outputs) == 1
-    each = [
-        estimate(model if alone else model.cone([node]), table)
-        for node, table in zip(model.outputs, counts.joint, strict=True)
-    ]
-    any_wrong = each[0] if alone else estimate(model, counts.alarm)
-    *each, any_wrong = outputs_with_row_error([*each, any_wrong], given)
+    cones = [model.cone([node]) for node in model.outputs] if len(model.outputs) > 1 else [model]
+    found = [sampled(part, counts, index) for index, part in enumerate([*cones, model])]
+    *each, any_wrong = outputs_with_row_error(found, given)
     return Outputs({result.output: result for result in each}, any_wrong)
 
 
@@ -164,7 +191,7 @@ def _one(check: Callable[[Any, str], Any], value: Any, name: str) -> float:
 def _trials_for(precision: float, counts: sampling.Counts) -> int:
     """Forecast the trials that give the rarest error `precision`: no more, if it has it."""
     errors = int((counts.joint[:, 0, 1] + counts.joint[:, 1, 0]).min())
-    low, high = confidence_interval(errors, counts.trials)
+    low, high = sampling.confidence_interval(errors, counts.trials)
     reached = (high - low) / 2 / ((errors or 0.5) / counts.trials)
     if reached <= precision:
         return counts.trials

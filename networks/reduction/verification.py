@@ -9,10 +9,11 @@ from mpmath import mp
 
 from channels import precise
 from channels.limits import TooCostlyError
-from networks.model.rules import SOFT_RULES
-from networks.reduction.derivation import SOFT_VOTES
+from channels.numerics.logarithms import LOG_MATRIX
 from networks.reduction.exact import EXACT_ENOUGH
 from networks.results import Reduction, Result, Step
+from networks.rules import RULES
+from networks.rules.soft import SoftRule
 
 _DIGITS = 20
 _ROUNDING = 1e-11
@@ -58,6 +59,16 @@ def verify(*reductions: Reduction) -> Verification:
 
     A knot has no formula, and a soft vote of many kinds of input costs too much: both are skipped.
 
+    Parameters
+    ----------
+    *reductions
+        Results of `reduce`.
+
+    Returns
+    -------
+    Verification
+        Whether the steps agree, and the largest relative difference |ours / theirs - 1|.
+
     Examples
     --------
     >>> from networks import layered, reduce
@@ -68,7 +79,8 @@ def verify(*reductions: Reduction) -> Verification:
     known: dict[Hashable, float | None] = {}
     differences, skipped, agrees = [], 0, True
     for step in (step for reduction in reductions for step in reduction.steps):
-        inputs = tuple(step.inputs) if step.rule in SOFT_RULES else step.inputs
+        soft = isinstance(step.inputs, list)  # Other steps hold one array of channels.
+        inputs = tuple(step.inputs) if soft else step.inputs
         key = (step.rule, inputs, step.channel, repr(step.options))
         if key not in known:
             known[key] = None if step.nodes else _difference(step)
@@ -76,7 +88,7 @@ def verify(*reductions: Reduction) -> Verification:
             skipped += 1
         else:
             differences.append(difference)
-            agrees &= difference <= (EXACT_ENOUGH if step.rule in SOFT_RULES else _ROUNDING)
+            agrees &= difference <= (EXACT_ENOUGH if soft else _ROUNDING)
     return Verification(agrees, len(differences), skipped, max(differences, default=0.0))
 
 
@@ -87,7 +99,9 @@ def _difference(step: Step) -> float | None:
         return None
     worst = 0.0
     with mp.workdps(2 * _DIGITS):
-        for value, ours in zip(truth[:4], step.channel.logs[:4].tolist(), strict=True):
+        for value, ours in zip(
+            truth[LOG_MATRIX], step.channel.logs[LOG_MATRIX].tolist(), strict=True
+        ):
             if value or ours > -math.inf:
                 gap = float(abs(mp.log(+value) - ours))
                 worst = max(worst, gap / abs(ours) if -math.inf < ours < -700 else gap)
@@ -95,8 +109,8 @@ def _difference(step: Step) -> float | None:
 
 
 def _recompute(step: Step) -> Any:
-    if step.rule in SOFT_RULES:
-        vote = getattr(precise, SOFT_VOTES[step.rule])
+    if isinstance(rule := RULES.get(step.rule), SoftRule):
+        vote = getattr(precise, rule.formula)
         return vote(step.inputs, **step.options, digits=_DIGITS // 2 + 2)
     inputs = [step.inputs[index] for index in range(step.inputs.shape[0])]
     if step.rule == "cascade":

@@ -7,13 +7,11 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.gaussian import GaussianChannel
-from networks.model.parts import PLAIN_WIRE, Neuron, Noise, Wire, hard
-from networks.model.rules import GATES, SOFT_RULES
+from networks.model.parts import Neuron, Noise, OwnChannel, Wire, hard_decisions
 from networks.model.structure import Model
 from networks.text import channel_text
 
 DIGITS = 3
-_RULES = {"soft": "soft vote", "likelihood": "likelihood vote", "winner": "winner-take-all"}
 
 
 def number(value: float) -> str:
@@ -33,15 +31,8 @@ def several(count: int, noun: str) -> str:
 
 def errors(noises: Sequence[Noise]) -> list[float]:
     """Return the crossover of each hard decision, finding all the Gaussians' in one call."""
-    objects = {noise for noise in noises if not isinstance(noise, float)}
-    known: dict[Noise, float] = {}
-    if gaussians := [noise for noise in objects if isinstance(noise, GaussianChannel)]:
-        moments = np.array([(g.mean0, g.mean1, g.var0, g.var1) for g in gaussians]).T
-        known.update(
-            zip(gaussians, np.ravel(GaussianChannel(*moments).crossover).tolist(), strict=True)
-        )
-    known |= {noise: float(hard(noise).crossover) for noise in objects - known.keys()}
-    return [noise if isinstance(noise, float) else known[noise] for noise in noises]
+    crossovers = np.ravel(BinaryChannel.from_logs(hard_decisions(noises)).crossover).tolist()
+    return [n if isinstance(n, float) else c for n, c in zip(noises, crossovers, strict=True)]
 
 
 def flip_text(channel: BinaryChannel, digits: int = DIGITS) -> str:
@@ -68,6 +59,8 @@ def noise_lines(parts: Sequence[Neuron] | Sequence[Wire]) -> list[str]:
 
 
 def _channel_lines(noise: Noise) -> list[str]:
+    if isinstance(noise, OwnChannel):
+        return [type(noise.channel).__name__]
     if not isinstance(noise, GaussianChannel):
         return [f"{noise.matrix.shape[1]} symbols"]  # type: ignore[union-attr]
     if noise == GaussianChannel.antipodal(noise.var0):
@@ -79,20 +72,9 @@ def _channel_lines(noise: Noise) -> list[str]:
 
 
 def _rule(model: Model, node: int) -> str:
-    neuron, wires = model.neurons[node], model.wires[node]
-    alone = len(wires) == 1 and model.fan_in(node) == 1
-    if neuron.rule in SOFT_RULES:
-        return "" if alone and not model.inputs[model.inputs[node][0]] else _RULES[neuron.rule]
-    if neuron.rule in GATES:
-        return neuron.rule.upper()
-    if neuron.table:
-        return "table " + "".join(map(str, neuron.table[:16])) + "…" * (len(neuron.table) > 16)
-    weighted = wires.count(PLAIN_WIRE) < len(wires) and any(wire.weight != 1 for wire in wires)
-    if neuron.threshold:
-        return f"{'weighted ' * weighted}sum > {number(neuron.threshold)}"
-    if weighted:
-        return "weighted vote"
-    return "" if alone else "majority"
+    rule, first = model.neurons[node].rule, model.inputs[node][0]
+    repeats_source = rule.soft and not model.inputs[first] and model.fan_in(node) == 1
+    return "" if repeats_source else rule.caption(model.wiring(node))
 
 
 def box_lines(model: Model, nodes: Sequence[int]) -> list[str]:

@@ -136,7 +136,11 @@ class Picture:
         elif count > 1 and count != pairs and len(self.bundles) <= 2 * _MOST_LABELLED:
             lines[:0] = several(count, "wire").split()
         reader = self.boxes[end].nodes
-        if len(reader) == 1 and len(self.model.neurons[reader[0]].table) > 2:
+        if (
+            len(reader) == 1
+            and self.model.neurons[reader[0]].rule.ordered
+            and len(self.model.inputs[reader[0]]) > 1
+        ):
             lines.insert(0, "in " + ", ".join(str(wire.position) for wire in wires))
         noisy = any(wire.noisy for wire in wires)
         line: dict[str, object] = {

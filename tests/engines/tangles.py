@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from channels import BinaryChannel
 from networks.engines import elimination
-from networks.engines.budget import Budget
-from networks.model.building import answerable, build_model
+from networks.engines.protocol import Job
+from networks.model.building import build_model, restrict_to_outputs
 from networks.model.reference import with_references
-from networks.reduction.judging import judged
+from networks.reduction.calibration import with_evidence
 from tests import oracle
 
 
@@ -42,12 +42,12 @@ def rare(log_crossover):
 
 
 def model_of(graph, *outputs):
-    model = with_references(answerable(build_model(graph, outputs or ["vote"])))
-    return judged(model, lambda part: BinaryChannel.from_log_matrix(eliminate(part)))
+    model = with_references(restrict_to_outputs(build_model(graph, outputs or ["vote"])))
+    return with_evidence(model, lambda part: BinaryChannel.from_log_matrix(eliminate(part)))
 
 
 def eliminate(model):
-    return elimination.plan(model, Budget()).run()
+    return elimination.plan(Job(model)).run()
 
 
 def log_error(log_joint):

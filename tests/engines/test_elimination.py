@@ -16,9 +16,11 @@ from channels import BinaryChannel, Evidence, GaussianChannel
 from networks.engines import elimination
 from networks.engines.budget import Budget
 from networks.engines.contraction import kernel
-from networks.engines.factors import counters, decisions, network, sweep
+from networks.engines.factors import network, sweep
+from networks.engines.protocol import Job
 from networks.errors import BudgetError, NetworkError
 from networks.model.building import model_for
+from networks.rules import counters
 from tests import oracle
 from tests.engines.tangles import (
     eliminate,
@@ -51,8 +53,8 @@ def test_every_path_agrees_with_enumeration(question, held, dense, logarithms):
     """Small networks are sent down the paths that only large ones would take."""
     graph, outputs, truth = question
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decisions, "_MOST_VOTE_ROWS", 0)
-        patch.setattr(decisions, "_MOST_GATE_ROWS", 0)
+        patch.setattr(network, "_MOST_VOTE_ROWS", 0)
+        patch.setattr(network, "_MOST_GATE_ROWS", 0)
         patch.setattr(network, "MOST_HELD", held)
         patch.setattr(sweep, "MOST_HELD", held)
         patch.setattr(kernel, "TILE", 1)
@@ -60,10 +62,10 @@ def test_every_path_agrees_with_enumeration(question, held, dense, logarithms):
         patch.setattr(elimination, "_MOST_DENSE", dense)
         if logarithms:
             patch.setattr(elimination, "_SAFE", 1.0)
-        plan = elimination.plan(model_of(graph, *outputs), Budget())
+        plan = elimination.plan(Job(model_of(graph, *outputs)))
         assert_joint(plan.run(), truth)
         derivatives = plan.derivatives()
-    usual = elimination.plan(model_of(graph, *outputs), Budget()).derivatives()
+    usual = elimination.plan(Job(model_of(graph, *outputs))).derivatives()
     np.testing.assert_allclose(derivatives, usual, rtol=1e-9, atol=1e-14)
 
 
@@ -95,7 +97,7 @@ def test_derivatives_agree_with_differences_of_fractions(question):
     graph, outputs, truth = question
     model, step = model_of(graph, *outputs), Fraction(1, 10**60)
     error = truth[0][1] + truth[1][0]
-    found = elimination.plan(model, Budget()).derivatives().sum(1)
+    found = elimination.plan(Job(model)).derivatives().sum(1)
     for node, derivative in zip(model.names, found, strict=True):
         moved = oracle.crossover(raised(graph, node, step), outputs) if graph.pred[node] else error
         expected = float((moved - error) / step)
@@ -105,9 +107,7 @@ def test_derivatives_agree_with_differences_of_fractions(question):
 def test_derivatives_of_a_small_error_keep_their_digits():
     graph = random_layers(11, depth=5, crossover=1e-20)
     model = model_of(graph)
-    found = dict(
-        zip(model.names, elimination.plan(model, Budget()).derivatives().sum(1), strict=True)
-    )
+    found = dict(zip(model.names, elimination.plan(Job(model)).derivatives().sum(1), strict=True))
     error = error_of(graph)
     assert error < 1e-50
     for node in [name for name in model.names if name not in ("source", "vote")][::9]:
@@ -184,7 +184,7 @@ def test_a_wide_vote_is_counted(count, flip):
     graph = nx.DiGraph([("source", "shared"), ("shared", "layer"), ("layer", "vote")])
     graph.nodes["shared"]["channel"] = rare(-2000)
     graph.nodes["layer"].update(count=count, crossover=flip)
-    plan = elimination.plan(model_of(graph), Budget())
+    plan = elimination.plan(Job(model_of(graph)))
     assert Budget().covers(plan.operations, plan.memory)
     tail = mpmath.betainc(count // 2 + 1, count // 2 + 1, 0, flip, regularized=True)
     assert log_error(plan.run()) == pytest.approx(float(mpmath.log(tail)), rel=1e-12, abs=0)
@@ -212,7 +212,7 @@ def test_a_large_truth_table_with_silent_inputs():
 
 
 def test_a_long_thin_network_needs_no_recursion():
-    plan = elimination.plan(model_of(random_layers(3, depth=2000, crossover=1e-3)), Budget())
+    plan = elimination.plan(Job(model_of(random_layers(3, depth=2000, crossover=1e-3))))
     stage = 3e-6 - 2e-9
     truth = -math.expm1(2000 * math.log1p(-2 * stage)) / 2
     assert math.exp(log_error(plan.run())) == pytest.approx(truth, rel=1e-11, abs=0)
@@ -221,7 +221,7 @@ def test_a_long_thin_network_needs_no_recursion():
 def test_the_output_may_be_the_source():
     graph = nx.DiGraph([("source", "vote")])
     graph.nodes["source"]["prior"] = 0.25
-    plan = elimination.plan(model_of(graph, "source"), Budget())
+    plan = elimination.plan(Job(model_of(graph, "source")))
     assert_joint(plan.run(), [[0.75, 0], [0, 0.25]])
     assert plan.derivatives().tolist() == [[0, 0]]
 
@@ -257,12 +257,12 @@ def test_real_values_are_declined():
     graph.nodes["vote"]["rule"] = "soft"
     model = model_for(graph, None)
     reader = model.neurons[2]._replace(evidence=(Evidence(GaussianChannel.antipodal(1)),))
-    assert elimination.plan(replace(model, neurons=[*model.neurons[:2], reader]), Budget()) is None
+    assert elimination.plan(Job(replace(model, neurons=[*model.neurons[:2], reader]))) is None
 
 
 @pytest.mark.parametrize("graph", [networks.layered([10**9], crossover=0.1), random_layers(101)])
 def test_a_hopeless_network_gets_a_forecast_for_little_work(graph):
-    plan = elimination.plan(model_of(graph, list(nx.topological_sort(graph))[-1]), Budget())
+    plan = elimination.plan(Job(model_of(graph, list(nx.topological_sort(graph))[-1])))
     assert plan.operations > 1e13
     assert plan.planning < 3e8
 
@@ -274,7 +274,7 @@ def test_a_plan_without_an_order_cannot_run():
 
 def test_forecasts_are_repeatable_and_cover_the_memory_used():
     model = model_of(random_layers(17, depth=5))
-    plan, again = (elimination.plan(model, Budget()) for _ in range(2))
+    plan, again = (elimination.plan(Job(model)) for _ in range(2))
     assert (plan.operations, plan.planning) == (again.operations, again.planning)
     for work, forecast in ((plan.run, plan.memory), (plan.derivatives, plan.derivative_memory)):
         tracemalloc.start()
@@ -286,6 +286,6 @@ def test_forecasts_are_repeatable_and_cover_the_memory_used():
 
 def test_progress_rises_to_one():
     seen = []
-    elimination.plan(model_of(random_layers(7)), Budget()).run(seen.append)
+    elimination.plan(Job(model_of(random_layers(7)))).run(seen.append)
     assert seen == sorted(seen)
     assert seen[-1] == pytest.approx(1)

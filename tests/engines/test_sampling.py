@@ -15,14 +15,14 @@ from channels import BSC, DiscreteChannel, Evidence, GaussianChannel, winner_tak
 from networks import Budget, BudgetError, NetworkError, layered
 from networks.engines import sampling
 from networks.engines.trials import layout, tallied, words
-from networks.model.building import answerable, build_model, model_for
+from networks.model.building import build_model, model_for, restrict_to_outputs
 from networks.model.reference import with_references
-from networks.reduction.calibration import calibrated
+from networks.reduction.approximation import calibrated
 from tests import oracle
 
 
 def ready(graph, outputs=None):
-    return calibrated(with_references(answerable(build_model(graph, outputs))), Budget())
+    return calibrated(with_references(restrict_to_outputs(build_model(graph, outputs))), Budget())
 
 
 def assert_likely(seen, trials, chance):
@@ -73,7 +73,7 @@ def test_agrees_with_enumeration(way, graph):
         return
     with pytest.MonkeyPatch.context() as patch:
         if way != "packed":
-            patch.setattr(layout, "_SPELLED_WORK", 0)
+            patch.setattr(layout, "_EXPANDED_WORK", 0)
         if way == "copy by copy":
             patch.setattr(tallied, "_LARGEST_TABLE", 0)
         counts = sampling.count(ready(graph, [max(graph)]), 30_001)
@@ -131,14 +131,14 @@ def test_correlated_copies():
 
 
 def test_spelled_out_copies_stay_correlated():
-    model = ready(layered([5], crossover=0.3, correlation=0.5)).spelled_out()
+    model = ready(layered([5], crossover=0.3, correlation=0.5)).expand_copies()
     truth = stats.betabinom.sf(2, 5, 0.3, 0.7)
     assert_likely(sampling.count(model, 10**5).any_wrong, 10**5, truth)
 
 
 @pytest.mark.parametrize("work", [0, 1000])
 def test_full_layers_with_noisy_wires(work, monkeypatch):
-    monkeypatch.setattr(layout, "_SPELLED_WORK", work)
+    monkeypatch.setattr(layout, "_EXPANDED_WORK", work)
     assert_error(layered([9] * 10, 0.02, wire_crossover=0.2), 6.8042604409e-2, 10**5)
 
 
@@ -220,7 +220,7 @@ def difference_quotient(graph, node):
 @pytest.mark.parametrize("work", [0, 1000])
 @pytest.mark.parametrize("correlation", [0, 0.3, 1])
 def test_derivatives_match_difference_quotients(work, correlation, monkeypatch):
-    monkeypatch.setattr(layout, "_SPELLED_WORK", work)
+    monkeypatch.setattr(layout, "_EXPANDED_WORK", work)
     layer = {"count": 3, "crossover": 0.2, "correlation": correlation}
     graph = through({"p01": 0.1, "p10": 0.3, "failure": 0.2}, layer, {}, {"rule": "xor"})
     graph.add_edge(1, 4, crossover=0.1)

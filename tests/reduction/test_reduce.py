@@ -13,7 +13,9 @@ from scipy.stats import binom
 from channels import BSC, DiscreteChannel, GaussianChannel, soft_vote, winner_take_all
 from networks import Budget, BudgetError, layered, read, reduce, reduce_outputs, simulate, verify
 from networks.engines import layers
+from networks.engines.protocol import Job
 from networks.model.building import model_for
+from networks.model.reference import with_references
 from tests import oracle
 from tests.graphs import close, full_layers, network, panel, tangle, tree
 
@@ -303,5 +305,7 @@ def test_wide_noisy_layers_agree_with_binomial_sums():
 
 
 def test_five_thousand_wide_fits_the_default_budget():
-    chain = layers.plan(model_for(layered([5001] * 10, 0.02, wire_crossover=0.45), None))
+    chain = layers.plan(
+        Job(with_references(model_for(layered([5001] * 10, 0.02, wire_crossover=0.45), None)))
+    )
     assert Budget().covers(chain.operations, chain.memory)

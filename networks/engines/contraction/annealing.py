@@ -7,7 +7,7 @@ from random import Random
 from networks.engines.contraction.schedule import Pairs, Prices, Schedule
 
 
-class Tree:
+class ProductTree:
     """The products of a schedule as a binary tree, whose scopes are the bits of integers.
 
     A variable takes as many bits as its values would, so a tensor has about 2^bits entries.

@@ -5,7 +5,7 @@ from functools import cached_property
 from random import Random
 
 from networks.engines.budget import Budget
-from networks.engines.contraction.annealing import Tree
+from networks.engines.contraction.annealing import ProductTree
 from networks.engines.contraction.orders import in_turn, least_fill
 from networks.engines.contraction.schedule import Pairs, Prices, Problem, Schedule
 
@@ -84,6 +84,6 @@ class _Search:
         return self.consider(pairs) if pairs else None
 
     def regroup(self, start: Schedule, operations: float, heat: float) -> None:
-        tree = Tree(start, self._prices)
+        tree = ProductTree(start, self._prices)
         self.spent += tree.anneal(operations, heat, self.rng) + _COSTING * len(start.pairs)
         self.consider(tree.pairs())

@@ -6,36 +6,29 @@ states, correlated copies add their flips, and several sources add a noiseless t
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import has_equal_flips
 from networks.engines.factors import tables
-from networks.engines.factors.decisions import Rule, rule_of, tabulate
 from networks.engines.factors.sweep import MOST_HELD, sweep
-from networks.engines.factors.tables import Table
-from networks.model.parts import (
-    PLAIN_NEURON,
-    PLAIN_WIRE,
-    Copy,
-    Neuron,
-    Noise,
-    Wire,
-    hard,
-    is_binary,
-)
-from networks.model.rules import SOFT_RULES
+from networks.engines.factors.tables import Factor
+from networks.model.parts import Copy, is_binary
+from networks.model.reference import noiseless_network
 from networks.model.structure import Model
+from networks.rules.base import Rule
+from networks.rules.counters import Automaton
 
 OPERATIONS_PER_BYTE = 15  # Building holds about one byte for this many operations.
 
 _CONSTANT = -1  # In place of a parent that has one value.
 _BIT = (0, 1)
+_MOST_VOTE_ROWS = 128  # In a table. With more, a counter reads the inputs one by one.
+_MOST_GATE_ROWS = 8
 _sent = lru_cache(1024)(tables.sent)
 
 
@@ -43,13 +36,13 @@ class Variable(NamedTuple):
     """A random variable, whose parents come before it. `owner` is a node of the model."""
 
     parents: tuple[int, ...]
-    table: Table
+    table: Factor
     owner: int
     noiseless: bool
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Network:
+class FactorGraph:
     """The variables of a model, in an order that keeps few alive. The last is the verdict.
 
     If `mirrored`, they describe a source of 0 only, and a source of 1 gives the mirror image.
@@ -88,18 +81,18 @@ def build_cost(model: Model, limit: float) -> float:
             break
         fan_in = model.fan_in(node)
         each = fan_in * (2e3 if fan_in < 4 else 6e3 if fan_in < 8 else 6e4 + 100 * fan_in)
-        each += 50 * len(neuron.table) * fan_in + (5e4 + 50 * neuron.count) * (
-            neuron.correlation > 0
-        )
+        if neuron.rule.ordered:
+            each += 2.0 ** min(fan_in, 100) * (50 * fan_in + neuron.rule.call_cost)
+        each += (5e4 + 50 * neuron.count) * (neuron.correlation > 0)
         cost += twins * (neuron.count * (1.5e4 + each) - 1.5e4)
     return cost
 
 
-def build(model: Model) -> Network:
+def build(model: Model) -> FactorGraph:
     """Return the variables of a model that `reads_bits`. It may raise `TooManyStatesError`."""
     owners = [node for node, neuron in enumerate(model.neurons) for _ in range(neuron.count)]
-    builder = _Builder(model.spelled_out() if len(owners) > len(model) else model, owners)
-    return Network(model, builder.variables, builder.mirrored)
+    builder = _Builder(model.expand_copies() if len(owners) > len(model) else model, owners)
+    return FactorGraph(model, builder.variables, builder.mirrored)
 
 
 def _ancestry(variables: list[Variable]) -> list[Variable]:
@@ -115,29 +108,70 @@ def _ancestry(variables: list[Variable]) -> list[Variable]:
     return [each._replace(parents=tuple(place[p] for p in each.parents)) for each in kept]
 
 
-def _is_symmetric(noises: Iterable[Noise]) -> bool:
-    return all(n is None or isinstance(n, float) or has_equal_flips(hard(n).logs) for n in noises)
+class _Decider(NamedTuple):
+    """All that a neuron's decision on hard inputs depends on."""
+
+    rule: Rule
+    scores: tuple[tuple[float, ...], ...]
+    threshold: float
+
+    def counter(self, arrivals: Sequence[Factor]) -> Automaton:
+        """Return the machine that applies the rule. An input that may be silent then adds 0."""
+        scores = self.scores or [()] * len(arrivals)
+        rows = [(*row, 0.0)[: each.size] for row, each in zip(scores, arrivals, strict=True)]
+        return self.rule.counter(rows, self.threshold)
 
 
-@dataclass
+@lru_cache(1024)
+def _tabulate(decider: _Decider, arrivals: tuple[Factor, ...]) -> Factor:
+    """Return the decision given the senders."""
+    if not decider.rule.ordered:
+        return tables.decision(decider.counter(arrivals).tabulated(), arrivals)
+    chances = decider.rule.table(len(arrivals)).reshape((2,) * len(arrivals), order="F")
+    return tables.decision(chances, arrivals)
+
+
 class _World:
     """The network as it is, or without noise: each node's variable, and unfinished counts."""
 
-    neurons: Sequence[Neuron]
-    wires: Sequence[Sequence[Wire]]
-    noiseless: bool
-    variable: dict[int, int] = field(default_factory=dict)
-    counts: dict[int, "_Count"] = field(default_factory=dict)
+    def __init__(self, model: Model, noiseless: bool) -> None:
+        self.model, self.noiseless = model, noiseless
+        self.variable: dict[int, int] = {}
+        self.counts: dict[int, _Count] = {}
+        self.deciders: list[_Decider] = []
+        self.eager = defaultdict(list)  # The readers that take a node's value as soon as it exists.
+        known: dict[Hashable, _Decider] = {}
+        for node, (_, neuron, inputs, wires) in enumerate(model.nodes):
+            key = (neuron.rule, neuron.threshold, id(neuron.evidence), *wires)
+            if key not in known:
+                scores = tuple(map(tuple, neuron.rule.scores(model.wiring(node))))
+                known[key] = _Decider(neuron.rule, scores, neuron.threshold)
+            self.deciders.append(known[key])
+            if len(inputs) > MOST_HELD and not neuron.rule.ordered:
+                for sender in set(inputs):
+                    self.eager[sender].append(node)
 
 
 @dataclass
 class _Count:
     """A counter at work: its steps so far, the latest state, and the decision at the end."""
 
-    steps: Sequence[tuple[int, Table]]
-    decided: Table
+    steps: Sequence[tuple[int, Factor]]
+    decided: Factor
     taken: int = 0
     state: int = _CONSTANT
+
+
+def _is_mirrored(world: _World) -> bool:
+    """Say whether inverting the lone source inverts the whole network."""
+    model = world.model
+    return (
+        bool(model.references)
+        and all(model.inputs[node] for node in model.outputs)
+        and all(zero != one for zero, one in model.references or ())
+        and all(rule.is_self_dual(scores, at) for rule, scores, at in set(world.deciders))
+        and model.symmetric_channels
+    )
 
 
 class _Builder:
@@ -146,17 +180,11 @@ class _Builder:
         self.variables: list[Variable] = []
         self._urns: dict[Hashable, tuple[int, int]] = {}
         self._counter = cache(self._make_counter)
-        self._rules = self._read_rules()
-        self.mirrored = self._is_mirrored()
+        actual = _World(model, noiseless=False)
+        self.mirrored = _is_mirrored(actual)
         order = sweep(model)
         self._rank = {node: rank for rank, node in enumerate(order)}
-        actual = _World(model.neurons, model.wires, noiseless=False)
-        worlds = [actual] if model.references else [self._noiseless_world(), actual]
-        eager = defaultdict(list)
-        for node, inputs in enumerate(model.inputs):
-            if len(inputs) > MOST_HELD and model.neurons[node].rule != "table":
-                for sender in set(inputs):
-                    eager[sender].append(node)
+        worlds = [actual] if model.references else [_World(noiseless_network(model), True), actual]
         outputs = dict(zip(model.outputs, model.references or [_BIT] * len(model), strict=False))
         verdict = _CONSTANT
         for node in order:
@@ -165,39 +193,15 @@ class _Builder:
                     actual.variable[node] = worlds[0].variable[node]
                 else:
                     world.variable[node] = self._place(world, node)
-                for reader in eager.get(node, ()):
-                    if not (world.noiseless and model.neurons[reader].rule in SOFT_RULES):
-                        self._count(world, reader)
+                for reader in world.eager.get(node, ()):
+                    self._count(world, reader)
             if node in outputs:
                 verdict = self._judge(worlds, node, outputs[node], verdict)
         self.variables = _ancestry(self.variables[: verdict + 1])
 
-    def _read_rules(self) -> list[Rule]:
-        known: dict[Hashable, Rule] = {}
-        rules = []
-        for neuron, wires in zip(self.model.neurons, self.model.wires, strict=True):
-            key = (neuron.rule, neuron.threshold, neuron.table, id(neuron.evidence), *wires)
-            if key not in known:
-                known[key] = rule_of(neuron, wires)
-            rules.append(known[key])
-        return rules
-
-    def _is_mirrored(self) -> bool:
-        model = self.model
-        return (
-            bool(model.references)
-            and all(model.inputs[node] for node in model.outputs)
-            and all(zero != one for zero, one in model.references or ())
-            and all(rule.self_dual for rule in {id(rule): rule for rule in self._rules}.values())
-            and _is_symmetric(neuron.noise for neuron in model.neurons)
-            and _is_symmetric(wire.noise for wires in model.wires for wire in wires)
-        )
-
-    def _noiseless_world(self) -> _World:
-        wires = [[PLAIN_WIRE] * len(row) for row in self.model.wires]
-        return _World([PLAIN_NEURON] * len(self.model), wires, noiseless=True)
-
-    def _add(self, parents: Sequence[int], table: Table, node: int, noiseless: bool = False) -> int:
+    def _add(
+        self, parents: Sequence[int], table: Factor, node: int, noiseless: bool = False
+    ) -> int:
         """Append a variable, without its constant and repeated parents, and return its number."""
         if table.size == 1:
             return _CONSTANT
@@ -212,25 +216,23 @@ class _Builder:
     def _values(self, world: _World, node: int) -> tuple[int, ...]:
         if self.mirrored and not self.model.inputs[node]:
             return (0,)
-        return (0, 1, 2) if world.neurons[node].failure else _BIT
+        return (0, 1, 2) if world.model.neurons[node].failure else _BIT
 
-    def _arrivals(self, world: _World, node: int) -> tuple[Table, ...]:
-        coin = self._rules[node].reads_coins
+    def _arrivals(self, world: _World, node: int) -> tuple[Factor, ...]:
+        coin, model = not world.deciders[node].scores, world.model
         return tuple(
-            [
-                tables.arrival(self._values(world, sender), wire.noise, wire.failure, coin)
-                for sender, wire in zip(self.model.inputs[node], world.wires[node], strict=True)
-            ]
+            tables.arrival(self._values(world, sender), wire.noise, wire.failure, coin)
+            for sender, wire in zip(model.inputs[node], model.wires[node], strict=True)
         )
 
     def _place(self, world: _World, node: int) -> int:
         """Add a node's variables, and return the one that it sends."""
-        model, neuron = self.model, world.neurons[node]
+        model, neuron = self.model, world.model.neurons[node]
         if not model.inputs[node]:
             table = tables.source(model.neurons[node].prior)
             return _CONSTANT if self.mirrored else self._add((), table, node, noiseless=True)
-        if world.noiseless and model.neurons[node].rule in SOFT_RULES:
-            return world.variable[model.dominators[node]]
+        if world.noiseless and model.neurons[node].rule.soft:  # Its twin repeats one bit.
+            return world.variable[world.model.inputs[node][0]]
         parents, decided = self._decide(world, node)
         if world.noiseless:
             return self._add(parents, decided, node, noiseless=True)
@@ -240,20 +242,22 @@ class _Builder:
         send = _sent if decided.logs.size < 1000 else tables.sent
         return self._add(parents, send(decided, neuron.noise, neuron.failure), node)
 
-    def _decide(self, world: _World, node: int) -> tuple[list[int], Table]:
+    def _decide(self, world: _World, node: int) -> tuple[list[int], Factor]:
         """Return the parents of a node's decision, and its table."""
-        rule, inputs = self._rules[node], self.model.inputs[node]
-        if len(inputs) <= MOST_HELD or rule.name == "table":
+        decider, inputs = world.deciders[node], world.model.inputs[node]
+        ordered, most = decider.rule.ordered, _MOST_VOTE_ROWS if decider.scores else _MOST_GATE_ROWS
+        if len(inputs) <= MOST_HELD or ordered:
             arrivals = self._arrivals(world, node)
-            if rule.is_narrow(math.prod([max(each.logs.shape) for each in arrivals])):
+            if ordered or math.prod([max(each.logs.shape) for each in arrivals]) <= most:
                 parents = [world.variable[sender] for sender in inputs]
-                if len(inputs) > 4 and rule.name == "table":  # Silence would swell the table.
+                if len(inputs) > 4 and ordered:  # Silence would swell the table.
                     for place, each in enumerate(arrivals):
                         if len(each.logs) == 3:
                             parents[place] = self._add([parents[place]], each, node)
                     plain = tables.arrival(_BIT, None, 0.0, True)
                     arrivals = tuple(plain if len(each.logs) == 3 else each for each in arrivals)
-                return parents, tabulate(rule, arrivals)
+                tabulate = _tabulate if len(inputs) < 8 else _tabulate.__wrapped__
+                return parents, tabulate(decider, arrivals)
         self._count(world, node)
         count = world.counts.pop(node)
         return [count.state], count.decided
@@ -263,8 +267,9 @@ class _Builder:
         if node not in world.counts:
             inputs, arrivals = self.model.inputs[node], self._arrivals(world, node)
             places = sorted(range(len(inputs)), key=lambda place: self._rank[inputs[place]])
-            rule = self._rules[node].reordered(places)
-            steps, decided = self._counter(rule, tuple(arrivals[place] for place in places))
+            rule, scores, threshold = world.deciders[node]
+            decider = _Decider(rule, scores and tuple(scores[place] for place in places), threshold)
+            steps, decided = self._counter(decider, tuple(arrivals[place] for place in places))
             senders = [inputs[place] for place in places]
             world.counts[node] = _Count(list(zip(senders, steps, strict=True)), decided)
         count = world.counts[node]
@@ -275,8 +280,10 @@ class _Builder:
             count.taken += 1
 
     @staticmethod
-    def _make_counter(rule: Rule, arrivals: tuple[Table, ...]) -> tuple[list[Table], Table]:
-        moves, chance = rule.counter(arrivals)
+    def _make_counter(
+        decider: _Decider, arrivals: tuple[Factor, ...]
+    ) -> tuple[list[Factor], Factor]:
+        moves, chance = decider.counter(arrivals)
         return list(map(tables.counted, moves, arrivals)), tables.decision(chance)
 
     def _flip(self, node: int) -> int:
@@ -308,7 +315,7 @@ class _Builder:
 
 
 @lru_cache(1024)
-def _merged(table: Table, axes: tuple[int, ...]) -> Table:
+def _merged(table: Factor, axes: tuple[int, ...]) -> Factor:
     """The table whose parent `axes[i]` stands for its parent `i`. At -1 that one is dropped."""
     index = tuple(0 if axis < 0 else slice(None) for axis in axes)
     last = max(axes) + 1

@@ -8,16 +8,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import LN2, ignore_float_errors
-from networks.engines.factors.counters import Indices
 from networks.model.parts import Noise, hard_logs
 
 _KEPT = 1024  # Tables of each kind that are remembered, since a network repeats a few.
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Factor:
     """`logs[*parents, outcome]` is the log probability of an outcome, which is the value itself.
 
     If there are `targets`, the value is `targets[*parents, outcome]`. That keeps a counter's table
@@ -44,10 +43,10 @@ class Table:
             return np.exp(self.logs)
         return np.broadcast_to(np.exp(_compact(self.logs)), self.logs.shape)
 
-    def viewed(self, view: Callable[..., np.ndarray]) -> "Table":
+    def viewed(self, view: Callable[..., np.ndarray]) -> "Factor":
         """Return the table with `view` applied to each of its arrays."""
         arrays = (self.targets, self.exposed, self.ties)
-        return Table(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
+        return Factor(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
 
 
 def _compact(array: Floats) -> Floats:
@@ -82,7 +81,7 @@ def _failing(logs: Floats, failure: float) -> Floats:
 
 
 @lru_cache(_KEPT)
-def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -> Table:
+def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -> Factor:
     """What arrives over a wire from a sender with these `values`, of which 2 is silence.
 
     With `coin`, silence is read as a fair coin.
@@ -92,18 +91,18 @@ def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -
         logs = np.vstack([_failing(logs, failure), [-np.inf, -np.inf, 0.0]])
         if coin:
             logs = np.logaddexp(logs[:, :2], logs[:, 2:] - LN2)
-    return Table(logs[list(values)], logs.shape[1])
+    return Factor(logs[list(values)], logs.shape[1])
 
 
-def counted(move: Indices, arriving: Table) -> Table:
+def counted(move: Indices, arriving: Factor) -> Factor:
     """A counter's next state, given its state and the sender."""
     shape = (len(move), *arriving.logs.shape)
     targets = np.broadcast_to(move[:, None], shape)
-    return Table(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
+    return Factor(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
 
 
 @ignore_float_errors
-def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
+def decision(chance: Floats, arrivals: tuple[Factor, ...] = ()) -> Factor:
     """The bit that is 1 with probability `chance[*arrivals]`, given the senders.
 
     Its `ties` have a meaning only if the wires are perfect.
@@ -112,25 +111,25 @@ def decision(chance: Floats, arrivals: tuple[Table, ...] = ()) -> Table:
     tied = np.stack([chance == 0.5] * 2, -1)
     for axis, arriving in enumerate(arrivals):
         logs = _product(logs.swapaxes(axis, -1), arriving.logs.T).swapaxes(axis, -1)
-    return Table(logs, 2, ties=tied if tied.any() and tied.shape == logs.shape else None)
+    return Factor(logs, 2, ties=tied if tied.any() and tied.shape == logs.shape else None)
 
 
-def sent(decided: Table, noise: Noise, failure: float) -> Table:
+def sent(decided: Factor, noise: Noise, failure: float) -> Factor:
     """What a neuron sends, given what its decision depends on."""
     logs = _product(decided.logs, _channel(noise))
     if not failure:
-        return Table(logs, 2, exposed=decided.probabilities)
-    return Table(_failing(logs, failure), 3, exposed=(1 - failure) * decided.probabilities)
+        return Factor(logs, 2, exposed=decided.probabilities)
+    return Factor(_failing(logs, failure), 3, exposed=(1 - failure) * decided.probabilities)
 
 
-def flipped(decided: Table, failure: float) -> Table:
+def flipped(decided: Factor, failure: float) -> Factor:
     """What a neuron sends, when whether it flips is one more parent."""
     logs = np.stack([decided.logs, decided.logs[..., ::-1]], -2)
-    return Table(_failing(logs, failure), 3) if failure else Table(logs, 2)
+    return Factor(_failing(logs, failure), 3) if failure else Factor(logs, 2)
 
 
 @ignore_float_errors
-def urn(noise: Noise, correlation: float, draws: int) -> Table:
+def urn(noise: Noise, correlation: float, draws: int) -> Factor:
     """Whether a correlated copy flips, given how many of the `draws` before it did.
 
     Pólya's urn gives the same flips as a shared beta-distributed probability.
@@ -143,22 +142,22 @@ def urn(noise: Noise, correlation: float, draws: int) -> Table:
         earlier = np.stack([draws - flips, flips], -1) * correlation / total
         logs = np.logaddexp(logs + _log(share), np.log(earlier))
     # The copies have one flip probability, whose derivative is shared between p01 and p10.
-    return Table(logs, 2, exposed=np.broadcast_to([share / 2, -share / 2], logs.shape))
+    return Factor(logs, 2, exposed=np.broadcast_to([share / 2, -share / 2], logs.shape))
 
 
-def function(values: Indices, size: int) -> Table:
+def function(values: Indices, size: int) -> Factor:
     """A variable that is `values[*parents]` for certain."""
-    return Table(np.zeros((*values.shape, 1)), size, values[..., None])
+    return Factor(np.zeros((*values.shape, 1)), size, values[..., None])
 
 
 @lru_cache(_KEPT)
-def source(prior: float) -> Table:
+def source(prior: float) -> Factor:
     """A bit that is 1 with probability `prior`."""
-    return Table(np.array([_log_rest(prior), _log(prior)]), 2)
+    return Factor(np.array([_log_rest(prior), _log(prior)]), 2)
 
 
 @lru_cache(_KEPT)
-def verdict(references: tuple[int, ...], values: tuple[int, ...], earlier: int | None) -> Table:
+def verdict(references: tuple[int, ...], values: tuple[int, ...], earlier: int | None) -> Factor:
     """2 × reference + output, given the variable that decides the reference, and the output.
 
     With several outputs, `earlier` is the size of a first parent, and both it and the result say
@@ -169,6 +168,6 @@ def verdict(references: tuple[int, ...], values: tuple[int, ...], earlier: int |
     for row, reference in enumerate(references):
         logs[row, :, 2 * reference : 2 * reference + 2] = read
     if earlier is None:
-        return Table(logs, 4)
+        return Factor(logs, 4)
     now = np.logaddexp(logs[..., :2], logs[..., :1:-1])
-    return Table(np.stack([now, np.broadcast_to([-np.inf, 0.0], now.shape)])[:earlier], 2)
+    return Factor(np.stack([now, np.broadcast_to([-np.inf, 0.0], now.shape)])[:earlier], 2)

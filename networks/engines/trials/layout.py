@@ -1,17 +1,18 @@
 """The model as it is sampled: with its reference bits as nodes, and small layers spelled out."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from channels.gaussian import GaussianChannel
-from networks.engines.trials.draws import Detail
+from networks.errors import NetworkError
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire, is_binary
-from networks.model.reference import gate_inputs
-from networks.model.rules import GATES, SOFT_RULES
-from networks.model.structure import Model
+from networks.model.reference import noiseless_network
+from networks.model.structure import Model, Node, is_plain
+from networks.rules.gates import AND
+from networks.rules.soft import Detail, SoftRule
+from networks.rules.truth_table import TruthTable
 
-_SPELLED_WORK = 300  # In packed channels: about what the binomial draws for a layer cost.
-_SPELLED_WIRES = 10**6
+_EXPANDED_WORK = 300  # In packed channels: about what the binomial draws for a layer cost.
+_EXPANDED_WIRES = 10**6
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,50 +24,35 @@ class Noiseless:
 
 def with_answers(model: Model) -> Model:
     """Return a model whose outputs are the reference bits, and then the outputs as read."""
-    names: list[Hashable] = list(range(len(model)))
-    neurons, inputs, wires = list(model.neurons), list(model.inputs), list(model.wires)
+    nodes: list[Node] = [(node, *rest[1:]) for node, rest in enumerate(model.nodes)]
 
     def add(node: int, neuron: Neuron, senders: list[int], row: list[Wire] | None = None) -> int:
-        names.append(Noiseless(node))
-        neurons.append(neuron)
-        inputs.append(senders)
-        wires.append(row or [PLAIN_WIRE] * len(senders))
-        return len(names) - 1
-
-    def twin(node: int) -> int:
-        neuron, senders = model.neurons[node], model.inputs[node]
-        if not senders:
-            return node
-        if neuron.rule in SOFT_RULES:
-            return twins[model.dominators[node]]
-        seen = [twins[u] for u in (gate_inputs(model, node) if neuron.rule in GATES else senders)]
-        if neuron.rule != "majority":
-            return add(node, neuron.as_decider(), seen)
-        counts = [model.neurons[u].count for u in senders]
-        weights = [wire.weight * n for wire, n in zip(model.wires[node], counts, strict=True)]
-        if len(set(seen)) == 1 and min(weights) > 0 and not neuron.threshold:
-            return seen[0]
-        row = [PLAIN_WIRE if weight == 1 else Wire(weight=weight) for weight in weights]
-        return add(node, neuron.as_decider(), seen, row)
+        nodes.append((Noiseless(node), neuron, senders, row or [PLAIN_WIRE] * len(senders)))
+        return len(nodes) - 1
 
     if model.references:
-        (source,) = model.sources
         references = [
-            source if table == (0, 1) else add(node, Neuron(rule="table", table=table), [source])
-            for node, table in zip(model.outputs, model.references, strict=True)
+            0 if bits == (0, 1) else add(node, Neuron(rule=TruthTable(bits)), [0])
+            for node, bits in zip(model.outputs, model.references, strict=True)
         ]
-    else:
-        twins: list[int] = []
-        for node in range(len(model)):
-            twins.append(twin(node))
+    else:  # The copies of a noiseless neuron all agree, so one twin stands for them.
+        noiseless, twins = noiseless_network(model), list(range(len(model)))
+        for node, (_, neuron, senders, wires) in enumerate(noiseless.nodes):
+            if len({twins[u] for u in senders}) == 1 and is_plain(neuron, wires):
+                twins[node] = twins[senders[0]]
+            elif senders:
+                merged = neuron.rule.merge_copies(noiseless.wiring(node))
+                row = [PLAIN_WIRE if weight == 1 else Wire(weight=weight) for _, weight in merged]
+                seen = [twins[senders[place]] for place, _ in merged]
+                twins[node] = add(node, neuron.as_decider(), seen, row)
         references = [twins[node] for node in model.outputs]
-    gate = Neuron(rule="and")  # It reads a coin where its input is silent.
-    read = [add(v, gate, [v]) if neurons[v].failure else v for v in model.outputs]
-    return Model(names, neurons, inputs, wires, (*references, *read))
+    gate = Neuron(rule=AND)  # It reads a coin where its input is silent.
+    read = [add(v, gate, [v]) if model.neurons[v].failure else v for v in model.outputs]
+    return model.with_nodes(nodes, (*references, *read))
 
 
-def with_small_layers_spelled(model: Model) -> Model:
-    """Spell out each run of counted nodes that is cheaper packed than tallied."""
+def with_small_layers_expanded(model: Model) -> Model:
+    """Expand the counted nodes that are cheaper packed than tallied, or that are read in order."""
     neurons = model.neurons
     neighbours: dict[int, list[int]] = {v: [] for v, each in enumerate(neurons) if each.count > 1}
     if not neighbours:
@@ -75,7 +61,7 @@ def with_small_layers_spelled(model: Model) -> Model:
     size = 0
     for node, (neuron, senders) in enumerate(zip(neurons, model.inputs, strict=True)):
         counted = [u for u in senders if u in neighbours]
-        if neuron.rule == "winner" or any(not is_binary(e.channel) for e in neuron.evidence):
+        if not all(neuron.rule.additive and is_binary(e.channel) for e in neuron.evidence):
             tallied.update(counted, [node] if node in neighbours else [])
         if node in neighbours:
             for sender in counted:
@@ -83,7 +69,7 @@ def with_small_layers_spelled(model: Model) -> Model:
                 neighbours[node].append(sender)
             noisy = any(wire.noisy for wire in model.wires[node])
             work = neuron.count * (1 + model.fan_in(node) * (1 if noisy else 0.15))
-            if neuron.correlation or work > _SPELLED_WORK or size > _SPELLED_WIRES:
+            if neuron.correlation or work > _EXPANDED_WORK or size > _EXPANDED_WIRES:
                 tallied.add(node)
             else:
                 size += neuron.count * model.fan_in(node)
@@ -92,23 +78,20 @@ def with_small_layers_spelled(model: Model) -> Model:
         queue += set(neighbours[node]) - tallied
         tallied.update(neighbours[node])
     small = neighbours.keys() - tallied
+    small |= {u for _, n, row, _ in model.nodes if n.rule.ordered for u in row if u in neighbours}
     copies = {node: [neurons[node]._replace(count=1)] * neurons[node].count for node in small}
-    return model.spelled_out(copies) if copies else model
+    return model.expand_copies(copies) if copies else model
 
 
-def details(model: Model) -> tuple[dict[int, Detail], dict[int, list[Detail]]]:
+def details(
+    model: Model, names: Sequence[Hashable]
+) -> tuple[dict[int, Detail], dict[int, list[Detail]]]:
     """Return what must be kept of each neuron's own channel, and of each wire into a soft node.
 
     Nodes of which hard decisions suffice are left out.
     """
-    wanted = {
-        node: [
-            _detail(model, node, place, model.neurons[sender].count)
-            for place, sender in enumerate(model.inputs[node])
-        ]
-        for node in model.soft_nodes
-    }
-    wanted = {node: row for node, row in wanted.items() if set(row) != {"hard"}}
+    rows = {node: _wanted(model, node, names[node]) for node in model.soft_nodes}
+    wanted = {node: row for node, row in rows.items() if set(row) != {"hard"}}
     if not wanted:
         return {}, {}
     asked: dict[int, set[Detail]] = {node: {"hard"} for node in model.outputs}
@@ -123,23 +106,18 @@ def details(model: Model) -> tuple[dict[int, Detail], dict[int, list[Detail]]]:
         if kinds != {"hard"}
     }
     for node, row in wanted.items():
-        for place, (sender, wire) in enumerate(
-            zip(model.inputs[node], model.wires[node], strict=True)
-        ):
-            if wire.noise is None and row[place] != "hard":
+        for place, sender in enumerate(model.inputs[node]):
+            if model.wires[node][place].noise is None and row[place] != "hard":
                 row[place] = kept[sender]
     return kept, wanted
 
 
-def _detail(model: Model, node: int, place: int, count: int) -> Detail:
-    neuron = model.neurons[node]
-    evidence = neuron.evidence[place]
-    channel, before = evidence.channel, evidence.before
-    if not isinstance(channel, GaussianChannel):  # Symbols have no magnitude for a winner.
-        return "hard" if is_binary(channel) or neuron.rule == "winner" else "each"
-    if count <= 4:
-        return "each"
-    if neuron.rule == "winner":
-        return "extremes"
-    linear = channel.var0 == channel.var1 and (before is None or not before.crossover)
-    return "mean" if neuron.rule == "likelihood" and linear else "each"
+def _wanted(model: Model, node: int, name: Hashable) -> list[Detail]:
+    """Return what the soft rule of a node needs of each input."""
+    rule, wiring = model.neurons[node].rule, model.wiring(node)
+    assert isinstance(rule, SoftRule)
+    inputs = zip(wiring.evidence, wiring.counts, strict=True)
+    try:
+        return ["hard" if is_binary(each.channel) else rule.detail(each, n) for each, n in inputs]
+    except ValueError as error:
+        raise NetworkError(f"node {name!r}: {error}") from None

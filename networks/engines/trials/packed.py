@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.ties import chance_of_one, tolerance
 from networks.engines.trials import words
 from networks.engines.trials.state import NoiselessTieError, State
 from networks.engines.trials.words import FULL, Words
 from networks.model.parts import PLAIN_WIRE, Neuron, Noise, Wire, hard
-from networks.model.rules import GATES, scores
+from networks.rules.base import Rule, Wiring
+from networks.rules.majority import MAJORITY
 
-_SELECTED_INPUTS = 6  # A longer truth table is looked up trial by trial.
 _BLOCK = 2**16  # Of unpacked bits, which are held as floats.
 
 
@@ -74,7 +74,7 @@ def ever(chance: Real) -> bool:
     return not isinstance(chance, float) or chance > 0
 
 
-class Vote(NamedTuple):
+class EqualVote(NamedTuple):
     """Weights of one size: the sums from which a vote ties and wins, and the inputs to invert."""
 
     ties_from: int
@@ -94,7 +94,7 @@ class Vote(NamedTuple):
         return won, words.at_least(digits, self.ties_from) ^ won
 
 
-class Scores(NamedTuple):
+class ScoredVote(NamedTuple):
     """Any finite scores, with shape (inputs, neurons, 2), against a threshold for each neuron."""
 
     scores: Floats
@@ -118,25 +118,23 @@ class Scores(NamedTuple):
         return won, tied
 
 
-# A gate's name, a truth table, or a vote. "scores" stands for `Scores` until they are gathered.
-Kind: TypeAlias = str | tuple[int, ...] | Vote
+# How a batch decides. "scores" stands for a `ScoredVote` whose scores are not yet gathered.
+Kind: TypeAlias = Literal["source", "scores"] | Rule | EqualVote
 
 
 @lru_cache(maxsize=1024)
-def _vote(size: int, weight: float, threshold: float, silent: bool) -> Vote:
+def _vote(size: int, weight: float, threshold: float, silent: bool) -> EqualVote:
     margins = weight * np.arange(-size, size + 1, 1 if silent else 2) - threshold
     chance = chance_of_one(margins, size * weight)
-    return Vote(int((chance == 0).sum()), int((chance < 1).sum()), ())
+    return EqualVote(int((chance == 0).sum()), int((chance < 1).sum()), ())
 
 
 def kind_of(neuron: Neuron, wires: Sequence[Wire], silent: bool) -> Kind:
     """Return what neurons must share to run together, given whether an input may be silent."""
-    if neuron.rule in GATES or neuron.rule == "table":
-        return neuron.table or neuron.rule
     if not wires:
         return "source"
-    if neuron.rule != "majority":
-        return "scores"
+    if neuron.rule is not MAJORITY:
+        return "scores" if neuron.rule.additive else neuron.rule
     if wires.count(PLAIN_WIRE) == len(wires):
         return _vote(len(wires), 1.0, neuron.threshold, silent)
     weight = abs(wires[0].weight)
@@ -152,7 +150,7 @@ class Batch(NamedTuple):
     nodes: NDArray[np.intp]
     rows: NDArray[np.intp]
     inputs: NDArray[np.intp]
-    rule: Kind | Scores
+    rule: Kind | ScoredVote
     wires: Link | None
     link: Link
     silent: bool  # Whether an input may be.
@@ -161,8 +159,8 @@ class Batch(NamedTuple):
     def part(self, neurons: slice) -> "Batch":
         """Return the batch of some of the neurons."""
         rule = self.rule
-        if isinstance(rule, Scores):
-            rule = Scores(rule.scores[:, neurons], rule.thresholds[neurons])
+        if isinstance(rule, ScoredVote):
+            rule = ScoredVote(rule.scores[:, neurons], rule.thresholds[neurons])
         return self._replace(
             nodes=self.nodes[neurons],
             rows=self.rows[neurons],
@@ -186,49 +184,38 @@ class Batch(NamedTuple):
 
     def _decide(self, state: State) -> Words:
         rng, rule, seen = state.rng, self.rule, state.ones.take(self.inputs, axis=0)
-        if not len(seen):
+        if isinstance(rule, str):
             return np.zeros(seen.shape[1:], np.uint64)  # A source's link turns 0 into 1.
         heard = state.heard.take(self.inputs, axis=0) if self.silent else None
         if self.wires:
             seen = self.wires.send(rng, seen)
             if heard is not None and (arrived := self.wires.speak(rng, seen.shape)) is not None:
                 heard &= arrived
-        if isinstance(rule, Vote | Scores):
+        if isinstance(rule, EqualVote | ScoredVote):
             won, tied = rule.decide(seen, heard)
             if tied is None:
                 return won
-            if self.noiseless and tied.any():
-                raise NoiselessTieError(int(self.nodes[tied.any(axis=1).argmax()]))
+            self._refuse_ties(tied)
             return won | tied & words.coins(rng, tied.shape)
         if heard is not None:
             seen ^= ~heard & words.coins(rng, seen.shape)
-        if isinstance(rule, tuple):
-            return _look_up(rule, seen)  # type: ignore[arg-type]
-        folded: Words = GATES[rule].operator.reduce(seen)
-        return ~folded if GATES[rule].inverted else folded
+        if (decided := rule.on_words(seen)) is not None:
+            return decided
+        bits = words.unpack(seen).reshape(len(seen), -1)
+        chance = rule.on_bits(bits, Wiring([1] * len(seen), ())).reshape(len(self.nodes), -1)
+        self._refuse_ties(chance == 0.5)
+        return words.pack(chance > (rng.random(chance.shape) if (chance % 1).any() else 0))
 
-
-def _look_up(table: tuple[int, ...], seen: Words) -> Words:
-    if len(seen) > _SELECTED_INPUTS:
-        index = sum(words.unpack(row).astype(np.intp) << place for place, row in enumerate(seen))
-        return words.pack(np.array(table, np.uint8)[index])
-    entries = (np.array(table, np.uint64) * FULL)[:, None, None]
-    for row in seen:
-        entries = entries[::2] ^ row & (entries[::2] ^ entries[1::2])
-    return entries[0]  # type: ignore[no-any-return]
-
-
-def scored(neurons: Sequence[Neuron], wires: Sequence[Sequence[Wire]]) -> Scores:
-    """Gather the scores of votes with equally many inputs."""
-    each = [scores(neuron, row) for neuron, row in zip(neurons, wires, strict=True)]
-    return Scores(np.stack(each, axis=1), np.array([neuron.threshold for neuron in neurons]))
+    def _refuse_ties(self, tied: Array) -> None:
+        if self.noiseless and tied.any():
+            raise NoiselessTieError(int(self.nodes[tied.any(axis=1).argmax()]))
 
 
 def rule_cost(kind: Kind, fan_in: int, silent: bool) -> tuple[float, float]:
     """Forecast a rule's operations for a batch, and for one neuron in one trial."""
     rows = fan_in * (1 + silent)
-    if isinstance(kind, Vote):
+    if isinstance(kind, EqualVote):
         return 4e3 * rows.bit_length() ** 2 / 2, 0.05 * rows
-    if isinstance(kind, tuple):
-        return 5e3 * fan_in, 2.0 * fan_in if fan_in > _SELECTED_INPUTS else 0.03 * len(kind)
-    return (4e4, 2 + 0.8 * rows) if kind == "scores" else (2e3, 0.03 * rows)
+    if isinstance(kind, Rule):
+        return 5e3 * fan_in if kind.ordered else 2e3, kind.trial_cost(fan_in) * (1 + silent)
+    return (4e4, 2 + 0.8 * rows) if kind == "scores" else (2e3, 0.0)

@@ -1,19 +1,21 @@
 """A neuron run trial by trial: one with many copies, or one that sends or reads real values."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats
-from networks.engines.trials import decisions, draws, words
-from networks.engines.trials.draws import Detail
+from networks.engines.trials import draws, words
 from networks.engines.trials.packed import flips
-from networks.engines.trials.state import NoiselessTieError, State, Tally
+from networks.engines.trials.state import NoiselessTieError, State
 from networks.model.parts import Neuron, Noise, Wire, is_binary, silence
+from networks.rules.base import Tally, Wiring
+from networks.rules.soft import Detail, SoftRule
 
 _LARGEST_KERNEL = 2100  # States of one input.
 _LARGEST_TABLE = 2**16
@@ -38,10 +40,14 @@ class Input(NamedTuple):
         heard = state.heard[self.row] if self.sender.failure else words.FULL
         return Tally(*(words.unpack(bits & heard).astype(np.int64) for bits in (~ones, ones)))
 
-    def carry(self, rng: np.random.Generator, tally: Tally) -> Tally:
-        """Return what one reader receives."""
-        tally = draws.thinned(rng, tally, self.wire.failure, self.sender.count)
-        return draws.sent(rng, tally, self.wire.noise, self.detail, self.sender.count)
+    def received(self, state: State, coin: bool) -> Tally:
+        """Return what one reader receives. With `coin`, one silent copy becomes a fair bit."""
+        tally = draws.thinned(state.rng, self.shown(state), self.wire.failure, self.sender.count)
+        tally = draws.sent(state.rng, tally, self.wire.noise, self.detail, self.sender.count)
+        if coin and silence(self.sender, self.wire):
+            ones = tally.ones + draws.some(state.rng, 1 - tally.zeros - tally.ones, 0.5, 1)
+            return Tally(1 - ones, ones)
+        return tally
 
     @property
     def states(self) -> int:
@@ -56,6 +62,7 @@ class Tallied(NamedTuple):
     row: int  # -1 if it has several copies.
     neuron: Neuron
     inputs: Sequence[Input]
+    wiring: Wiring
     detail: Detail
     group: object  # Shared by neurons whose flips are correlated.
     noiseless: bool
@@ -65,7 +72,8 @@ class Tallied(NamedTuple):
     @property
     def rounds(self) -> int:
         """How many times the wires must be drawn."""
-        noisy = any(each.wire.noisy for each in self.inputs)
+        coins = self.neuron.rule.ordered
+        noisy = any(each.wire.noisy or (coins and each.sender.failure) for each in self.inputs)
         return self.neuron.count if noisy and self.table is None else 1
 
     def run(self, state: State) -> None:
@@ -92,14 +100,13 @@ class Tallied(NamedTuple):
                 count = each.sender.count
                 index = index * each.states + ones + (count + 1) * (count - zeros - ones)
             return np.asarray(self.table[index])
-        chance = self._decide(each.carry(state.rng, each.shown(state)) for each in self.inputs)
+        rule = self.neuron.rule
+        chance = rule.chance(
+            (each.received(state, rule.ordered) for each in self.inputs), self.wiring
+        )
         if self.noiseless and (chance == 0.5).any():
             raise NoiselessTieError(self.node)
         return chance
-
-    def _decide(self, seen: Iterator[Tally]) -> Array:
-        counts = [each.sender.count for each in self.inputs]
-        return decisions.chance(self.neuron, [each.wire for each in self.inputs], counts, seen)
 
     def _send(self, state: State, tally: Tally) -> Tally:
         rng, neuron, count = state.rng, self.neuron, self.neuron.count
@@ -130,7 +137,7 @@ class Tallied(NamedTuple):
         if self.rounds == 1 or any(each.detail != "hard" for each in self.inputs):
             return self
         shape = [each.states for each in self.inputs[:17]]
-        cells = math.prod(shape) * max(1, len(self.neuron.table))
+        cells = math.prod(shape) * (2 ** len(shape) if self.neuron.rule.ordered else 1)
         if max(shape) > _LARGEST_KERNEL or cells > _LARGEST_TABLE:
             return self
         seen = []
@@ -138,7 +145,7 @@ class Tallied(NamedTuple):
             silent, ones = np.divmod(index.ravel(), each.sender.count + 1)
             ones = np.minimum(ones, each.sender.count - silent)  # Beyond that it is no state.
             seen.append(Tally(each.sender.count - silent - ones, ones))
-        table = self._decide(iter(seen)).reshape(shape)
+        table = self.neuron.rule.chance(seen, self.wiring).reshape(shape)
         for each in self.inputs:
             kernel = _kernel(
                 each.sender.count, each.states, *flips(each.wire.noise), each.wire.failure
@@ -153,27 +160,29 @@ class Tallied(NamedTuple):
 
     def cost(self) -> tuple[float, float, float]:
         """Forecast the operations for a run and for a trial, and a trial's bytes of scratch."""
-        neuron, soft = self.neuron, bool(self.neuron.evidence)
-        per_trial, widest = 8.0 + 3 * len(neuron.table), max(self.rows, len(neuron.table))
+        neuron, rule, fan_in = self.neuron, self.neuron.rule, len(self.inputs)
+        per_trial = 8.0 + rule.ordered * (10 * fan_in + rule.trial_cost(fan_in))
+        widest = max(self.rows, rule.ordered * fan_in)
+        direct = all(each.before is None for each in neuron.evidence[:8])
         for each in self.inputs:
             count, noise = each.sender.count, each.wire.noise
             values = _values(each.sender.noise if noise is None else noise, each.detail, count)
             widest = max(widest, 2 * values)
-            per_trial += 5 + 15 * soft + _reading_cost(neuron, values)
+            per_trial += 20 + rule.reading_cost(values, direct) if isinstance(rule, SoftRule) else 5
             if self.table is None:
                 per_trial += _draw_cost(each.wire, each.detail, count)
         per_trial += _binomial_cost(neuron.count // self.rounds) / 2
         own = _draw_cost(neuron, self.detail, neuron.count) + 150 * bool(neuron.correlation)
-        fixed = 3e4 + (2e4 + 1e5 * soft) * len(self.inputs) + 5e5 * (neuron.rule == "winner")
+        fixed = 3e4 + (2e4 + 1e5 * rule.soft) * fan_in + 5e5 * (rule.soft and not rule.additive)
         return self.rounds * fixed + 5e4, self.rounds * per_trial + own, 8.0 * (16 + 5 * widest)
 
 
 def _values(noise: Noise, detail: Detail, count: int) -> int:
     if detail == "hard":
         return 0
-    if isinstance(noise, GaussianChannel):
-        return {"each": count, "mean": 2, "extremes": 4}[detail]
-    return int(noise.matrix.shape[1])  # type: ignore[union-attr]
+    if isinstance(noise, DiscreteChannel):
+        return int(noise.matrix.shape[1])
+    return {"each": count, "mean": 2, "extremes": 4}[detail]
 
 
 def _binomial_cost(count: int) -> float:
@@ -185,12 +194,6 @@ def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
     values = 0 if is_binary(part.noise) else _values(part.noise, detail, count)
     each = 25 if isinstance(part.noise, GaussianChannel) else 2 * max(30, _binomial_cost(count))
     return draws * _binomial_cost(count) + values * each * (2 if detail == "extremes" else 1)
-
-
-def _reading_cost(neuron: Neuron, values: int) -> float:
-    if neuron.rule == "winner":
-        return 8 * values + 150 * bool(values) - 10
-    return values * (15 if all(each.before is None for each in neuron.evidence[:8]) else 170)
 
 
 @lru_cache(maxsize=2)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from networks.engines.trials import layout, packed
 from networks.engines.trials.layout import Noiseless
 from networks.engines.trials.packed import Batch, Kind, Link
-from networks.engines.trials.rows import RowDraw
-from networks.engines.trials.state import NoiselessTieError, Probe, State
+from networks.engines.trials.state import Probe, RowDraw, State
 from networks.engines.trials.tallied import Input, Tallied
 from networks.engines.trials.words import Words, mask_cost
 from networks.errors import BudgetError
 from networks.model.parts import PLAIN_WIRE, Copy
-from networks.model.rules import scores
 from networks.model.structure import Model
 
 _MOST_WORDS = 2**13
@@ -26,21 +24,24 @@ _MOST_BYTES = 2e9  # For the shortest run, of one word.
 _MOST_OPERATIONS = 1e11  # Likewise.
 _BATCH_WORDS = 2**17  # So that a batch's arrays stay in the processor's cache.
 
+Instruction: TypeAlias = Batch | Tallied | RowDraw
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Plan:
+class Program:
     """A network ready to run, `words` words of trials at a time.
 
-    `origins` gives the node of the model behind each node here, or -1 for a reference bit.
+    `owners` gives the node of the model behind each node here, and so does `origins`, but with -1
+    for the nodes that only compute reference bits.
     A run costs `fixed` operations, and `per_trial` more for each trial.
     """
 
-    steps: list[Batch | Tallied | RowDraw]
+    steps: list[Instruction]
     rows: int
     fails: bool
     answers: list[int]
     origins: NDArray[np.intp]
-    twins: dict[int, int]
+    owners: NDArray[np.intp]
     words: int
     fixed: float
     per_trial: float
@@ -49,12 +50,9 @@ class Plan:
         """Return the reference bits and the outputs, with shape (2, outputs, words)."""
         ones, heard = (np.empty((n, words), np.uint64) for n in (self.rows, self.rows * self.fails))
         state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe)
-        try:
-            for step in self.steps:
-                for part in _split(step, words):
-                    part.run(state)
-        except NoiselessTieError as tie:
-            raise NoiselessTieError(self.twins[tie.args[0]]) from None
+        for step in self.steps:
+            for part in _split(step, words):
+                part.run(state)
         return ones[self.answers].reshape(2, -1, words)
 
 
@@ -62,23 +60,23 @@ class _Group(NamedTuple):
     """What the neurons of a batch share. With no `kind`, they are tallied one by one."""
 
     level: int
-    kind: Kind | None
+    kind: Kind | Literal["rows"] | None
     fan_in: int = 0
     silent: bool = False
     noisy: bool = False
     noiseless: bool = False
 
 
-def plan_for(original: Model) -> Plan:
+def compile_model(original: Model) -> Program:
     """Compile a calibrated model, or refuse it if even 64 trials are out of reach."""
-    return _Planner(original).plan()
+    return _Compiler(original).program()
 
 
-class _Planner:
+class _Compiler:
     def __init__(self, original: Model) -> None:
         self.names = original.names
-        self.model = model = layout.with_small_layers_spelled(layout.with_answers(original))
-        self.kept, self.wanted = layout.details(model)
+        self.model = model = layout.with_small_layers_expanded(layout.with_answers(original))
+        self.kept, self.wanted = layout.details(model, [*map(self._name, range(len(model)))])
         self.failing = {node for node, neuron in enumerate(model.neurons) if neuron.failure}
         self.counted = {node for node, neuron in enumerate(model.neurons) if neuron.count > 1}
         self.groups = self._groups()
@@ -90,8 +88,7 @@ class _Planner:
         special = {*counted, *self.kept, *self.wanted, *filter(self._unscored, model.soft_nodes)}
         levels: list[int] = []
         groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
-        parts = zip(model.names, model.neurons, model.inputs, model.wires, strict=True)
-        for node, (name, neuron, senders, wires) in enumerate(parts):
+        for node, (name, neuron, senders, wires) in enumerate(model.nodes):
             level = 1 + max(map(levels.__getitem__, senders)) if senders else 0
             levels.append(level)
             if neuron.column:
@@ -110,10 +107,10 @@ class _Planner:
         return sorted(ordered, key=lambda pair: pair[0].level)
 
     def _unscored(self, node: int) -> bool:
-        neuron = self.model.neurons[node]
-        if neuron.rule == "winner" or node in self.wanted:
+        rule = self.model.neurons[node].rule
+        if not rule.additive or node in self.wanted:
             return True
-        return not np.isfinite(scores(neuron, self.model.wires[node])).all()
+        return not np.isfinite(rule.scores(self.model.wiring(node))).all()
 
     def _assign_rows(self) -> int:
         """Give each single neuron a row, reusing those whose last reader has run."""
@@ -150,16 +147,10 @@ class _Planner:
             Input(u, self.row[u], model.neurons[u], wire, kept)
             for u, wire, kept in zip(model.inputs[node], model.wires[node], details, strict=True)
         ]
-        given = self._name(node)
-        return Tallied(
-            node,
-            self.row[node],
-            model.neurons[node],
-            inputs,
-            self.kept.get(node, "hard"),
-            (given.node,) if isinstance(given, Copy) else node,
-            type(name) is Noiseless,
-        ).tabulated()
+        given, detail = self._name(node), self.kept.get(node, "hard")
+        layer = (given.node,) if isinstance(given, Copy) else _origin(name)
+        parts = self.row[node], model.neurons[node], inputs, model.wiring(node), detail, layer
+        return Tallied(node, *parts, noiseless=type(name) is Noiseless).tabulated()
 
     def _name(self, node: int) -> Hashable:
         return self.names[_origin(self.model.names[node])]
@@ -171,7 +162,7 @@ class _Planner:
         source = self.row[0] if table.labels else -1
         return RowDraw.of(table, positions, [self.row[node] for node in nodes], source)
 
-    def _batch(self, group: _Group, nodes: list[int]) -> Batch:
+    def _batch(self, group: _Group, kind: Kind, nodes: list[int]) -> Batch:
         model, row, shape = self.model, self.row, (group.fan_in, len(nodes))
         neurons, wires = [model.neurons[v] for v in nodes], [model.wires[v] for v in nodes]
         senders = np.array([row[u] for v in nodes for u in model.inputs[v]], np.intp)
@@ -179,24 +170,21 @@ class _Planner:
             link = Link.of(neurons, shape[1:])
         else:
             link = Link(packed.gathered([source.prior for source in neurons], shape[1:]), None, 0.0)
-        assert group.kind
+        rule: Kind | packed.ScoredVote = kind
+        if kind == "scores":
+            scores = np.stack([model.neurons[v].rule.scores(model.wiring(v)) for v in nodes], 1)
+            rule = packed.ScoredVote(scores, np.array([neuron.threshold for neuron in neurons]))
+        places = zip(*wires, strict=True)
+        links = Link.of([wire for each in places for wire in each], shape) if group.noisy else None
+        rows, inputs = np.array([row[node] for node in nodes]), senders.reshape(shape[::-1]).T
         return Batch(
-            np.array(nodes),
-            np.array([row[node] for node in nodes]),
-            senders.reshape(shape[::-1]).T,
-            packed.scored(neurons, wires) if group.kind == "scores" else group.kind,
-            Link.of([w for place in zip(*wires, strict=True) for w in place], shape)
-            if group.noisy
-            else None,
-            link,
-            group.silent,
-            group.noiseless,
+            np.array(nodes), rows, inputs, rule, links, link, group.silent, group.noiseless
         )
 
-    def plan(self) -> Plan:
+    def program(self) -> Program:
         model, rows = self.model, self._assign_rows()
         fails = bool(self.failing) or any(group.silent for group, _ in self.groups)
-        steps: list[Batch | Tallied | RowDraw] = []
+        steps: list[Instruction] = []
         fixed, per_trial, scratch, held, most_held = 6e4, 0.1 * len(model.outputs), 0.0, 0, 0
         sizes: dict[int, int] = {}
         for group, nodes in self.groups:
@@ -206,10 +194,11 @@ class _Planner:
                 scratch = max(scratch, 40)
                 continue
             if group.kind is not None:
-                steps.append(batch := self._batch(group, nodes))
+                steps.append(batch := self._batch(group, group.kind, nodes))
                 start, each = _batch_cost(batch, group.kind, fails)
                 fixed, per_trial = fixed + start, per_trial + each
-                scratch = max(scratch, group.fan_in * (2 if group.noisy else 0.5) + 8)
+                unpacked = group.noisy or model.neurons[nodes[0]].rule.ordered
+                scratch = max(scratch, group.fan_in * (2 if unpacked else 0.5) + 8)
                 continue
             for node in nodes:
                 step = self._tallied(node)
@@ -225,18 +214,10 @@ class _Planner:
         self._check(None, fixed + 64 * per_trial, word_bytes)
         # Long enough that starting each step costs little, and no longer, so that workers share.
         words = int(max(1, min(_MOST_WORDS, _USUAL_BYTES / word_bytes, _length(fixed, per_trial))))
-        names = model.names
-        return Plan(
-            steps,
-            rows,
-            fails,
-            [self.row[node] for node in model.outputs],
-            np.array([-1 if type(name) is Noiseless else _origin(name) for name in names]),
-            {v: name.node for v, name in enumerate(names) if type(name) is Noiseless},
-            words,
-            fixed,
-            per_trial,
-        )
+        owners = np.array([_origin(name) for name in model.names])
+        origins = np.where([type(name) is Noiseless for name in model.names], -1, owners)
+        answers = [self.row[node] for node in model.outputs]
+        return Program(steps, rows, fails, answers, origins, owners, words, fixed, per_trial)
 
     def _check(self, node: int | None, operations: float, memory: float) -> None:
         if operations > _MOST_OPERATIONS or memory > _MOST_BYTES:
@@ -267,7 +248,7 @@ def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
     return fixed + 6e3, size * (each + 0.03 * (1 + fails))
 
 
-def _split(step: Batch | Tallied | RowDraw, words: int) -> Iterator[Batch | Tallied | RowDraw]:
+def _split(step: Instruction, words: int) -> Iterator[Instruction]:
     if not isinstance(step, Batch) or len(step.nodes) <= (
         size := max(1, _BATCH_WORDS // words // max(1, len(step.inputs)))
     ):

@@ -1,17 +1,14 @@
 """Rules as counters: machines that read one input at a time and remember as little as they can."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import ignore_float_errors
 from channels.numerics.ties import chance_of_one, tolerance
-from networks.model.rules import GATES
-
-Indices = NDArray[np.intp]
 
 _MOST_STATES = 2**16  # After any one input.
 _MOST_FUTURES = 2**16
@@ -22,7 +19,7 @@ class TooManyStatesError(Exception):
     """A vote has too many different partial sums to count them."""
 
 
-class Counter(NamedTuple):
+class Automaton(NamedTuple):
     """From state 0, input `i` leads to `moves[i][state, arrival]`. Arrival 2 is silence.
 
     The last state decides 1 with probability `chance[state]`.
@@ -39,15 +36,7 @@ class Counter(NamedTuple):
         return self.chance[states]
 
 
-def gate(rule: str, fan_in: int) -> Counter:
-    """Return the counter of a logic gate."""
-    operator, inverted = GATES[rule]
-    bits = np.arange(2)
-    moves = [bits[None], *[operator.outer(bits, bits)] * (fan_in - 1)]
-    return Counter(moves, (bits ^ inverted).astype(float))
-
-
-def winner(chances: list[tuple[float, ...]]) -> Counter:
+def random_speaker(chances: Sequence[Sequence[float]]) -> Automaton:
     """Return the counter that follows a random speaker `i`, and gives 1 by `chances[i][bit]`.
 
     A third entry says that the input may be silent. The state is how many spoke, and their total.
@@ -60,11 +49,11 @@ def winner(chances: list[tuple[float, ...]]) -> Counter:
         moves.append(move.reshape(-1, len(steps)))
         _check(len(heard), len(chances))
     speakers, total = np.divmod(heard, base)
-    return Counter(moves, np.where(speakers, total / np.maximum(speakers, 1), 0.5))
+    return Automaton(moves, np.where(speakers, total / np.maximum(speakers, 1), 0.5))
 
 
 @ignore_float_errors
-def vote(scores: list[tuple[float, ...]], threshold: float) -> Counter:
+def vote(scores: Sequence[Sequence[float]], threshold: float) -> Automaton:
     """Return the counter of a vote in which input `i` adds `scores[i][arrival]`.
 
     Partial sums are one state if no way of going on could tell them apart.
@@ -87,7 +76,7 @@ def vote(scores: list[tuple[float, ...]], threshold: float) -> Counter:
         moves.append(move.reshape(-1, len(row)))
         margins = reached[first]
         _check(len(margins), len(scores))
-    return Counter(moves, chance_of_one(np.where(np.isnan(margins), 0.0, margins), total))
+    return Automaton(moves, chance_of_one(np.where(np.isnan(margins), 0.0, margins), total))
 
 
 def _futures(scores: list[list[float]], gap: float) -> list[tuple[Floats, bool]]:
