@@ -124,7 +124,7 @@ def grow(
     nodes = checked_nodes(graph, nodes)
     request = Request(options, allowance, target, output, nodes, work, progress)
     pool, table = Pool.of(graph, output), table_of(graph)
-    used = {column for _, column in graph.nodes(data="column")} if table else set()
+    used = {data.get("column") for data in graph.nodes.values()} if table else set()
     if table and not pool and nodes is None and not used.issuperset(table.columns):
         raise NetworkError(
             "columns are chosen only where all measured nodes feed the same votes, by majority, "
