@@ -10,6 +10,7 @@ import numpy as np
 from networks.errors import NetworkError, suggestion
 from networks.measurement.table import Table
 from networks.model.building import Graph, build_model
+from networks.rules.majority import MAJORITY
 
 
 def layered(
@@ -102,7 +103,7 @@ def measured_graph(
         graph.add_edges_from([(first, column, {}), (column, last, wire)])
     if not use:  # A vote needs an input, so a wire that is always silent stands in for the columns.
         graph.add_edge(first, last, failure=1.0, **wire)
-    graph.nodes[last].update({} if rule == "majority" else {"rule": rule})
+    graph.nodes[last].update({} if rule == MAJORITY.name else {"rule": rule})
     build_model(graph)
     return graph
 

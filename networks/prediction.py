@@ -10,7 +10,7 @@ from networks.errors import NetworkError
 from networks.learning.samples import as_table
 from networks.measurement.table import Table
 from networks.model.building import Graph, model_for
-from networks.model.first_votes import chances_in, first_votes
+from networks.model.measured import chances_in, first_votes
 from networks.model.parts import Wire
 from networks.model.reference import reference_bits
 from networks.model.structure import Model

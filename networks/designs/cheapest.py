@@ -21,6 +21,7 @@ from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
 from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
+from networks.rules.majority import MAJORITY
 from networks.text import capacity_text, probability_text
 
 MAX_NEURONS = 10**15
@@ -342,7 +343,7 @@ def _precise_log_crossover(tree: VoteTree) -> float:
 
     precise, found = channels.precise, {}
     for kind in tree.kinds:
-        if kind.rule != "majority" or not kind.branches:
+        if kind.rule != MAJORITY.name or not kind.branches:
             found[kind] = precise.matrix(reduce(kind.graph()).channel)
             continue
         inputs, copies = zip(*kind.branches, strict=True)

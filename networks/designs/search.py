@@ -23,6 +23,8 @@ from channels.protocol import Channel
 from networks.designs.pareto import ROUNDING, pareto_front, pareto_front_of_three, spread
 from networks.designs.trees import VoteTree
 from networks.model.parts import is_binary
+from networks.rules.majority import MAJORITY
+from networks.rules.soft import LIKELIHOOD
 
 _DENSE = 1001  # Every fan-in up to this is tried, and a geometric series above it.
 _MOST_VOTES = 400_000  # Tried on one level. Past it, only the most efficient subtrees are used.
@@ -102,7 +104,9 @@ class Search:
                 column[index].tolist() for column in self.votes
             )
             shares = ((first, fan_in - others), (second, others))
-            rule: Any = ("likelihood", 0.0) if math.isnan(threshold) else ("majority", threshold)
+            rule: Any = (
+                (LIKELIHOOD.name, 0.0) if math.isnan(threshold) else (MAJORITY.name, threshold)
+            )
             branches = tuple((self.tree(kind), copies) for kind, copies in shares if copies)
             channel = BinaryChannel.from_logs(logs)
             self.trees[index] = VoteTree(self.parts.voter, channel, cost, branches, *rule)

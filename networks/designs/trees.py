@@ -16,6 +16,7 @@ from networks.model.attributes import channel_attributes
 from networks.model.building import Graph
 from networks.reduction.reducer import reduce
 from networks.results import Reduction
+from networks.rules.majority import MAJORITY
 
 _MOST_SHOWN = 30  # Nodes in the model of a reduction.
 
@@ -31,7 +32,7 @@ class VoteTree:
     channel: BinaryChannel
     cost: float
     branches: tuple[tuple[VoteTree, int], ...] = ()
-    rule: str = "majority"
+    rule: str = MAJORITY.name
     threshold: float = 0.0
 
     @cached_property
@@ -120,6 +121,6 @@ class VoteTree:
         return replace(top, steps=[step for part in (*parts, top) for step in part.steps])
 
     def _attributes(self) -> dict[str, Any]:
-        rule = {} if self.rule == "majority" else {"rule": self.rule}
+        rule = {} if self.rule == MAJORITY.name else {"rule": self.rule}
         threshold = {"threshold": self.threshold} if self.threshold else {}
         return channel_attributes(self.noise) | rule | threshold

@@ -15,29 +15,11 @@ import numpy as np
 
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
-from networks.engines.contraction.kernel import (
-    BOOLEAN,
-    LINEAR,
-    LOGARITHMIC,
-    Arithmetic,
-    Operand,
-    Sparse,
-    Tensor,
-)
-from networks.engines.contraction.schedule import (
-    LINEAR_PRICES,
-    LOGARITHMIC_PRICES,
-    Problem,
-    Schedule,
-)
+from networks.engines.contraction import kernel
+from networks.engines.contraction.kernel import BOOLEAN, LINEAR, LOGARITHMIC, Arithmetic, Operand
+from networks.engines.contraction.schedule import LINEAR_PRICES, LOG_PRICES, Problem, Schedule
 from networks.engines.contraction.search import search
-from networks.engines.factors.network import (
-    OPERATIONS_PER_BYTE,
-    FactorGraph,
-    build,
-    build_cost,
-    reads_bits,
-)
+from networks.engines.factors.network import FactorGraph, build, build_cost, reads_bits
 from networks.engines.factors.tables import Factor
 from networks.engines.protocol import Job, Plan, Progress
 from networks.model.reference import tie_error
@@ -115,9 +97,9 @@ def plan(job: Job) -> Plan[Floats] | None:
     model, budget = job.model, job.budget
     if not reads_bits(model):
         return None
-    building = build_cost(model, max(budget.operations, _ALWAYS_PLANNED))
+    building, memory = build_cost(model, max(budget.operations, _ALWAYS_PLANNED))
     forecast = partial(Plan[Floats], "elimination", f"exact elimination of {len(model):,} nodes")
-    least = forecast(2 * building, building / OPERATIONS_PER_BYTE, planning=100.0 * len(model))
+    least = forecast(2 * building, memory, planning=100.0 * len(model))
     if building > _ALWAYS_PLANNED and not budget.covers(least.operations, least.memory):
         return least
     try:
@@ -125,14 +107,14 @@ def plan(job: Job) -> Plan[Floats] | None:
     except TooManyStatesError:
         return forecast(math.inf, math.inf, planning=building)
     deep = _may_underflow(network)
-    prices = LOGARITHMIC_PRICES if deep else LINEAR_PRICES
+    prices = LOG_PRICES if deep else LINEAR_PRICES
     schedule, searching = search(_problem(network), prices, budget)
     operations = sum(schedule.costs(LINEAR_PRICES))
     if deep:
-        operations = 2 * operations + sum(schedule.costs(LOGARITHMIC_PRICES))
-    work, planning = Elimination(network, schedule), building + searching
-    reverse = work.derivatives, schedule.reverse_memory
-    return forecast(operations, schedule.memory, work.run, *reverse, planning)
+        operations = 2 * operations + sum(schedule.costs(LOG_PRICES))
+    work, spent = Elimination(network, schedule), building + searching
+    backward = schedule.reverse_memory
+    return forecast(operations, schedule.memory, work.run, work.derivatives, backward, spent)
 
 
 def _problem(network: FactorGraph) -> Problem:
@@ -153,13 +135,13 @@ def _operand(tables: Sequence[Factor], schedule: Schedule, how: Arithmetic, numb
     if how is BOOLEAN:
         values = np.isfinite(table.logs).astype(float)
     if table.targets is None:
-        return Tensor(values, scope)
+        return kernel.Tensor(values, scope)
     places = (*np.indices(values.shape)[:-1], table.targets)
     if number in schedule.sparse:
-        return Sparse(values.ravel(), [place.ravel() for place in places], scope)
+        return kernel.Sparse(values.ravel(), [place.ravel() for place in places], scope)
     dense = np.full((*values.shape[:-1], table.size), how.zero)
     how.add.at(dense, places, values)
-    return Tensor(dense, scope)
+    return kernel.Tensor(dense, scope)
 
 
 def _may_underflow(network: FactorGraph) -> bool:
@@ -190,7 +172,7 @@ def _refuse_ties(network: FactorGraph, schedule: Schedule) -> None:
     def given(number: int) -> Operand:
         if variables[number].noiseless:
             return _operand(tables, noiseless, LINEAR, number)
-        return Tensor(np.ones((2,) * len(scopes[number])), scopes[number])
+        return kernel.Tensor(np.ones((2,) * len(scopes[number])), scopes[number])
 
     tied = [
         variables[number].owner
@@ -198,4 +180,4 @@ def _refuse_ties(network: FactorGraph, schedule: Schedule) -> None:
         if gradient[tables[number].ties].any()
     ]
     if tied:
-        raise tie_error(network.model, min(tied))
+        raise tie_error(repr(network.model.names[min(tied)]))

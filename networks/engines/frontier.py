@@ -19,14 +19,7 @@ from numpy.typing import NDArray
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, ignore_float_errors, log_sum
 from networks.engines.budget import Budget
-from networks.engines.factors.network import (
-    OPERATIONS_PER_BYTE,
-    FactorGraph,
-    Variable,
-    build,
-    build_cost,
-    reads_bits,
-)
+from networks.engines.factors.network import FactorGraph, Variable, build, build_cost, reads_bits
 from networks.engines.protocol import Estimate, Job, Plan, Progress, portion, rounded_outwards
 from networks.model.reference import tie_error
 from networks.model.structure import Model
@@ -100,17 +93,15 @@ def bound(model: Model, budget: Budget, progress: Progress = None) -> Bounds | N
     """
     if 2 * _STEP * len(model) > budget.operations or not reads_bits(model):
         return None
-    building = build_cost(model, budget.operations)
-    if building > min(budget.operations / 2, OPERATIONS_PER_BYTE * budget.memory / 2):
+    building, memory = build_cost(model, budget.operations)
+    if not budget.covers(2 * building, 2 * memory):
         return None
     try:
         network = build(model)
     except TooManyStatesError:
         return None
     layout = SlotLayout(network.variables)
-    widths = _widths(
-        layout, budget.operations - building, budget.memory - building / OPERATIONS_PER_BYTE
-    )
+    widths = _widths(layout, budget.operations - building, budget.memory - memory)
     bounds, done = None, 0
     for number, width in enumerate(widths):
         report = portion(progress, done, width, sum(widths))
@@ -144,7 +135,7 @@ def follow(network: FactorGraph, width: int, progress: Progress = None) -> Bound
     states, dropped = States(layout), [-math.inf]
     for number, variable in enumerate(network.variables):
         if variable.noiseless and states.ties(number):
-            raise tie_error(network.model, variable.owner)
+            raise tie_error(repr(network.model.names[variable.owner]))
         dropped.append(states.advance(number, width))
         if progress:
             progress((number + 1) / len(network.variables))

@@ -5,9 +5,7 @@ So the counts do not depend on who does the runs, or in what order.
 """
 
 import math
-from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -20,11 +18,10 @@ from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.protocol import CONFIDENCE, Estimate, Job, Plan, Progress, Seed
 from networks.engines.trials.program import Program, compile_model
-from networks.engines.trials.state import NoiselessTieError, Probe
+from networks.engines.trials.state import Probe
 from networks.engines.trials.tallied import Tallied
 from networks.engines.trials.words import Words
 from networks.model.parts import hard
-from networks.model.reference import tie_error
 from networks.model.structure import Model
 from networks.parallel import in_order
 
@@ -63,9 +60,8 @@ class Counts:
         return Estimate(np.log(joint), error, math.log(error), "estimate", interval, trials)
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            self.trials + other.trials, self.joint + other.joint, self.any_wrong + other.any_wrong
-        )
+        wrong = self.any_wrong + other.any_wrong
+        return Counts(self.trials + other.trials, self.joint + other.joint, wrong)
 
 
 class Slopes(NamedTuple):
@@ -133,13 +129,11 @@ def count(
     size = 1 + int(_TASK_OPERATIONS / run_cost)
     tasks = (runs[first : first + size] for first in runs[::size])
     total = _no_counts(program)
-    with _naming_ties(model):
-        for counts in in_order(
-            partial(_count_runs, program, _seed(rng), trials), tasks, executor, _TASKS_AHEAD
-        ):
-            total += counts
-            if progress:
-                progress(total.trials / trials)
+    work = partial(_count_runs, program, _seed(rng), trials)
+    for counts in in_order(work, tasks, executor, _TASKS_AHEAD):
+        total += counts
+        if progress:
+            progress(total.trials / trials)
     return total
 
 
@@ -156,17 +150,13 @@ def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     origins, probed = np.unique(program.origins, return_index=True)
     shares = np.sqrt(copies).clip(max=64).round().astype(int)  # A wide layer's copy seldom decides.
     turns = np.random.default_rng(seed).permutation(probed[origins >= 0].repeat(shares))
-    words = (
-        int(operations / 128 / (cost(model)[1] + 0.05 * len(program.origins))) if len(turns) else 0
-    )
+    per_trial = cost(model)[1] + 0.05 * len(program.origins)
+    words = int(operations / 128 / per_trial) if len(turns) else 0
     trials, worse, better = np.zeros((3, size))
     for first in range(0, words, program.words):
         nodes = turns[np.arange(first, min(words, first + program.words)) % len(turns)]
-        with _naming_ties(model):
-            kept, flipped = (
-                _any_wrong(program.run((seed, first), len(nodes), Probe(nodes, flip)))
-                for flip in (False, True)
-            )
+        runs = (program.run((seed, first), len(nodes), Probe(nodes, bool(f))) for f in (0, 1))
+        kept, flipped = map(_any_wrong, runs)
         owners = program.origins[nodes]
         trials += 64 * np.bincount(owners, minlength=size)
         worse += np.bincount(owners, np.bitwise_count(flipped & ~kept), size)
@@ -191,14 +181,6 @@ def binomial_interval(seen: Real, trials: Real, tail: float) -> tuple[Floats, Fl
     low = betaincinv(np.maximum(seen, 1), trials - seen + 1, tail)
     high = betainccinv(seen + 1, np.maximum(trials - seen, 1), tail)
     return np.where(seen > 0, low, 0.0), np.where(seen < trials, high, 1.0)
-
-
-@contextmanager
-def _naming_ties(model: Model) -> Iterator[None]:
-    try:
-        yield
-    except NoiselessTieError as tie:
-        raise tie_error(model, _program(model).owners[tie.args[0]]) from None
 
 
 def _any_wrong(bits: Words) -> Words:

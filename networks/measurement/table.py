@@ -72,17 +72,11 @@ class Table:
         holds_rows: bool = True,
     ) -> "Table":
         """Return a table of labels alone, whose rows join the folds in turn."""
-        return cls(
-            columns,
-            values,
-            np.zeros(len(columns), np.bool_),
-            np.ones(len(columns)),
-            np.zeros(0, np.uint8) if truth is None else truth,
-            () if truth is None else labels,
-            weights,
-            (np.arange(len(values)) % FOLDS).astype(np.uint8),
-            holds_rows=holds_rows,
-        )
+        if truth is None:
+            truth, labels = np.zeros(0, np.uint8), ()
+        scored, costs = np.zeros(len(columns), np.bool_), np.ones(len(columns))
+        folds = (np.arange(len(values)) % FOLDS).astype(np.uint8)
+        return cls(columns, values, scored, costs, truth, labels, weights, folds, (), holds_rows)
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:

@@ -165,11 +165,8 @@ def _check_foreign(name: Any, value: object, kind: str) -> None:
 
 def stray_numbers(data: Mapping[Any, Any]) -> list[Any]:
     """Return the names of numeric attributes that are neither ours nor a drawing's."""
-    return [
-        name
-        for name, value in data.items()
-        if name not in KNOWN and str(name).lower() not in _DECORATION and _is_number(value)
-    ]
+    foreign = (name for name in data if name not in KNOWN and str(name).lower() not in _DECORATION)
+    return [name for name in foreign if _is_number(data[name])]
 
 
 def _fields(data: Mapping[Any, Any], kind: str) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     neurons = _read_nodes(graph, names, inputs)
     model = Model(names, neurons, inputs, wires, ends, assumptions=_assumptions(graph))
     if table := table_of(graph):
-        from networks.model.columns import with_columns
+        from networks.model.measured import with_columns
 
         model = with_columns(model, table, graph.nodes)
     ranks = cache(lambda: {name: rank for rank, name in enumerate(graph)})
@@ -209,9 +209,8 @@ def _check_reader(model: Model, node: int) -> None:
 
 def _check_some_noise(graph: Graph, model: Model) -> None:
     """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
-    if any(
-        n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons
-    ) or any(wire.noisy for row in model.wires for wire in row):
+    noisy = (n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons)
+    if any(noisy) or any(wire.noisy for row in model.wires for wire in row):
         return
     for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
         for name in stray_numbers(data):

@@ -14,11 +14,11 @@ from networks.rules.majority import MAJORITY
 _EXHAUSTIVE_SOURCES = 12
 
 
-def tie_error(model: Model, node: int) -> TieError:
-    """Return the error for a vote that ties in the noiseless network."""
+def tie_error(label: str) -> TieError:
+    """Return the error for a vote that ties in the noiseless network, given its name's `repr`."""
     return TieError(
-        f"node {model.names[node]!r} ties even without noise, so the network has no reference "
-        "bit; give it a threshold, or weights that cannot cancel"
+        f"node {label} ties even without noise, so the network has no reference bit; give it a "
+        "threshold, or weights that cannot cancel"
     )
 
 
@@ -47,7 +47,7 @@ def reference_bits(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.u
         if inputs:
             bits[node] = chance = neuron.rule.on_bits(bits.take(inputs, 0), twin.wiring(node))
             if chance.dtype != np.uint8 and (chance == 0.5).any():
-                raise tie_error(model, node)
+                raise tie_error(repr(model.names[node]))
     return bits
 
 

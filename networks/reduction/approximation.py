@@ -10,7 +10,7 @@ from networks.engines import sampling
 from networks.engines.budget import Budget, Meter
 from networks.engines.protocol import APPROXIMATE, Estimate, Job, Plan, Progress, Seed, engines
 from networks.model.structure import Model
-from networks.reduction.answers import from_engine, resolved_by
+from networks.reduction.answers import from_engine
 from networks.reduction.calibration import inputs_to_calibrate, with_evidence
 from networks.reduction.exact import Remainder, Solver
 from networks.results import Reduction
@@ -40,8 +40,7 @@ def approximate(
         known = min(results, key=_width).interval if results else None
         plan = engine(Job(model, Budget(operations, budget.memory), generator, rate, rare, known))
         if plan and (found := plan.run(progress)):
-            result = from_engine(whole, found)
-            results.append(resolved_by(plan.method, result, model, left.steps.then))
+            results.append(left.steps.then(from_engine(plan.method, found, whole, model)))
             operations = max(1.0, operations - plan.operations)
     return min(results, key=_width)
 
@@ -75,7 +74,7 @@ def approximate_outputs(
 
 def sampled(model: Model, counts: sampling.Counts, output: int = -1) -> Reduction:
     """Return the result for one of the outputs that were counted, or for any being wrong."""
-    return resolved_by("sampling", from_engine(model, counts.estimate(output)), model)
+    return from_engine("sampling", counts.estimate(output), model, model)
 
 
 def calibrated(model: Model, budget: Budget, rng: Seed = 0) -> Model:
@@ -92,9 +91,8 @@ def calibrated(model: Model, budget: Budget, rng: Seed = 0) -> Model:
         result = solver.reduce(part)
         if not isinstance(result, Remainder):
             return result.channel
-        trials = min(
-            10**6, sampling.affordable_trials(result.model, share / inputs_to_calibrate(model))
-        )
+        operations = share / inputs_to_calibrate(model)
+        trials = min(10**6, sampling.affordable_trials(result.model, operations))
         counts = sampling.count(result.model, trials, rng=seed()).joint[0]
         return BinaryChannel.from_log_matrix(np.log(counts + 0.5))  # No input seems conclusive.
 

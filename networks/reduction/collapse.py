@@ -221,13 +221,9 @@ class Collapse:
         neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
         senders = [model.neurons[sender] for sender in inputs]
         branches = [self._branch(origin, u, node, w) for u, w in zip(inputs, wires, strict=True)]
-        vote = HardVote(
-            [sender.count for sender in senders],
-            [wire.weight for wire in wires],
-            list(map(silence, senders, wires)),
-            neuron.threshold,
-            senders[0].correlation,
-        )
+        counts, weights, threshold, _ = model.wiring(node)
+        failures = list(map(silence, senders, wires))
+        vote = HardVote(counts, weights, failures, threshold, senders[0].correlation)
         if gate := neuron.rule.as_vote(fan_in):
             for stages, sender, failure in zip(branches, inputs, vote.failure, strict=True):
                 if failure:

@@ -17,7 +17,7 @@ from networks.model.parts import PLAIN_NEURON, Wire, as_channel, hard, hard_deci
 from networks.model.structure import Model, Node
 from networks.reduction.answers import knot_step
 from networks.reduction.collapse import PERFECT_TERM, HardVote, Knot, SoftVote, Term, TermTree
-from networks.results import Step
+from networks.results import Reduction, Step
 from networks.text import excerpt
 
 # Takes a knot, and returns the method used and the channel; or raises `BudgetError`.
@@ -143,12 +143,10 @@ class Derivation:
         logs = self.logs[np.array([term.children for term in batch])[rows]]
         if batch[0].rule == "cascade":
             return cascade(BinaryChannel.from_logs(logs))
-        if batch[0].detail is None:
+        if (details := [term.detail for term in batch])[0] is None:
             return majority(BinaryChannel.from_logs(logs))
-        columns = zip(
-            HardVote._fields, zip(*(term.detail for term in batch), strict=True), strict=True
-        )
-        options = {name: np.array(column, np.float64)[rows] for name, column in columns}
+        columns = (np.array(each, np.float64)[rows] for each in zip(*details, strict=True))
+        options = dict(zip(HardVote._fields, columns, strict=True))
         if logs.shape[-2] == 1:  # One counted layer.
             options["count"], logs = options.pop("copies"), logs[..., 0, :]
             options |= {name: options[name][..., 0] for name in ("count", "weights", "failure")}
@@ -178,9 +176,9 @@ class Steps(Sequence[Step]):
     def __init__(self, derivation: Derivation, terms: Sequence[int], after: Sequence[Step] = ()):
         self._derivation, self._terms, self._after = derivation, terms, after
 
-    def then(self, step: Step) -> "Steps":
-        """Return these steps and one more."""
-        return Steps(self._derivation, self._terms, [*self._after, step])
+    def then(self, result: Reduction) -> Reduction:
+        """Return the result of an engine, with these steps before its own."""
+        return replace(result, steps=Steps(self._derivation, self._terms, result.steps))
 
     def __len__(self) -> int:
         return len(self._terms) + len(self._after)

@@ -224,10 +224,9 @@ def _nudged(noise: Noise, p01: float, p10: float) -> list[Noise]:
     """Return a channel made a little better and a little worse, in the flips marked 1."""
     channel = as_channel(noise)
     if isinstance(channel, channels.GaussianChannel):  # Noise is added to its value.
-        added = _STEP * min(channel.var0, channel.var1)
-        return [
-            replace(channel, var0=channel.var0 + v, var1=channel.var1 + v) for v in (-added, added)
-        ]
+        var0, var1 = channel.var0, channel.var1
+        added = _STEP * min(var0, var1)
+        return [replace(channel, var0=var0 + v, var1=var1 + v) for v in (-added, added)]
     if not is_binary(channel):  # The bit is flipped before it.
         return [channel, cascade([_STEP**2, channel])]
     flips = np.array([channel.hard().p01, channel.hard().p10])

@@ -9,7 +9,7 @@ from networks.engines.budget import Meter
 from networks.engines.protocol import EXACT, Exact, Job, Plan, Progress, engines, rounded_outwards
 from networks.errors import BudgetError
 from networks.model.structure import Model
-from networks.reduction.answers import from_engine, from_source, resolved_by, symmetrise
+from networks.reduction.answers import from_engine, from_source, symmetrise
 from networks.reduction.calibration import with_evidence
 from networks.reduction.collapse import Collapse, Knot
 from networks.reduction.derivation import Derivation, Steps
@@ -24,8 +24,11 @@ Solved = dict[Hashable, tuple[str, BinaryChannel] | BudgetError]
 
 
 class Derived(NamedTuple):
-    """The result of the rules. If they finish, `paths` is the one term for `stages` in series;
-    otherwise `stages` is None, and `paths` are the children of `rest`."""
+    """What the serial and parallel rules made of a model.
+
+    If they finish, `paths` holds the one term for `stages` in series. Otherwise `stages` is None,
+    and `paths` holds a term for each relay of `rest`.
+    """
 
     derivation: Derivation
     stages: list[int] | None
@@ -81,10 +84,9 @@ class Solver:
                 return Remainder(left, steps, refusals[0])
             try:
                 plan = self.plan(left)
-                result = from_engine(model, plan.run(self._progress))
+                result = steps.then(from_engine(plan.method, plan.run(self._progress), model, left))
             except BudgetError as refusal:
                 return Remainder(left, steps, str(refusal))
-            result = resolved_by(plan.method, result, left, steps.then)
         slack = sum(derivation.slack.get(path, 0) for path in paths)
         if slack > EXACT_ENOUGH:
             interval = rounded_outwards(result.log_crossover - slack, result.log_crossover + slack)

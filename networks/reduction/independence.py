@@ -42,9 +42,7 @@ def assume_independence(model: Model, budget: Budget) -> Reduction:
         return solver.exact(with_references(left))
     if left.references:
         _, *nodes = _private(left, len(left) - 1, left.neurons[-1], decisions)
-        result = solver.exact(
-            replace(Model.of([left.nodes[0], *nodes]), references=left.references)
-        )
+        result = solver.exact(left.with_nodes([left.nodes[0], *nodes], [len(nodes)]))
     else:
         result = _decide(solver, left, len(left) - 1, decisions, left.neurons[-1])
     return replace(result, model=model, steps=(), stages=())
@@ -83,14 +81,8 @@ def _behind(
     start: list[Node], ends: Sequence[int], model: Model, node: int, last: Neuron, known: Decisions
 ) -> list[Node]:
     """Add to `start` the inputs of `node`, each behind its own channel from one of the `ends`."""
-    relays = [
-        (
-            model.names[u],
-            model.neurons[u].as_relay()._replace(prior=0.5),
-            [end],
-            [Wire(known[u][1])],
-        )
-        for u, end in zip(model.inputs[node], ends, strict=True)
-    ]
-    inputs = range(len(start), len(start) + len(relays))
-    return [*start, *relays, (model.names[node], last, inputs, model.wires[node])]
+    nodes = list(start)
+    for sender, end in zip(model.inputs[node], ends, strict=True):
+        relay = model.neurons[sender].as_relay()._replace(prior=0.5)
+        nodes.append((model.names[sender], relay, [end], [Wire(known[sender][1])]))
+    return [*nodes, (model.names[node], last, range(len(start), len(nodes)), model.wires[node])]

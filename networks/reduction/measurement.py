@@ -19,7 +19,7 @@ from channels.numerics.checks import Floats
 from networks.engines.budget import Budget
 from networks.errors import BudgetError
 from networks.measurement.table import FOLDS, MeasuredColumn, Table
-from networks.model.first_votes import first_votes, out_of_sample_chances
+from networks.model.measured import first_votes, out_of_sample_chances
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire, crossover_of
 from networks.model.structure import Model, Node
 from networks.results import Reduction, Step
@@ -138,7 +138,7 @@ def _copies(model: Model, node: int, rows: int) -> list[Neuron]:
     return [neuron._replace(count=1)] * neuron.count
 
 
-def with_row_error(result: Reduction, model: Model) -> Reduction:
+def for_new_rows(result: Reduction, model: Model) -> Reduction:
     """Widen a result that holds for the table's rows into one that holds for new rows."""
     if not model.table:
         return result
@@ -162,12 +162,12 @@ def with_row_error(result: Reduction, model: Model) -> Reduction:
     return replace(result, certainty="estimate", interval=(low, high), rows=size, model=model)
 
 
-def outputs_with_row_error(results: Sequence[Reduction], model: Model) -> Sequence[Reduction]:
-    """Apply `with_row_error` to the result for each output, and then for any of them."""
+def outputs_for_new_rows(results: Sequence[Reduction], model: Model) -> Sequence[Reduction]:
+    """Apply `for_new_rows` to the result for each output, and then for any of them."""
     if not model.table:
         return results
     cones = [*(model.cone([node]) for node in model.outputs), model]
-    return list(map(with_row_error, results, cones))
+    return list(map(for_new_rows, results, cones))
 
 
 def row_interval(error: float, rows: float) -> tuple[float, float]:

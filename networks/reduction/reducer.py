@@ -10,12 +10,7 @@ from networks.model.building import Graph, build_model, model_for, restrict_to_o
 from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.exact import Remainder, Solved, Solver
-from networks.reduction.measurement import (
-    as_channels,
-    on_rows,
-    outputs_with_row_error,
-    with_row_error,
-)
+from networks.reduction.measurement import as_channels, for_new_rows, on_rows, outputs_for_new_rows
 from networks.results import Outputs, Reduction
 
 
@@ -75,10 +70,9 @@ def reduce(
       layer2 (vote) -> output: majority of 3 gives 0.104
       source -> output: cascade of 2 gives 0.149873
     """
-    model = with_references(model_for(graph, output))
-    _check_not_measured(model, exact)
+    model = _ready(model_for(graph, output), exact)
     result = reduce_model(model, budget, exact=exact, rng=rng, progress=progress)
-    result = with_row_error(result, model)
+    result = for_new_rows(result, model)
     return _beside_independent(result, budget) if independent else result
 
 
@@ -143,8 +137,7 @@ def reduce_outputs(
     >>> reduce_outputs(fork)
     <Outputs: 2, any wrong 0.28 (exact)>
     """
-    whole = with_references(restrict_to_outputs(build_model(graph, outputs)))
-    _check_not_measured(whole, exact)
+    whole = _ready(restrict_to_outputs(build_model(graph, outputs)), exact)
     if len(whole.outputs) == 1:
         results = [reduce_model(whole, budget, exact=exact, rng=rng, progress=progress)] * 2
     else:
@@ -164,15 +157,16 @@ def reduce_outputs(
         left = replace(budget, operations=meter.left.operations + budget.operations / 3)
         found = [answers[index] for index in range(len(questions))]
         results = approximate_outputs(questions, found, left, rng, progress)
-    *each, any_wrong = outputs_with_row_error(results, whole)
+    *each, any_wrong = outputs_for_new_rows(results, whole)
     if independent:
         each = [_beside_independent(result, budget) for result in each]
     return Outputs({result.output: result for result in each}, any_wrong)
 
 
-def _check_not_measured(model: Model, exact: bool) -> None:
+def _ready(model: Model, exact: bool) -> Model:
     if exact and model.table:
         raise BudgetError("no exact answer: a measured network is known only from its rows")
+    return with_references(model)
 
 
 def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:

@@ -12,7 +12,7 @@ from itertools import accumulate
 import channels
 from channels.numerics.logarithms import BIAS_SIGN
 from networks.model.parts import Neuron, Wire, hard, is_binary
-from networks.model.structure import Model
+from networks.model.structure import Model, Node
 from networks.rules.majority import MAJORITY
 
 
@@ -66,16 +66,10 @@ def _sends_real_value(sender: Neuron, wire: Wire) -> bool:
 
 def share_votes(model: Model) -> Model:
     """Return an equivalent model in which each group of neurons reads one perfect voter."""
-    leaders = _leaders(model)
-    voters = {
-        v: (
-            SharedVote(model.names[v]),
-            model.neurons[v].as_decider(),
-            model.inputs[v],
-            model.wires[v],
-        )
-        for v in set(leaders.values())
-    }
+    leaders, voters = _leaders(model), dict[int, Node]()
+    for node in set(leaders.values()):
+        name, decider = SharedVote(model.names[node]), model.neurons[node].as_decider()
+        voters[node] = name, decider, model.inputs[node], model.wires[node]
     return model.with_deciders(voters, leaders) if leaders else model
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from networks.model.building import Graph, build_model, model_for, restrict_to_o
 from networks.model.reference import with_references
 from networks.model.structure import Model
 from networks.reduction.approximation import calibrated, sampled
-from networks.reduction.measurement import on_rows, outputs_with_row_error
+from networks.reduction.measurement import on_rows, outputs_for_new_rows
 from networks.results import Outputs, Reduction
 
 DEFAULT_TRIALS = 10**6
@@ -151,17 +152,11 @@ def _simulate(
     given = with_references(model)
     model = on_rows(given)
     ready = calibrated(model, Budget(), generator)
-    if trials is None:
-        trials = (
-            sampling.affordable_trials(ready, _PRECISION_OPERATIONS)
-            if precision
-            else DEFAULT_TRIALS
-        )
+    affordable = partial(sampling.affordable_trials, ready)
+    trials = trials or (affordable(_PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS)
 
     def run(done: int, wanted: int, expected: int) -> sampling.Counts:
-        if executor is None and wanted > (
-            most := sampling.affordable_trials(ready, _MOST_OPERATIONS)
-        ):
+        if executor is None and wanted > (most := affordable(_MOST_OPERATIONS)):
             raise BudgetError(
                 f"{wanted:,} trials would keep one core busy for over a day; ask for at most "
                 f"{most:.2g}, or share them among workers"
@@ -178,7 +173,7 @@ def _simulate(
 
     cones = [model.cone([node]) for node in model.outputs] if len(model.outputs) > 1 else [model]
     found = [sampled(part, counts, index) for index, part in enumerate([*cones, model])]
-    *each, any_wrong = outputs_with_row_error(found, given)
+    *each, any_wrong = outputs_for_new_rows(found, given)
     return Outputs({result.output: result for result in each}, any_wrong)
 
 

@@ -77,13 +77,7 @@ class Gate(Rule):
 
 
 NOT = Gate("not", np.bitwise_and, inverted=True, unary=True)
-AND = Gate("and", np.bitwise_and, inverted=False)
-GATES = (
-    AND,
-    Gate("nand", np.bitwise_and, inverted=True),
-    Gate("or", np.bitwise_or, inverted=False),
-    Gate("nor", np.bitwise_or, inverted=True),
-    Gate("xor", np.bitwise_xor, inverted=False),
-    Gate("xnor", np.bitwise_xor, inverted=True),
-    NOT,
-)
+AND, NAND = Gate("and", np.bitwise_and, False), Gate("nand", np.bitwise_and, True)
+OR, NOR = Gate("or", np.bitwise_or, False), Gate("nor", np.bitwise_or, True)
+XOR, XNOR = Gate("xor", np.bitwise_xor, False), Gate("xnor", np.bitwise_xor, True)
+GATES = (AND, NAND, OR, NOR, XOR, XNOR, NOT)

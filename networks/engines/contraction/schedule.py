@@ -27,7 +27,7 @@ class Prices(NamedTuple):
 
 
 LINEAR_PRICES = Prices(1.5e4, 1.3, 2.0, 0.08, 20.0)
-LOGARITHMIC_PRICES = Prices(4e4, 1.3, 25.0, 15.0, 45.0)
+LOG_PRICES = Prices(4e4, 1.3, 25.0, 15.0, 45.0)
 
 
 class Problem(NamedTuple):

@@ -23,7 +23,7 @@ from networks.model.structure import Model
 from networks.rules.base import Rule
 from networks.rules.counters import Automaton
 
-OPERATIONS_PER_BYTE = 15  # Building holds about one byte for this many operations.
+_OPERATIONS_PER_BYTE = 15  # Building holds about one byte for this many operations.
 
 _CONSTANT = -1  # In place of a parent that has one value.
 _BIT = (0, 1)
@@ -65,15 +65,12 @@ class FactorGraph:
 
 def reads_bits(model: Model) -> bool:
     """Say whether every neuron reads hard decisions and no rows, as the variables require."""
-    return not model.table and all(
-        is_binary(each.channel)
-        for node in model.soft_nodes
-        for each in model.neurons[node].evidence
-    )
+    evidence = (each for node in model.soft_nodes for each in model.neurons[node].evidence)
+    return not model.table and all(is_binary(each.channel) for each in evidence)
 
 
-def build_cost(model: Model, limit: float) -> float:
-    """Forecast the operations of `build`, stopping once past `limit`."""
+def build_cost(model: Model, limit: float) -> tuple[float, float]:
+    """Forecast the operations and bytes of `build`, stopping once past `limit`."""
     twins = 1 if model.references else 2
     cost = twins * 1.5e4 * len(model)
     for node, neuron in enumerate(model.neurons):
@@ -85,7 +82,7 @@ def build_cost(model: Model, limit: float) -> float:
             each += 2.0 ** min(fan_in, 100) * (50 * fan_in + neuron.rule.call_cost)
         each += (5e4 + 50 * neuron.count) * (neuron.correlation > 0)
         cost += twins * (neuron.count * (1.5e4 + each) - 1.5e4)
-    return cost
+    return cost, cost / _OPERATIONS_PER_BYTE
 
 
 def build(model: Model) -> FactorGraph:

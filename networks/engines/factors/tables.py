@@ -62,7 +62,7 @@ def _log_rest(probability: float) -> float:
 
 
 def _channel(noise: Noise) -> Floats:
-    """`hard_logs`, without making a channel object for a plain crossover."""
+    """Return `hard_logs`, without making a channel object for a plain crossover."""
     if noise is None or isinstance(noise, float):
         kept, flipped = _log_rest(noise or 0.0), _log(noise or 0.0)
         return np.array([[kept, flipped], [flipped, kept]])

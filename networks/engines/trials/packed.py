@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.ties import chance_of_one, tolerance
 from networks.engines.trials import words
-from networks.engines.trials.state import NoiselessTieError, State
+from networks.engines.trials.state import State
 from networks.engines.trials.words import FULL, Words
 from networks.model.parts import PLAIN_WIRE, Neuron, Noise, Wire, hard
+from networks.model.reference import tie_error
 from networks.rules.base import Rule, Wiring
 from networks.rules.majority import MAJORITY
 
@@ -42,11 +43,8 @@ class Link(NamedTuple):
         """Gather the channels of neurons or wires."""
         p01, p10 = zip(*[flips(part.noise) for part in parts], strict=True)
         failure = tuple(part.failure for part in parts)
-        return cls(
-            gathered(p01, shape),
-            None if p01 == p10 else gathered(p10, shape),
-            gathered(failure, shape),
-        )
+        down = None if p01 == p10 else gathered(p10, shape)
+        return cls(gathered(p01, shape), down, gathered(failure, shape))
 
     def part(self, neurons: slice) -> "Link":
         """Return the channels of some of the neurons."""
@@ -154,21 +152,14 @@ class Batch(NamedTuple):
     wires: Link | None
     link: Link
     silent: bool  # Whether an input may be.
-    noiseless: bool
 
     def part(self, neurons: slice) -> "Batch":
         """Return the batch of some of the neurons."""
-        rule = self.rule
+        rule, wires = self.rule, self.wires and self.wires.part(neurons)
         if isinstance(rule, ScoredVote):
             rule = ScoredVote(rule.scores[:, neurons], rule.thresholds[neurons])
-        return self._replace(
-            nodes=self.nodes[neurons],
-            rows=self.rows[neurons],
-            inputs=self.inputs[:, neurons],
-            rule=rule,
-            wires=self.wires and self.wires.part(neurons),
-            link=self.link.part(neurons),
-        )
+        nodes, rows, inputs = self.nodes[neurons], self.rows[neurons], self.inputs[:, neurons]
+        return Batch(nodes, rows, inputs, rule, wires, self.link.part(neurons), self.silent)
 
     def run(self, state: State) -> None:
         """Decide, and send the decisions through the neurons' channels."""
@@ -195,7 +186,7 @@ class Batch(NamedTuple):
             won, tied = rule.decide(seen, heard)
             if tied is None:
                 return won
-            self._refuse_ties(tied)
+            self._refuse_ties(state, tied)
             return won | tied & words.coins(rng, tied.shape)
         if heard is not None:
             seen ^= ~heard & words.coins(rng, seen.shape)
@@ -203,12 +194,12 @@ class Batch(NamedTuple):
             return decided
         bits = words.unpack(seen).reshape(len(seen), -1)
         chance = rule.on_bits(bits, Wiring([1] * len(seen), ())).reshape(len(self.nodes), -1)
-        self._refuse_ties(chance == 0.5)
+        self._refuse_ties(state, chance == 0.5)
         return words.pack(chance > (rng.random(chance.shape) if (chance % 1).any() else 0))
 
-    def _refuse_ties(self, tied: Array) -> None:
-        if self.noiseless and tied.any():
-            raise NoiselessTieError(int(self.nodes[tied.any(axis=1).argmax()]))
+    def _refuse_ties(self, state: State, tied: Array) -> None:
+        if self.nodes[0] in state.labels and tied.any():
+            raise tie_error(state.labels[self.nodes[tied.any(axis=1).argmax()]])
 
 
 def rule_cost(kind: Kind, fan_in: int, silent: bool) -> tuple[float, float]:

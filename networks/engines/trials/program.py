@@ -31,8 +31,8 @@ Instruction: TypeAlias = Batch | Tallied | RowDraw
 class Program:
     """A network ready to run, `words` words of trials at a time.
 
-    `owners` gives the node of the model behind each node here, and so does `origins`, but with -1
-    for the nodes that only compute reference bits.
+    `origins` gives the node of the model behind each node here. It is -1 for the nodes that only
+    compute reference bits, and `labels` names those.
     A run costs `fixed` operations, and `per_trial` more for each trial.
     """
 
@@ -41,7 +41,7 @@ class Program:
     fails: bool
     answers: list[int]
     origins: NDArray[np.intp]
-    owners: NDArray[np.intp]
+    labels: dict[int, str]
     words: int
     fixed: float
     per_trial: float
@@ -49,7 +49,7 @@ class Program:
     def run(self, seed: tuple[int, ...], words: int, probe: Probe | None = None) -> Words:
         """Return the reference bits and the outputs, with shape (2, outputs, words)."""
         ones, heard = (np.empty((n, words), np.uint64) for n in (self.rows, self.rows * self.fails))
-        state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe)
+        state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe, self.labels)
         for step in self.steps:
             for part in _split(step, words):
                 part.run(state)
@@ -88,7 +88,7 @@ class _Compiler:
         special = {*counted, *self.kept, *self.wanted, *filter(self._unscored, model.soft_nodes)}
         levels: list[int] = []
         groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
-        for node, (name, neuron, senders, wires) in enumerate(model.nodes):
+        for node, (_, neuron, senders, wires) in enumerate(model.nodes):
             level = 1 + max(map(levels.__getitem__, senders)) if senders else 0
             levels.append(level)
             if neuron.column:
@@ -102,7 +102,9 @@ class _Compiler:
                 silent = silent or any(wire.failure for wire in wires)
                 noisy = any(wire.noisy for wire in wires)
             kind = packed.kind_of(neuron, wires, silent)
-            groups[level, kind, len(senders), silent, noisy, type(name) is Noiseless].append(node)
+            groups[
+                level, kind, len(senders), silent, noisy, type(model.names[node]) is Noiseless
+            ].append(node)
         ordered = [(_Group(*key), nodes) for key, nodes in groups.items()]  # type: ignore[arg-type]
         return sorted(ordered, key=lambda pair: pair[0].level)
 
@@ -150,7 +152,7 @@ class _Compiler:
         given, detail = self._name(node), self.kept.get(node, "hard")
         layer = (given.node,) if isinstance(given, Copy) else _origin(name)
         parts = self.row[node], model.neurons[node], inputs, model.wiring(node), detail, layer
-        return Tallied(node, *parts, noiseless=type(name) is Noiseless).tabulated()
+        return Tallied(node, *parts).tabulated()
 
     def _name(self, node: int) -> Hashable:
         return self.names[_origin(self.model.names[node])]
@@ -177,9 +179,7 @@ class _Compiler:
         places = zip(*wires, strict=True)
         links = Link.of([wire for each in places for wire in each], shape) if group.noisy else None
         rows, inputs = np.array([row[node] for node in nodes]), senders.reshape(shape[::-1]).T
-        return Batch(
-            np.array(nodes), rows, inputs, rule, links, link, group.silent, group.noiseless
-        )
+        return Batch(np.array(nodes), rows, inputs, rule, links, link, group.silent)
 
     def program(self) -> Program:
         model, rows = self.model, self._assign_rows()
@@ -214,10 +214,11 @@ class _Compiler:
         self._check(None, fixed + 64 * per_trial, word_bytes)
         # Long enough that starting each step costs little, and no longer, so that workers share.
         words = int(max(1, min(_MOST_WORDS, _USUAL_BYTES / word_bytes, _length(fixed, per_trial))))
-        owners = np.array([_origin(name) for name in model.names])
-        origins = np.where([type(name) is Noiseless for name in model.names], -1, owners)
+        twins = (v for v, name in enumerate(model.names) if type(name) is Noiseless)
+        labels = {node: repr(self._name(node)) for node in twins}
+        origins = np.array([-1 if v in labels else _origin(x) for v, x in enumerate(model.names)])
         answers = [self.row[node] for node in model.outputs]
-        return Program(steps, rows, fails, answers, origins, owners, words, fixed, per_trial)
+        return Program(steps, rows, fails, answers, origins, labels, words, fixed, per_trial)
 
     def _check(self, node: int | None, operations: float, memory: float) -> None:
         if operations > _MOST_OPERATIONS or memory > _MOST_BYTES:

@@ -20,10 +20,6 @@ class Probe(NamedTuple):
     flip: bool
 
 
-class NoiselessTieError(Exception):
-    """A vote of the noiseless network tied. The argument is its node."""
-
-
 @dataclass
 class State:
     """The values that are still to be read.
@@ -36,6 +32,7 @@ class State:
     ones: Words
     heard: Words
     probe: Probe | None
+    labels: dict[int, str]  # How an error names each node of the noiseless network.
     tallies: dict[int, Tally] = field(default_factory=dict)
     flip_rates: dict[object, Floats] = field(default_factory=dict)
 

@@ -12,8 +12,9 @@ from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats
 from networks.engines.trials import draws, words
 from networks.engines.trials.packed import flips
-from networks.engines.trials.state import NoiselessTieError, State
+from networks.engines.trials.state import State
 from networks.model.parts import Neuron, Noise, Wire, is_binary, silence
+from networks.model.reference import tie_error
 from networks.rules.base import Tally, Wiring
 from networks.rules.soft import Detail, SoftRule
 
@@ -65,7 +66,6 @@ class Tallied(NamedTuple):
     wiring: Wiring
     detail: Detail
     group: object  # Shared by neurons whose flips are correlated.
-    noiseless: bool
     table: Floats | None = None  # The chance of deciding 1 for each state of the senders.
     finished: Sequence[int] = ()  # The tallies that it is the last to read.
 
@@ -101,11 +101,10 @@ class Tallied(NamedTuple):
                 index = index * each.states + ones + (count + 1) * (count - zeros - ones)
             return np.asarray(self.table[index])
         rule = self.neuron.rule
-        chance = rule.chance(
-            (each.received(state, rule.ordered) for each in self.inputs), self.wiring
-        )
-        if self.noiseless and (chance == 0.5).any():
-            raise NoiselessTieError(self.node)
+        seen = (each.received(state, rule.ordered) for each in self.inputs)
+        chance = rule.chance(seen, self.wiring)
+        if self.node in state.labels and (chance == 0.5).any():
+            raise tie_error(state.labels[self.node])
         return chance
 
     def _send(self, state: State, tally: Tally) -> Tally:
@@ -147,9 +146,7 @@ class Tallied(NamedTuple):
             seen.append(Tally(each.sender.count - silent - ones, ones))
         table = self.neuron.rule.chance(seen, self.wiring).reshape(shape)
         for each in self.inputs:
-            kernel = _kernel(
-                each.sender.count, each.states, *flips(each.wire.noise), each.wire.failure
-            )
+            kernel = _kernel(each.sender.count, each.states, each.wire)
             table = np.tensordot(table, kernel, (0, 1))
         return self._replace(table=table.ravel().clip(0, 1))
 
@@ -197,9 +194,9 @@ def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
 
 
 @lru_cache(maxsize=2)
-def _kernel(count: int, states: int, p01: float, p10: float, failure: float) -> Floats:
+def _kernel(count: int, states: int, wire: Wire) -> Floats:
     """P(state after the wires | state before them), as products of polynomials."""
-    powers = []
+    (p01, p10), failure, powers = flips(wire.noise), wire.failure, []
     for one in (p01, 1 - p10):
         single = np.zeros(count + 2 if failure else 2)
         single[:2] = (1 - failure) * (1 - one), (1 - failure) * one
