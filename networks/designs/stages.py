@@ -75,8 +75,10 @@ def separates(model: Model) -> bool:
             return False  # Each copy follows a voter of its own.
         for noise in (neuron.noise, wire.noise):
             decision = hard(noise)
-            unlike = not is_binary(noise) and getattr(noise, "var0", 0) != getattr(noise, "var1", 1)
-            if unlike or not decision.symmetric or decision.logs[BIAS_SIGN] < 0:
+            even = is_binary(noise) or (
+                isinstance(noise, channels.GaussianChannel) and noise.var0 == noise.var1
+            )
+            if not even or not decision.symmetric or decision.logs[BIAS_SIGN] < 0:
                 return False
     return model.plain
 

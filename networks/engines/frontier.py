@@ -119,7 +119,7 @@ def bound(model: Model, budget: Budget, progress: Progress = None) -> Bounds | N
 
 
 def _widths(layout: "SlotLayout", operations: float, memory: float) -> list[int]:
-    """How many states each pass may keep, so that all of them fit in the budget."""
+    """Return how many states each pass may keep, so that all of them fit in the budget."""
     overhead = _STEP * len(layout.slots)
     passes = min(6, int(operations / 4 / overhead) or 1)
     affordable = (operations - passes * overhead) / layout.operations * (1 - 1 / _GROWTH)
@@ -242,7 +242,7 @@ class States:
         return values
 
     def _rows(self, number: int) -> NDArray[np.int64]:
-        """The row of a variable's table in each state."""
+        """Return the row of a variable's table in each state."""
         variables = self._layout.variables
         rows = np.zeros(len(self._logs), np.int64)
         for parent in variables[number].parents:
@@ -274,7 +274,7 @@ class States:
 
 
 def _heaviest(logs: Floats, count: int) -> tuple[NDArray[np.intp], float]:
-    """The places of at most `count` of the largest log weights, and the log sum of the others."""
+    """Return the places of at most `count` of the largest weights, and the log sum of the rest."""
     keep = logs > -np.inf
     if np.count_nonzero(keep) <= count:
         return np.flatnonzero(keep), -math.inf

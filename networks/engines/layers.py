@@ -69,8 +69,11 @@ class FullLayer(NamedTuple):
         return 25 * work + overhead, entries, memory
 
     def hearing(self) -> tuple[list[Floats], Floats]:
-        """Return log matrices from the count sent to the cases that the layer can tell apart, and
-        ln P(decision) by case, kind and bit."""
+        """Return what the layer hears, and what it then decides.
+
+        The log matrices lead from the count of ones sent to the cases that the layer can tell
+        apart. The array is ln P(decision), by case, kind and bit.
+        """
         sent, matrices = np.arange(self.senders + 1), []
         ones, zeros = sent, self.senders - sent
         if self.silence:
@@ -112,7 +115,7 @@ class FullLayer(NamedTuple):
 def _binomial(
     k: NDArray[np.intp], n: "NDArray[np.intp] | int", log_p: Floats, log_q: Floats
 ) -> Floats:
-    """ln P(k of n), from ln C(n, k) 2^-n, so that its costly part does not depend on the case."""
+    """Return ln P(k of n). The costly part, ln C(n, k) 2^-n, is shared by all the cases."""
     fair = log_binomial_pmf(k, n, -LN2, -LN2)
     terms: Floats = fair + np.where(k > 0, k * (log_p + LN2), 0)
     terms += np.where(n > k, (n - k) * (log_q + LN2), 0)
@@ -123,7 +126,7 @@ def _binomial(
 def _decisions(
     wire: Wire, threshold: float, senders: int, ones: NDArray[np.intp], zeros: NDArray[np.intp]
 ) -> Floats:
-    """ln P(decide 0) and ln P(decide 1), for each count of ones and zeros sent over like wires."""
+    """Return ln P(decision), by bit, for each count of ones and zeros sent over like wires."""
     margins = np.arange(-senders, senders + 1)
     chance = chance_of_one(wire.weight * margins - threshold, abs(wire.weight) * senders)
     verdict = np.log([1 - chance, chance])
@@ -158,7 +161,7 @@ def _decisions(
 
 
 def _correlated_flips(width: int, noise: Noise, correlation: float) -> Floats:
-    """ln P(ones sent | ones decided), when the flips share a beta-distributed probability."""
+    """Return ln P(ones sent | ones decided), when flips share a beta-distributed probability."""
     each = np.arange(width + 1)
     ways = log_binomial_pmf(each, each[:, None], -LN2, -LN2) + each[:, None] * LN2
     pattern = log_flip_pmf(hard(noise), width, correlation) - ways[width]  # One set of that size.

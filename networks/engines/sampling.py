@@ -177,7 +177,7 @@ def confidence_interval(errors: int, trials: int) -> tuple[float, float]:
 
 
 def binomial_interval(seen: Real, trials: Real, tail: float) -> tuple[Floats, Floats]:
-    """Clopper and Pearson's bounds on a probability, each wrong with chance `tail` at most."""
+    """Return Clopper and Pearson's bounds, each of which is wrong with chance `tail` at most."""
     low = betaincinv(np.maximum(seen, 1), trials - seen + 1, tail)
     high = betainccinv(seen + 1, np.maximum(trials - seen, 1), tail)
     return np.where(seen > 0, low, 0.0), np.where(seen < trials, high, 1.0)

@@ -47,7 +47,10 @@ class HardVote(NamedTuple):
 
 
 class SoftVote(NamedTuple):
-    """Each child is followed by a `raw` channel whose output the reader sees, if it is not None."""
+    """The inputs of a soft rule.
+
+    Each child is followed by its `raw` channel, whose output the rule reads, unless that is None.
+    """
 
     rule: SoftRule
     copies: Sequence[int]
@@ -56,8 +59,11 @@ class SoftVote(NamedTuple):
 
 
 class Knot(NamedTuple):
-    """Nodes that the rules cannot merge. Each of `relays` maps to the parent that a child, in the
-    same order, leads from."""
+    """Nodes that the rules cannot merge.
+
+    `relays` maps each resolved node among them to its parent. The children of the knot's term are
+    the paths between those pairs, in the same order.
+    """
 
     nodes: Sequence[int]
     relays: dict[int, int]
@@ -192,7 +198,7 @@ class Collapse:
         return True
 
     def _is_lone_layer(self, node: int) -> bool:
-        """Correlated flips stay beta-binomial only if no other noise joins them before a vote."""
+        """Say whether a vote reads one layer alone, so that correlated flips are beta-binomial."""
         (sender, *others), wire = self.model.inputs[node], self.model.wires[node][0]
         majority = self.model.neurons[node].rule is MAJORITY
         return majority and not (others or wire.noise or self.paths[sender])

@@ -103,7 +103,7 @@ class Derivation:
         """Evaluate terms of one shape together, or one by one if they must be."""
         terms, logs = self.terms, self.logs
         if self.refusals:
-            numbers = [n for n in numbers if not np.isnan(logs[list(terms[n].children), 0]).any()]
+            numbers = [n for n in numbers if not np.isnan(logs[list(terms[n].children)]).any()]
         batch = [terms.made[number - terms.first] for number in numbers]
         if self.slack:  # Each use of a channel can add its relative error to the result's.
             for number, term in zip(numbers, batch, strict=True):
@@ -164,7 +164,7 @@ class Derivation:
         return evidence
 
     def knot_model(self, term: Term) -> Model:
-        """The channel from the entry's outcome to the exit's decision, as a model."""
+        """Return a knot as a model, from what its entry sends to what its exit decides."""
         model = self.model_of(term.detail, term.children, term.end)
         neurons = [PLAIN_NEURON, *model.neurons[1:-1], model.neurons[-1].as_decider()]
         return replace(model, neurons=neurons, references=((0, 1),))

@@ -7,7 +7,7 @@ from scipy.special import expit
 from channels.binary import BinaryChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import ignore_float_errors, log_difference
+from channels.numerics.logarithms import LOG_SAYS, ignore_float_errors, log_difference, unpack
 from networks.reduction.collapse import HardVote
 
 _WIDE = 24  # From this many plain voters on, one inversion serves them all.
@@ -25,7 +25,8 @@ def pivots(logs: Floats, votes: list[HardVote | None]) -> Floats:
     """
     rows, size, _ = logs.shape
     if size >= _WIDE and all(map(_counts_heads, votes)):
-        odds = np.stack([logs[..., 1] - logs[..., 0], logs[..., 2] - logs[..., 3]], 1)
+        p00, p01, p10, p11, *_ = unpack(logs)
+        odds = np.stack([p01 - p00, p10 - p11], 1)
         copies = [np.array(vote.copies, float) if vote else np.ones(size) for vote in votes]
         found = [[_wide(bit, n) for bit in row] for row, n in zip(odds, copies, strict=True)]
         return np.array(found).swapaxes(1, 2)
@@ -34,7 +35,7 @@ def pivots(logs: Floats, votes: list[HardVote | None]) -> Floats:
 
 
 def _counts_heads(vote: HardVote | None) -> bool:
-    """Whether it is a simple majority, of so few that `_wide` keeps its digits."""
+    """Say whether the vote is a simple majority, of so few voters that `_wide` keeps its digits."""
     return vote is None or (
         set(vote.weights) == {1}
         and not (vote.threshold or any(vote.failure))
@@ -63,7 +64,7 @@ def _by_sticking(logs: Floats, votes: list[HardVote | None], voters: NDArray[np.
             "threshold": threshold,
         }
     high, low = majority(BinaryChannel.from_logs(panels), **options).logs
-    zero, one = slice(0, 4, 2), slice(1, 4, 2)
+    zero, one = LOG_SAYS
     rare = high[..., one] < low[..., zero]  # Subtract whichever pair of probabilities is smaller.
     gap, sign = log_difference(
         np.where(rare, high[..., one], low[..., zero]),
@@ -74,8 +75,11 @@ def _by_sticking(logs: Floats, votes: list[HardVote | None], voters: NDArray[np.
 
 
 def _wide(log_odds: Floats, copies: Floats) -> Floats:
-    """For many voters with these odds of error, the chance that the others leave each the casting
-    vote, times its copies. Tilting makes that the likeliest case, so a Fourier sum keeps digits."""
+    """Return the chance that the others leave each voter the casting vote, times its copies.
+
+    `log_odds` are the voters' odds of error. They are tilted until a split vote is the likeliest
+    case, so that a Fourier sum for its probability keeps its digits.
+    """
     from scipy.optimize import brentq
 
     n, odds = int(copies.sum()), np.clip(log_odds, -800, 800)

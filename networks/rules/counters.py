@@ -95,7 +95,7 @@ def _futures(scores: list[list[float]], gap: float) -> list[tuple[Floats, bool]]
 
 
 def _distinct(sums: Floats, gap: float) -> tuple[Floats, Indices]:
-    """The sums that differ by more than rounding, in order, and which of them each one is."""
+    """Return the sums that differ by more than rounding, in order, and which each sum equals."""
     ordered = np.sort(sums)
     fresh = np.ones(len(sums), bool)
     fresh[1:] = ordered[1:] - ordered[:-1] > gap

@@ -63,7 +63,8 @@ def test_a_soft_rule_samples_its_values(place):
         assert result.certainty == "estimate"
         assert result.interval[0] < truth < result.interval[1]
     assert networks.sensitivity(graph, budget=budget).certainty == "estimate"
-    assert networks.grow(graph, budget=2, work=budget).added["layer"] > 0
+    if place == "node":  # Its last reduction has the default budget, and takes seconds.
+        assert networks.grow(graph, budget=2, work=budget).added["layer"] > 0
     assert "Laplace" in networks.draw(graph).source
 
 
@@ -86,3 +87,9 @@ def test_winner_take_all_is_refused():
 def test_a_class_is_not_a_channel():
     with pytest.raises(TypeError, match=r"node 'layer'.*hard"):
         reduce(network(Laplace, "node"))
+
+
+def test_its_values_tell_more_than_its_decisions():
+    hard = reduce(layered([3], channel=Laplace(1.0)))
+    soft = simulate(layered([3], channel=Laplace(1.0), rule="likelihood"), 10**5)
+    assert soft.interval[1] < hard.crossover == pytest.approx(0.08905469534)

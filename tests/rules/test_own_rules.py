@@ -175,3 +175,9 @@ def test_too_many_inputs_are_refused():
 def test_saving_a_function_is_refused_by_name(suffix, tmp_path):
     with pytest.raises(NetworkError, match=r"'vote'.*rule"):
         networks.write(vote(two_thirds, count=3, crossover=0.1), tmp_path / f"own.{suffix}")
+
+
+def test_the_example_of_the_manual():
+    graph = vote(two_thirds, count=4, crossover=0.1)
+    assert reduce(graph).answer == "0.028 (exact)"
+    assert networks.grow(graph, budget=2).added == {"voters": 2}

@@ -61,7 +61,7 @@ class _Search:
         return Random(0)
 
     def allowance(self) -> float:
-        """The operations that are still worth spending. Far past the budget there are few."""
+        """Return the operations still worth spending, which are few far past the budget."""
         operations = self._budget.operations
         hope = min(1.0, 5 * operations / self.excess)
         return min(_SHARE_OF_RUN * self.excess, _SHARE_OF_BUDGET * operations * hope) - self.spent
@@ -98,7 +98,7 @@ def in_turn(count: int) -> Pairs:
 def least_fill(
     problem: Problem, limit: float, allowance: float, rng: Random | None = None
 ) -> tuple[Pairs | None, float]:
-    """Always sum out the variable that links the fewest pairs of its neighbours afresh.
+    """Sum out, each time, the variable that links the fewest pairs of its neighbours afresh.
 
     Returns the pairs and the operations spent. It gives up, with None for the pairs, once a tensor
     would pass `limit` entries or it has spent its `allowance`. `rng` varies the choices a little.
@@ -259,7 +259,7 @@ class ProductTree:
         return gains
 
     def _costly(self) -> list[int]:
-        """The products that read or write a large tensor, where a move could matter."""
+        """Return the products that read or write a large tensor, where a move could matter."""
         bits = list(map(int.bit_count, self._scopes))
         floor = max(bits) - 8
         return [

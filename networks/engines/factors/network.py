@@ -93,7 +93,7 @@ def build(model: Model) -> FactorGraph:
 
 
 def _ancestry(variables: list[Variable]) -> list[Variable]:
-    """The last variable and those that it depends on, renumbered."""
+    """Return the last variable and those that it depends on, renumbered."""
     needed = {len(variables) - 1}
     for number in reversed(range(len(variables))):
         if number in needed:
@@ -313,7 +313,7 @@ class _Builder:
 
 @lru_cache(1024)
 def _merged(table: Factor, axes: tuple[int, ...]) -> Factor:
-    """The table whose parent `axes[i]` stands for its parent `i`. At -1 that one is dropped."""
+    """Return the table with its parent i moved to `axes[i]`, or dropped if that is -1."""
     index = tuple(0 if axis < 0 else slice(None) for axis in axes)
     last = max(axes) + 1
     labels = [*(axis for axis in axes if axis >= 0), last]

@@ -70,7 +70,7 @@ def _channel(noise: Noise) -> Floats:
 
 
 def _product(first: Floats, second: Floats) -> Floats:
-    """`first @ second` in logarithms, for a matrix `second`."""
+    """Return `first @ second` in logarithms, for a matrix `second`."""
     return np.logaddexp.reduce(first[..., None] + second, -2)  # type: ignore[no-any-return]
 
 
@@ -82,7 +82,7 @@ def _failing(logs: Floats, failure: float) -> Floats:
 
 @lru_cache(_KEPT)
 def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -> Factor:
-    """What arrives over a wire from a sender with these `values`, of which 2 is silence.
+    """Return what arrives over a wire from a sender with these `values`, of which 2 is silence.
 
     With `coin`, silence is read as a fair coin.
     """
@@ -95,7 +95,7 @@ def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -
 
 
 def counted(move: Indices, arriving: Factor) -> Factor:
-    """A counter's next state, given its state and the sender."""
+    """Return a counter's next state, given its state and the sender."""
     shape = (len(move), *arriving.logs.shape)
     targets = np.broadcast_to(move[:, None], shape)
     return Factor(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
@@ -103,7 +103,7 @@ def counted(move: Indices, arriving: Factor) -> Factor:
 
 @ignore_float_errors
 def decision(chance: Floats, arrivals: tuple[Factor, ...] = ()) -> Factor:
-    """The bit that is 1 with probability `chance[*arrivals]`, given the senders.
+    """Return the bit that is 1 with probability `chance[*arrivals]`, given the senders.
 
     Its `ties` have a meaning only if the wires are perfect.
     """
@@ -115,7 +115,7 @@ def decision(chance: Floats, arrivals: tuple[Factor, ...] = ()) -> Factor:
 
 
 def sent(decided: Factor, noise: Noise, failure: float) -> Factor:
-    """What a neuron sends, given what its decision depends on."""
+    """Return what a neuron sends, given what its decision depends on."""
     logs = _product(decided.logs, _channel(noise))
     if not failure:
         return Factor(logs, 2, exposed=decided.probabilities)
@@ -123,14 +123,14 @@ def sent(decided: Factor, noise: Noise, failure: float) -> Factor:
 
 
 def flipped(decided: Factor, failure: float) -> Factor:
-    """What a neuron sends, when whether it flips is one more parent."""
+    """Return what a neuron sends, when whether it flips is one more parent."""
     logs = np.stack([decided.logs, decided.logs[..., ::-1]], -2)
     return Factor(_failing(logs, failure), 3) if failure else Factor(logs, 2)
 
 
 @ignore_float_errors
 def urn(noise: Noise, correlation: float, draws: int) -> Factor:
-    """Whether a correlated copy flips, given how many of the `draws` before it did.
+    """Return whether a correlated copy flips, given how many of the `draws` before it did.
 
     Pólya's urn gives the same flips as a shared beta-distributed probability.
     """
@@ -146,19 +146,19 @@ def urn(noise: Noise, correlation: float, draws: int) -> Factor:
 
 
 def function(values: Indices, size: int) -> Factor:
-    """A variable that is `values[*parents]` for certain."""
+    """Return a variable that is `values[*parents]` for certain."""
     return Factor(np.zeros((*values.shape, 1)), size, values[..., None])
 
 
 @lru_cache(_KEPT)
 def source(prior: float) -> Factor:
-    """A bit that is 1 with probability `prior`."""
+    """Return a bit that is 1 with probability `prior`."""
     return Factor(np.array([_log_rest(prior), _log(prior)]), 2)
 
 
 @lru_cache(_KEPT)
 def verdict(references: tuple[int, ...], values: tuple[int, ...], earlier: int | None) -> Factor:
-    """2 × reference + output, given the variable that decides the reference, and the output.
+    """Return 2 × reference + output, given the variable that decides the reference, and the output.
 
     With several outputs, `earlier` is the size of a first parent, and both it and the result say
     whether any output so far is wrong.

@@ -195,7 +195,7 @@ def _draw_cost(part: Neuron | Wire, detail: Detail, count: int) -> float:
 
 @lru_cache(maxsize=2)
 def _kernel(count: int, states: int, wire: Wire) -> Floats:
-    """P(state after the wires | state before them), as products of polynomials."""
+    """Return P(state after the wires | state before them), by multiplying polynomials."""
     (p01, p10), failure, powers = flips(wire.noise), wire.failure, []
     for one in (p01, 1 - p10):
         single = np.zeros(count + 2 if failure else 2)

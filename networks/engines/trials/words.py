@@ -81,7 +81,10 @@ def _scattered(rng: np.random.Generator, chance: Real, shape: tuple[int, ...]) -
 
 
 def _below(rng: np.random.Generator, limit: int, size: int) -> NDArray[np.int64]:
-    """Twice as fast as `rng.integers`. Only the last value is too rare, by limit / 2**64."""
+    """Draw whole numbers below `limit`, twice as fast as `rng.integers`.
+
+    They are uniform, except that the last value is too rare by about limit / 2**64.
+    """
     draws = coins(rng, (size,))
     draws //= np.uint64(2**64 // limit + 1)
     return draws.view(np.int64)
