@@ -13,7 +13,7 @@ _NORMAL_SCORES = np.linspace(-3, 3, 121)
 _MOST_ROWS = 20_000
 
 
-class Scale(NamedTuple):
+class Scaling(NamedTuple):
     """A broken line through the points (`cells`, `signals`), which is level beyond its ends."""
 
     cells: Floats
@@ -27,7 +27,7 @@ class Scale(NamedTuple):
         return np.where((signals == 0) & (len(self.cells) > 1), 1e-9, signals)
 
 
-def score_scale(cells: Floats) -> Scale:
+def score_scale(cells: Floats) -> Scaling:
     """Return the scale of a decider's scores. Probabilities are read as their log-odds.
 
     The scale is linear unless some cells are wild, as with a heavy tail or a code for a gap. Then
@@ -42,21 +42,21 @@ def score_scale(cells: Floats) -> Scale:
     if 2 * abs(cells - middle).max() < _WILD * (high - low):
         return _linear(cells, float(cells.std()), _WILD)._replace(of_log_odds=chances)
     distinct, places = np.unique(quantiles, return_inverse=True)
-    return Scale(distinct, np.bincount(places, _NORMAL_SCORES) / np.bincount(places), chances)
+    return Scaling(distinct, np.bincount(places, _NORMAL_SCORES) / np.bincount(places), chances)
 
 
-def sample_scale(cells: Floats) -> Scale:
+def sample_scale(cells: Floats) -> Scaling:
     """Return the linear scale of a column of samples, on which its variance is at most 1.
 
     The variance is less if it comes from a few rows, as for a pixel that is rarely lit.
     """
     spread = max(float(cells.std()), float(np.ptp(cells)) / (2 * _WILD - 2))
-    return _linear(cells, spread, 3 * _WILD) if np.ptp(cells) else Scale(cells[:1], np.zeros(1))
+    return _linear(cells, spread, 3 * _WILD) if np.ptp(cells) else Scaling(cells[:1], np.zeros(1))
 
 
-def _linear(cells: Floats, spread: float, reach: float) -> Scale:
+def _linear(cells: Floats, spread: float, reach: float) -> Scaling:
     ends = np.array([-reach, reach])
-    return Scale(cells.mean() + spread * ends, ends)
+    return Scaling(cells.mean() + spread * ends, ends)
 
 
 def _log_odds(chances: Floats) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from channels.numerics.checks import Floats
 from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, matched, power_sums
-from networks.measurement.scales import Scale, sample_scale, score_scale
+from networks.measurement.scales import Scaling, sample_scale, score_scale
 
 FOLDS = 5
 
@@ -129,7 +129,7 @@ class Table:
         return signals
 
     @cached_property
-    def _scales(self) -> dict[int, Scale]:
+    def _scales(self) -> dict[int, Scaling]:
         fit = sample_scale if self.features else score_scale
         columns = range(len(self.features)) if self.features else np.flatnonzero(self.scored)
         return {int(column): fit(self.values[:, column]) for column in columns}
