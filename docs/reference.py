@@ -12,6 +12,14 @@ MODULES = (
 )
 
 
+def public(module_name):
+    """A module's public functions and classes, by name."""
+    module = import_module(module_name)
+    own = [n for n, v in vars(module).items() if getattr(v, "__module__", "") == module_name]
+    things = {name: getattr(module, name) for name in getattr(module, "__all__", own)}
+    return {name: thing for name, thing in things.items() if name[0] != "_" and callable(thing)}
+
+
 def summary(thing):
     text = " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
     return text.replace("|", r"\|")
@@ -54,12 +62,8 @@ def page():
             summary(module),
             "\n| Name | What it is |\n| --- | --- |",
         ]
-        own = [
-            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
-        ]
-        for name in getattr(module, "__all__", own):
-            if name[0] != "_" and callable(thing := getattr(module, name)):
-                lines += rows(name, thing)
+        for name, thing in public(module.__name__).items():
+            lines += rows(name, thing)
     return "\n".join(lines) + "\n"
 
 
