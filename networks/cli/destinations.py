@@ -62,7 +62,8 @@ def csv_option(subject: str) -> Any:
 
 
 Save = Annotated[
-    Path | None, destination("Write the network: .json, .graphml or .dot.", _check_network)
+    Path | None,
+    destination("Write the network: .json, .graphml, .dot, .bench or .blif.", _check_network),
 ]
 Diagram = Annotated[
     Path | None, destination("Write a diagram: .svg, .png, .pdf or .dot.", check_diagram)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 File = Annotated[
     Path | None,
     Option(
-        "A network (.json, .graphml, .dot or .bench), or a CSV table of real decisions.",
+        "A network (.json, .graphml, .dot, .bench or .blif), or a CSV table of real decisions.",
         positional=True,
     ),
 ]
@@ -89,8 +89,10 @@ def load(
     if truth is not None or use or ignore or rule or eigen:
         raise ValueError("--truth, --use, --ignore, --rule and --eigen are for a CSV table")
     if file is not None and layers is None and wires is None:
+        from networks.files.formats import is_netlist
+
         graph = networks.read(file, crossover=noise)
-        if noise is None and file.suffix.lower() == ".bench":
+        if noise is None and is_netlist(file):
             print("note: without --crossover, every gate is perfect", file=sys.stderr)
         return graph
     if file is not None:

@@ -8,8 +8,8 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable
+from typing import Any, TypeGuard
 
 from networks.errors import NetworkError
 from networks.files import values
@@ -118,25 +118,25 @@ def flatten(
             plain[EXTRAS] = json.dumps(extras)
         return plain
 
-    identifiers = _identifiers(graph)
+    ids = identifiers(graph, _UNSAFE)
     with at(()):
         extras = {"multigraph": True} if graph.is_multigraph() else {}
         attributes = split(graph.graph, extras, (VERSION, "outputs", *KNOWN))
     nodes, edges = [], []
     for name, data in graph.nodes(data=True):
         with at((name,)):
-            extras = {} if identifiers[name] == name else {"name": values.encode_name(name)}
-            nodes.append((identifiers[name], split(data, extras)))
+            extras = {} if ids[name] == name else {"name": values.encode_name(name)}
+            nodes.append((ids[name], split(data, extras)))
     for sender, reader, key, data in edges_of(graph):
         with at((sender, reader)):
             usual = key is None or (key == 0 and graph.number_of_edges(sender, reader) == 1)
             extras = {} if usual else {"key": values.encode_name(key)}
             plain = split(data, extras, ("key",))  # Graphviz merges edges that share a key.
-            edges.append((identifiers[sender], identifiers[reader], plain))
+            edges.append((ids[sender], ids[reader], plain))
     return {VERSION: values.FORMAT_VERSION} | attributes, nodes, edges
 
 
-def _is_text(value: object) -> bool:
+def _is_text(value: object) -> TypeGuard[str]:
     return type(value) is str and value.isprintable() and value.strip() == value != ""
 
 
@@ -159,19 +159,19 @@ def _simple(name: str, value: Any) -> Any:
     return value if name not in KNOWN and (_is_number(value) or type(value) is bool) else None
 
 
-def _identifiers(graph: Graph) -> dict[Hashable, str]:
-    """Return an identifier for each node: its name if that is plain text, or else a likeness."""
+def identifiers(names: Collection[Hashable], unsafe: re.Pattern[str]) -> dict[Hashable, str]:
+    """Return an identifier for each name: itself if that is plain text, or else a likeness."""
     found: dict[Hashable, str] = {
-        name: name for name in graph if _is_text(name) and not _UNSAFE.search(name)
+        name: name for name in names if _is_text(name) and not unsafe.search(name)
     }
     taken = set(found.values())
     uses: Counter[str] = Counter()
-    for name in graph:
+    for name in names:
         if name not in found:
-            with at((name,)):
-                values.encode_name(name)
-            shown = "".join(c if c.isprintable() else "_" for c in f"{name!s:.60}")
-            stem = identifier = _UNSAFE.sub("_", shown.strip()) or "_"
+            shown = f"{name!s:.60}"
+            if not shown.isprintable():
+                shown = "".join(c if c.isprintable() else "_" for c in shown)
+            stem = identifier = unsafe.sub("_", shown.strip()) or "_"
             while identifier in taken:
                 uses[stem] += 1
                 identifier = f"{stem}_{uses[stem]}"

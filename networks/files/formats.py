@@ -14,12 +14,12 @@ from networks.files.disk import MAX_BYTES, read_text, save_bytes
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
 from networks.model.building import MAX_NODES, Graph, table_of
 
-_WRITTEN = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"}
-_READ = _WRITTEN | {".bench": "bench"}
+_NETLISTS = {".bench": "bench", ".blif": "blif"}
+_MODULES = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"} | _NETLISTS
 
 
 def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Graph:
-    r"""Return the network in a `.json`, `.graphml`, `.dot`, `.gv` or `.bench` file.
+    r"""Return the network in a `.json`, `.graphml`, `.dot`, `.gv`, `.bench` or `.blif` file.
 
     It is a `MultiDiGraph` if a wire is repeated or the file says so, and else a `DiGraph`.
     Only the file's form is checked here: `reduce` and the others check what the network means.
@@ -51,7 +51,7 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
     ...     read(path, crossover=0.05).nodes["y"]
     {'rule': 'not', 'crossover': 0.05}
     """
-    module = _format(path, _READ, "read from")
+    module = _format(path, "read from")
     noise = None if crossover is None else read_wire({"crossover": crossover}).noise
     text = read_text(path)
     try:
@@ -66,11 +66,12 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
 
 
 def write(graph: Graph, path: str | os.PathLike[str]) -> None:
-    """Save a network as `.json`, `.graphml`, `.dot` or `.gv`, so that `read` returns its equal.
+    """Save a network as `.json`, `.graphml`, `.dot` or `.gv`, or as a `.bench` or `.blif` netlist.
 
-    Names and attributes may be text, numbers, None, lists, tuples, sets, dictionaries, NumPy
-    arrays and channels. The file is replaced in one step, or not at all. A measured network is
-    saved with its table, and a `UserWarning` says so.
+    From the first four, `read` returns its equal. Names and attributes may be text, numbers, None,
+    lists, tuples, sets, dictionaries, NumPy arrays and channels. A measured network is saved with
+    its table, and a `UserWarning` says so. A netlist holds the gates of the noiseless network, and
+    no channels. The file is replaced in one step, or not at all.
 
     Parameters
     ----------
@@ -82,7 +83,8 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     Raises
     ------
     NetworkError
-        If something in the graph cannot be saved whole. The message names it.
+        If something in the graph cannot be saved whole, or if a neuron of a netlist has no
+        Boolean function. The message names it.
 
     Examples
     --------
@@ -105,7 +107,7 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     except NetworkError as error:
         raise _in_file(path, error) from None
     save_bytes(path, content)
-    if (table := table_of(graph)) and table.holds_rows:
+    if (table := table_of(graph)) and table.holds_rows and not is_netlist(path):
         warnings.warn(
             f"{os.fspath(path)} holds the network's whole table, of {len(table.values):,} rows; "
             "share it only as you would share the data",
@@ -115,17 +117,22 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
 
 def writer(path: str | os.PathLike[str]) -> ModuleType:
     """Return the module that writes the format that the suffix of `path` names."""
-    return _format(path, _WRITTEN, "saved as")
+    return _format(path, "saved as")
 
 
-def _format(path: str | os.PathLike[str], modules: dict[str, str], action: str) -> ModuleType:
+def is_netlist(path: str | os.PathLike[str]) -> bool:
+    """Say whether `path` names a format that holds gates, and no channels."""
+    return Path(path).suffix.lower() in _NETLISTS
+
+
+def _format(path: str | os.PathLike[str], action: str) -> ModuleType:
     suffix = Path(path).suffix.lower()
-    if suffix not in modules:
+    if suffix not in _MODULES:
         raise NetworkError(
-            f"{os.fspath(path)}: a network is {action} {', '.join(modules)}, "
+            f"{os.fspath(path)}: a network is {action} {', '.join(_MODULES)}, "
             f"got {repr(suffix) if suffix else 'no suffix'}"
         )
-    return import_module(f"networks.files.{modules[suffix]}")
+    return import_module(f"networks.files.{_MODULES[suffix]}")
 
 
 def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:

@@ -16,7 +16,7 @@ GROW = ("grow", "--layers", "5,3", "--crossover", "0.2", "--budget", "2")
         ("--diagram no/such/d.dot", "no/such/d.dot: its folder does not exist"),
         ("--diagram d.jpg", "must end in .svg, .png, .pdf or .dot"),
         ("--diagram d.svg", "run pip install pygraphviz"),
-        ("--save n.bench", "is saved as .json"),
+        ("--save n.v", "is saved as .json"),
         ("--save folder.json", "this is a folder"),
         ("--plot p.pgf", "must end in .svg, .png or .pdf"),
         ("--csv steps.xlsx", "must end in .csv"),

@@ -20,6 +20,7 @@ TYPED = {
     '<node id="s"/>\n<node id="é"/><edge source="s" target="é"/></graph></graphml>\n',
     ".dot": 'strict digraph { // one\n node [label=<<b>x</b>>]; s:n -> subgraph a {"é"} [k=1] }\n',
     ".bench": "INPUT(s) # one\nOUTPUT(é)\né = LUT 0x1 (s)\n",
+    ".blif": ".inputs s # one\n.outputs \\\n é\n.names s é\n0 1\n",
 }
 every_format = pytest.mark.parametrize("suffix", TYPED)
 
@@ -54,10 +55,10 @@ def test_a_large_file_is_refused_unread(tmp_path, monkeypatch):
 
 
 def test_suffixes(tmp_path):
-    with pytest.raises(NetworkError, match=r"read from \.json, .*\.bench, got '\.gml'"):
+    with pytest.raises(NetworkError, match=r"read from \.json, .*\.blif, got '\.gml'"):
         read(tmp_path / "net.gml")
-    with pytest.raises(NetworkError, match=r"saved as \.json, .*got '\.bench'"):
-        write(layered([3], 0.1), tmp_path / "net.bench")
+    with pytest.raises(NetworkError, match=r"saved as \.json, .*got '\.v'"):
+        write(layered([3], 0.1), tmp_path / "net.v")
     with pytest.raises(FileNotFoundError):
         read(tmp_path / "net.json")
 
@@ -145,7 +146,7 @@ edits = st.lists(
 @settings(max_examples=100)
 @given(edits=edits, saved=st.booleans())
 def test_damaged_files_raise_only_our_errors(load, suffix, edits, saved):
-    saved &= suffix != ".bench"
+    saved &= suffix in SUFFIXES
     text = (SAVED / f"version1{suffix}").read_text("utf-8") if saved else TYPED[suffix]
     for start, length, piece in edits:
         start = start * 7919 % len(text)
