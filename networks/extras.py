@@ -7,6 +7,7 @@ _PACKAGES = {
     "render": "pygraphviz",
     "plot": "matplotlib",
     "learn": "scikit-learn",
+    "excel": "openpyxl",
     "cluster": "distributed",
 }
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 File = Annotated[
     Path | None,
     Option(
-        "A network (.json, .graphml, .dot, .bench or .blif), or a CSV table of real decisions.",
+        "A network (.json, .graphml, .dot, .bench or .blif), or a table of real decisions.",
         positional=True,
     ),
 ]
@@ -37,7 +37,7 @@ Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")
 Memory = Annotated[float, Option("The memory allowed, in bytes.")]
 Seed = Annotated[int, Option("The seed for sampling.", least=0)]
 
-_TABLES = (".csv", ".tsv", ".txt")
+_TABLES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", "-")
 
 
 def _numbers(option: str, text: str) -> list[float]:
@@ -72,7 +72,7 @@ def load(
 ) -> "Graph":
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
-    if file is not None and (truth is not None or file.suffix.lower() in _TABLES):
+    if file is not None and (truth is not None or (file.suffix.lower() or file.name) in _TABLES):
         if layers is not None or noise is not None:
             raise ValueError("a table's columns have their own errors; give only --wire-crossover")
         if not eigen:

@@ -1,11 +1,14 @@
 """Reading a user's file as text, and saving so that no file is ever left half written."""
 
 import errno
+import gzip
 import io
 import os
 import shutil
+import sys
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from networks.errors import NetworkError
@@ -16,15 +19,21 @@ MAX_BYTES = 2**29
 def read_text(path: str | os.PathLike[str]) -> str:
     """Return the text of a UTF-8 file, without a byte-order mark and with plain line ends.
 
+    A name that ends in .gz is unpacked, and "-" is standard input.
+
     Raises
     ------
     NetworkError
         If the file is larger than `MAX_BYTES`, or is not UTF-8. The message names the file.
     """
     name = os.fspath(path)
-    with open(name, "rb") as file:
-        size = os.fstat(file.fileno()).st_size  # A pipe has no size, so the read is capped too.
-        content = b"" if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
+    opener = gzip.open if name.lower().endswith(".gz") else open
+    size = os.stat(name).st_size if opener is open and name != "-" else 0  # 0 if it is unknown.
+    with nullcontext(sys.stdin.buffer) if name == "-" else opener(name, "rb") as file:
+        try:
+            content = b"" if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise NetworkError(f"{name}: not a whole gzip file ({error})") from None
     if max(size, len(content)) > MAX_BYTES:
         raise NetworkError(f"{name}: the file is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:

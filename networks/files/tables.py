@@ -4,23 +4,29 @@ import csv
 import io
 import os
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import islice
 from numbers import Number
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from networks.errors import suggestion
-from networks.files.cells import GAPS, GAPS_AMONG_NUMBERS, TextColumn, fold, is_number, tidy
-from networks.files.disk import read_text, save_bytes
+from networks.extras import needs
+from networks.files.cells import GAPS, fold
+from networks.files.disk import MAX_BYTES, naming_file, read_text, save_bytes
 
-SEPARATORS = "\t;,|"  # A comma may also be a decimal mark, so it yields to the first two.
+SEPARATORS = "\t;,| "  # In order of preference: a comma may also be a decimal mark.
 SAMPLE_ROWS = 200
 MAX_CELLS = 10**8
+
+_GAPS = ["NaN", "<NA>", *GAPS, *map(str.upper, GAPS), *map(str.title, GAPS)]
+_NUMBER = re.compile(r"[-+]?(?=[.,]?\d)\d*([.,]?)\d*(?:[eE][-+]?\d+)?")
+_THOUSANDS = r"-?[1-9]\d{0,2}[.,]\d{3}"  # Or three decimals.
 
 # Older pandas rounds correctly only on request, and newer pandas deprecates the request. Only a
 # parser that rounds correctly reads this number, just past halfway to the next float, as above 1.
@@ -32,42 +38,40 @@ _EXACT_FLOATS: dict[str, Any] = (
 )
 
 
-class _Dialect(NamedTuple):
-    """How a file lays out its table."""
+def read_table(
+    path: str | os.PathLike[str], *, row_names: str | None = None, as_text: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Read a table from UTF-8 text, which may be gzipped, or the first sheet of an .xlsx file.
 
-    separator: str
-    names: list[str]
-    width: int  # Of the widest row, which may end in spare separators.
-    lines: int  # Up to and including the header.
-
-
-def read_table(path: str | os.PathLike[str], *, row_names: str | None = None) -> pd.DataFrame:
-    """Read a UTF-8 table whose cells are separated by commas, semicolons, tabs or bars.
-
-    Titles above the header, blank rows and stray spaces are dropped. A column of numbers, with
-    either decimal mark, becomes numeric; any other stays text. Gaps are NaN. Labels that differ
-    only in letter case get one spelling. Look columns up with `find_column`, which ignores case.
+    Titles above the header, blank rows and the spaces around cells are dropped. The cells are as
+    pandas reads them, and gaps are NaN. With no header, the columns are 0, 1, 2 and so on. Look
+    columns up with `find_column`, which ignores case.
 
     Parameters
     ----------
     path
-        The file.
+        The file, or "-" for standard input.
     row_names
         A name for a first column that has none, as pandas and R save their row numbers.
         By default that column is left out.
+    as_text
+        Columns that stay text even if they hold only numbers, such as 007.
 
     Returns
     -------
     pandas.DataFrame
         Its index holds each row's line in the file, for messages.
     """
-    text = read_text(path).rstrip().removesuffix("\n```")
-    try:
-        return _read(text, _find_dialect(text), row_names)
-    except (ValueError, csv.Error) as error:
-        reason = str(error).removeprefix("Error tokenizing data. C error: ").strip()
-        reason = reason.replace("EOF inside string starting at row", "a quote opens after line")
-        raise ValueError(f"{os.fspath(path)}: {reason}") from None
+    is_sheet = os.fspath(path).lower().endswith(".xlsx")
+    text = (_first_sheet(path) if is_sheet else read_text(path)).rstrip()
+    with naming_file(path):
+        try:
+            return _read(text, "," if is_sheet else _separator(text), row_names, as_text)
+        except (pd.errors.ParserError, csv.Error) as error:
+            reason = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+            raise ValueError(
+                reason.replace("EOF inside string starting at row", "a quote opens after line")
+            ) from None
 
 
 def find_column(table: pd.DataFrame, name: Hashable) -> Hashable:
@@ -115,148 +119,152 @@ def _inert(cell: object) -> object:
     return re.sub(r"(^|[;\t\r\n])(?=[ \"]*[-=+@])", r"\1'", str(cell))
 
 
-def _sample(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """Return the first rows, each with the line on which it ends."""
-    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [(reader.line_num, row) for row in islice(reader, SAMPLE_ROWS)]
-
-
-def _find_separator(text: str) -> str:
-    """Return the separator that splits the most rows into the same number of cells."""
-    shapes = {}
-    for separator in SEPARATORS:
+def _first_sheet(path: str | os.PathLike[str]) -> str:
+    """Return a workbook's first sheet as CSV text."""
+    with needs("excel", "an .xlsx file"):
+        import openpyxl  # noqa: F401
+    with open(path, "rb") as file, naming_file(path):
         try:
-            widths = Counter(len(row) for _, row in _sample(text, separator) if len(row) > 1)
-        except csv.Error:  # Under the wrong separator, a long line is one oversized cell.
-            continue
-        if widths:
-            shapes[separator] = max((rows, width) for width, rows in widths.items())
-    most = max((rows for rows, _ in shapes.values()), default=0)
-    usual = {mark: width for mark, (rows, width) in shapes.items() if rows >= 0.7 * most}
-    return next((mark for mark in usual if usual[mark] + 1 >= max(usual.values())), ",")
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+                raise ValueError(f"unpacked, it is larger than the limit of {MAX_BYTES >> 20} MiB")
+            sheet = pd.read_excel(file, header=None, dtype=object, na_filter=False)
+        except Exception as error:  # A damaged workbook may raise nearly anything.
+            raise ValueError(f"not a readable .xlsx workbook ({error})") from None
+    return sheet.to_csv(header=False, index=False, lineterminator="\n")
 
 
-def _find_dialect(text: str) -> _Dialect:
-    """Find the separator and the header, which is the first row that is as full as most are."""
-    separator = _find_separator(text)
-    sample = _sample(text, separator)
-    rows = [[tidy(cell) for cell in row] for _, row in sample]
+def _lines(text: str) -> Iterable[str]:
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+def _separator(text: str) -> str:
+    """Return the separator that `csv.Sniffer` finds or, if the rows are ragged, the commonest."""
+    # It is shown the layout alone, since quotes and apostrophes within cells mislead it.
+    sample = "".join(islice(_lines(text), SAMPLE_ROWS))
+    layout = re.sub(r'(?:"[^"]*"|[^\t;,| \n])+', "x", sample)
+    layout = re.sub(r"(?<!x) +| +(?![ x])|(?<= ) +", "", layout)
+    marks = SEPARATORS[:-1] if re.search(r"[\t;,|].*\s*\Z", layout) else SEPARATORS
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(marks)
+    try:
+        return sniffer.sniff(layout, marks).delimiter
+    except csv.Error:
+        return max(",\t;|", key=lambda mark: sum(mark in line for line in layout.split("\n")))
+
+
+def _top(rows: list[list[str]]) -> int:
+    """Return the place of the header or, if there is none, of the first row. Titles come before."""
     filled = [any(row) + sum(map(bool, row[1:])) for row in rows]
     if not any(filled):
-        raise ValueError("the file is empty" if not text else "no table starts near the top")
-    least = max(median_low(count for count in filled if count), min(2, max(filled)))
-    top = next(place for place, count in enumerate(filled) if count >= least)
-    names, line = rows[top], sample[top][0]
-    if _looks_like_data(names, rows[top + 1 :]):
-        raise ValueError(
-            f"line {line} holds data ({separator.join(names):.60}), "
-            "but a header that names every column must come first"
-        )
-    names[0] = names[0].removeprefix("# ")  # As NumPy writes a header.
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise ValueError(f"line {line} has {count} columns called {name!r}")
-    return _Dialect(separator, names, max(map(len, rows[top:])), line)
+        raise ValueError("no table starts near the top" if rows else "the file is empty")
+    usual = max(median_low(count for count in filled if count), min(2, max(filled)))
+    top = next(place for place, count in enumerate(filled) if count >= usual)
+    # The row above may have gaps, or be a header with no cell for the rows' names.
+    while top and filled[top - 1] > 1 and len(rows[top - 1]) >= usual - 1 and _is_data(rows[top:]):
+        top -= 1
+    return top
 
 
-def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
-    """Say whether the supposed header resembles the rows below it."""
-    numbers = [name for name in names if is_number(name)]
-    if len(numbers) > 1 and any(
-        numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1)
+def _is_data(rows: list[list[str]]) -> bool:
+    """Say whether the first row resembles those below it, and so is no header."""
+    first, *others = rows
+    names = [name for name in first if name]
+    if len(first) > 2 and names in (
+        [str(i + start) for i in range(len(names))] for start in (0, 1)
     ):
         return False  # The columns are numbered.
     alike = 0
-    for place, name in enumerate(names):
-        below = {row[place] for row in rows if place < len(row)} - {""}
-        numeric = all(map(is_number, below))
-        word = name.lower() not in GAPS | GAPS_AMONG_NUMBERS and not is_number(name)
-        if word and below and name not in below and (numeric or 5 * len(below) <= len(rows)):
+    for place, name in enumerate(first):
+        below = {row[place] for row in others if place < len(row)}.difference(_GAPS, "?")
+        numeric, number = all(map(_NUMBER.fullmatch, below)), bool(_NUMBER.fullmatch(name))
+        new_word = not number and name not in below and name not in (*_GAPS, "?")
+        if new_word and below and (numeric or 20 * len(below) <= len(others)):
             return False  # It heads numbers or labels, so the rest may be, say, wavelengths.
-        alike += name in below or (numeric and len(below) > 2 and is_number(name))
-    return 2 * alike >= sum(map(bool, names))
+        alike += name in below or (numeric and number)
+    return 2 * alike >= len(names)
 
 
-def _read(text: str, dialect: _Dialect, row_names: str | None) -> pd.DataFrame:
-    lines = text.count("\n") + 1 - dialect.lines
-    if lines == 0:
-        raise ValueError("the table has a header but no rows")
-    if lines * dialect.width > MAX_CELLS:
+def _decimal_mark(text: str, separator: str, rows: list[list[str]]) -> str:
+    """Return the decimal mark that the first rows show, or else the separator's customary one."""
+    clear = (cell for row in rows for cell in row if not re.fullmatch(_THOUSANDS, cell))
+    marks = Counter(number[1] for number in map(_NUMBER.fullmatch, clear) if number)
+    if marks[","] + (separator == ";") / 2 <= marks["."]:
+        return "."
+    edge = f'[^{separator}\n" ]'
+    if found := re.search(rf"(?<!{edge})(?=-?\d+\.){_THOUSANDS}(?!{edge})", text):
+        line = text.count("\n", 0, found.start()) + 1
         raise ValueError(
-            f"a table may have {MAX_CELLS:,} cells, got {lines:,} rows of {dialect.width:,}"
+            f"line {line}: the '.' in {found[0]} may set off decimals or thousands; save the file "
+            "with no thousands marks, or with commas between cells and decimal points"
         )
+    return ","
+
+
+def _read(text: str, separator: str, row_names: str | None, as_text: Iterable[str]) -> pd.DataFrame:
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    sample = [(reader.line_num, [c.strip() for c in row]) for row in islice(reader, SAMPLE_ROWS)]
+    ends, rows = [0, *(end for end, _ in sample)], [row for _, row in sample]
+    top = _top(rows)
+    width, headed = max(map(len, rows[top:])), not _is_data(rows[top:])
+    body, skipped = [row for row in rows[top + headed :] if any(row)], ends[top + headed]
+    names = _names(rows[top], body, row_names) if headed else list(range(width))
+    lines = text.count("\n") + 1 - skipped
+    if lines * width > MAX_CELLS:
+        raise ValueError(f"a table may have {MAX_CELLS:,} cells, got {lines:,} rows of {width:,}")
+
+    wanted = set(map(fold, as_text))
+    texts = {place for place, name in enumerate(names) if fold(name) in wanted}
+    # A float would round a long serial number.
+    texts |= {i for row in body for i, cell in enumerate(row) if len(cell) > 15 and cell.isdigit()}
     # A header of the full width stands in for the file's, since every row may be shorter.
-    header = "\n" * (dialect.lines - 1) + dialect.separator.join(map(str, range(dialect.width)))
-    content = (header + "\n" + text.split("\n", dialect.lines)[-1]).encode()
-
-    def parse(**options: Any) -> pd.DataFrame:
-        table: pd.DataFrame = pd.read_csv(
-            io.BytesIO(content),
-            sep=dialect.separator,
-            names=range(dialect.width),
-            skiprows=dialect.lines - 1,
-            header=0,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-            **_EXACT_FLOATS,
-            **options,
-        )
-        return table
-
-    table = parse()
-    # Plain numbers are done, unless decimal commas nearby could make 1.234 a thousand and more.
-    plain = table.select_dtypes("number")
-    rest = table.columns.difference(plain.columns[~(plain.abs().max() >= 1e15)])
-    cells = parse(dtype=str, usecols=rest) if len(rest) else table[rest]
-    columns = {place: TextColumn(cells[place]) for place in rest}
-    if dialect.separator == ";" or any(c.mark == "," or c.ambiguity for c in columns.values()):
-        cells = parse(dtype=str)
-        columns = {place: columns.get(place) or TextColumn(cells[place]) for place in cells.columns}
-
-    spans = np.ones(len(table), dtype=int)
-    if len(table) < lines:
-        spans += sum(cells[place].fillna("").str.count("\n").to_numpy() for place in cells.columns)
-    index = pd.Index(dialect.lines + 1 + np.cumsum(spans) - spans, name="line")
-    marks = {column.mark for column in columns.values() if column.mark}
-    values = {place: table[place].to_numpy() for place in table.columns}
-    for place, column in columns.items():
-        values[place] = column.values(_decimal_mark(column, marks, dialect.separator, index))
-    return _name_columns(pd.DataFrame(values, index=index), dialect.names, row_names)
-
-
-def _decimal_mark(
-    column: TextColumn, marks: set[str], separator: str, lines: "pd.Index[int]"
-) -> str:
-    """Return the column's own decimal mark, or else the one that the rest of the file shows."""
-    ambiguity = column.ambiguity
-    if ambiguity is None:
-        return column.mark or "."
-    customary = ambiguity.mark == ("," if separator == ";" else ".")
-    if ambiguity.mark in marks or (customary and not marks):
-        return ambiguity.mark
-    if marks and not customary:
-        return next(iter(marks))
-    raise ValueError(
-        f"line {lines[ambiguity.row]}: the {ambiguity.mark!r} in {ambiguity.text} may set off "
-        "decimals or thousands; save the file with commas between cells, decimal points and no "
-        "thousands marks"
+    header = separator.join(map(str, range(width))) + "\n"
+    content = text.split("\n", skipped)[-1] if lines else ""
+    table = pd.read_csv(
+        io.BytesIO(("\n" * (skipped - 1) + header + content).encode()),
+        sep=separator,
+        decimal=_decimal_mark(text, separator, body),
+        skiprows=max(0, skipped - 1),
+        dtype={str(place): str for place in texts},
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=_GAPS,
+        low_memory=False,
+        **_EXACT_FLOATS,
     )
+    spans, columns = np.ones(len(table), dtype=int), {}
+    for place, (_, cells) in enumerate(table.items()):
+        columns[place] = cells.to_numpy()
+        if cells.dtype.kind == "O":
+            codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+            words = [cell.strip() if isinstance(cell, str) else cell for cell in distinct.tolist()]
+            columns[place] = np.array([np.nan if w in _GAPS else w for w in words], object)[codes]
+            spans += np.array([str(cell).count("\n") for cell in distinct.tolist()], int)[codes]
+    index = pd.Index(skipped + 1 + np.cumsum(spans) - spans, name="line")
+    return _named(pd.DataFrame(columns, index=index).dropna(how="all"), names)
 
 
-def _name_columns(table: pd.DataFrame, names: list[str], row_names: str | None) -> pd.DataFrame:
-    table = table.dropna(how="all")
+def _names(header: list[str], body: list[list[str]], row_names: str | None) -> list[Any]:
+    names = [header[0].removeprefix("# "), *header[1:]]  # As NumPy writes a header.
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise ValueError(f"the header has {count} columns called {name!r}")
+    firsts = {row[0] for row in body}
+    longer = {len(row) for row in body} == {len(names) + 1} and any(row[-1] for row in body)
+    if longer and len(firsts) == len(body):
+        names.insert(0, "")  # As R writes one.
+    if row_names and not names[0] and row_names not in names and any(firsts):
+        names[0] = row_names
+    return names
+
+
+def _named(table: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     if table.empty:
         raise ValueError("the table has a header but no rows")
-    if row_names and not names[0] and row_names not in names and table[0].notna().any():
-        names = [row_names, *names[1:]]
     columns = {}
     for place, (_, cells) in enumerate(table.items()):
-        if place < len(names) and names[place]:
-            values = cells.to_numpy()
+        if place < len(names) and names[place] != "":
+            values = cells.infer_objects().to_numpy()  # Blank rows made floats of whole numbers.
             whole = values.dtype == float and (values == np.rint(values.clip(-1e15, 1e15))).all()
             columns[names[place]] = values.astype(np.int64) if whole else values
         elif place and cells.notna().any():

@@ -192,7 +192,7 @@ def read_samples(
     from networks.files.cells import fold
     from networks.files.tables import find_column, read_table
 
-    table = read_table(path)
+    table = read_table(path).rename(columns=str)
     with naming_file(path):
         labels = None if label is None else table.pop(str(find_column(table, label)))
         table = table.drop(columns=[find_column(table, name) for name in ignore])

@@ -1,4 +1,7 @@
 import csv
+import gzip
+import io
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,24 +38,20 @@ def read(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", "\n\n  \n,,\n"),
-        CLEAN.replace("kind\n", "kind\n-,-,\n"),
-        CLEAN.replace("7,cat", "7,CAT."),
-        CLEAN.replace("-0.5", "−0.5"),
-        CLEAN.replace("-0.5", "(0.5)"),
-        CLEAN.replace("1234.5", '"1,234.5"'),
-        CLEAN.replace("20", "２０"),
+        CLEAN.replace(",", " "),
+        CLEAN.replace(",", "   ").replace("\n", " \n  "),
+        CLEAN.replace(",", "|"),
+        '"size"\t"mass"\t"kind"\n0\t-0.5\t1234.5\t"cat"\n1\t1.25\t20\t"dog"\n2\t3\t7\t"cat"\n',
+        'size,mass,kind\n"-0,5","1234,5",cat\n"1,25",20,dog\n3,7,cat\n',
         "Pets,,\n,,\n" + CLEAN,
         'Exported,today\n"Two\nlines"\n' + CLEAN,
         "# " + CLEAN,
-        "```csv\n" + CLEAN + "```\n",
         ",size,mass,kind\n0,-0.5,1234.5,cat\n1,1.25,20,dog\n2,3,7,cat\n",
         CLEAN.replace(",", ";"),
         EUROPEAN,
         "sep=;\n" + EUROPEAN,
         "Cats, dogs\n\n" + EUROPEAN,
         EUROPEAN.replace(";", "\t"),
-        EUROPEAN.replace("1234", "1.234"),
-        EUROPEAN.replace("1234", "1\u00a0234"),
     ],
 )
 def test_files_as_people_save_them_give_the_clean_table(read, text):
@@ -64,27 +63,78 @@ def test_the_index_is_the_line_in_the_file(read):
 
 
 def test_other_columns_settle_a_doubtful_mark(read):
-    assert read("a;b\n1.234;0,5\n2.500;1\n")["a"].tolist() == [1234, 2500]
+    assert read("a;b\n1,234;0,5\n2,500;1\n")["a"].tolist() == [1.234, 2.5]
     assert read("a;b\n1.234;0.5\n2.500;1\n")["a"].tolist() == [1.234, 2.5]
-    assert read('a,b\n"1,234",0.5\n7,1\n')["a"].tolist() == [1234, 7]
     assert read("a,b\n1.234,1\n")["a"].tolist() == [1.234]
 
 
 def test_gaps_are_nan_but_signs_can_be_labels(read):
-    table = read("a,b,c\n1,+,x\nn/a,-,NA\n?,-,none\n")
+    table = read("a,b,c\n1,+,x\nn/a,-,NA\n,-,None\n")
     assert table.isna().to_numpy().tolist() == [[0, 0, 0], [1, 0, 1], [1, 0, 0]]
     assert table["a"].dtype == float
+
+
+@pytest.mark.parametrize("cell", ["10³", "3-", "(2)", "none", "?", "1,234", "２"])
+def test_no_cell_is_rewritten(read, cell):
+    assert read(f'a,b\n1,1\n2,1\n3,1\n"{cell}",2\n')["a"].tolist() == ["1", "2", "3", cell]
+
+
+def test_true_and_false_are_read_as_such(read):
+    assert read("a,b\nTrue,1\n\nFALSE,2\n")["a"].to_numpy().dtype == bool
+
+
+@pytest.mark.parametrize("item", ["batch1;run2;q{}", "it is 'odd' {}", "a|b|c|d|e|{}"])
+def test_other_separators_may_stand_within_cells(read, item):
+    table = read("item,vote\n" + "".join(f"{item.format(i)},yes\n" for i in range(60)))
+    assert table["item"].tolist() == [item.format(i) for i in range(60)]
+
+
+@pytest.mark.parametrize("text", [CLEAN, EUROPEAN, CLEAN.replace(",", " ")])
+def test_a_table_with_no_header_has_numbered_columns(read, text):
+    table = read(text.split("\n", 1)[1])
+    assert table.to_dict("list") == dict(enumerate(EXPECTED.values()))
+    assert list(table.index) == [1, 2, 3]
+
+
+def test_a_first_row_with_gaps_is_not_taken_for_a_title(read):
+    assert read("1,,a\n2,3,b\n4,5,a\n6,7,b\n")[0].tolist() == [1, 2, 4, 6]
+
+
+def test_gzip_and_standard_input(tmp_path, monkeypatch):
+    packed = gzip.compress(EUROPEAN.encode("utf-8-sig"))
+    (tmp_path / "t.csv.gz").write_bytes(packed)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    for path in (tmp_path / "t.csv.gz", "-"):
+        assert read_table(path).to_dict("list") == EXPECTED
+    (tmp_path / "t.csv.gz").write_bytes(packed[:-9])
+    with pytest.raises(ValueError, match=r"t\.csv\.gz: not a whole gzip file"):
+        read_table(tmp_path / "t.csv.gz")
+
+
+def test_a_workbook_is_read_from_its_first_sheet(tmp_path):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame(columns=["Pets"]).to_excel(book, index=False)
+        pd.DataFrame(EXPECTED).to_excel(book, startrow=2, startcol=1, index=False)
+    table = read_table(tmp_path / "t.xlsx")
+    assert (table.to_dict("list"), list(table.index)) == (EXPECTED, [4, 5, 6])
+    (tmp_path / "t.xlsx").write_text(CLEAN)
+    with pytest.raises(ValueError, match=r"t\.xlsx: not a readable \.xlsx workbook"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_decisions_may_come_gzipped_or_on_standard_input(chancalc, tmp_path, monkeypatch):
+    text = "a,truth\n" + "1,1\n0,0\n1,1\n1,0\n" * 10
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(text.encode()))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    for path in ("t.csv.gz", "-"):
+        assert "0.25 (estimate" in chancalc("reduce", path).out
 
 
 def test_codes_keep_their_case_and_serial_numbers_their_digits(read):
     table = read("gene,id\nAa,12345678901234567891\n\nAA,12345678901234567892\naa,\n")
     assert table["gene"].tolist() == ["Aa", "AA", "aa"]
     assert table["id"].nunique() == 2
-
-
-def test_a_stray_word_is_the_only_cell_that_is_no_number(read):
-    column = read("a;b\n0,5;1\nabout 2;1\n1,5;1\n")["a"]
-    assert pd.to_numeric(column, errors="coerce").isna().tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize(("scale", "form"), [(1e-7, ".30f"), (1, ".17g"), (1e-300, ".17g")])
@@ -95,7 +145,7 @@ def test_numbers_read_back_exactly(read, scale, form):
 
 
 def test_numbers_can_name_columns(read):
-    rows = "".join(f"0.{i},1.{i},{'ab'[i % 2]}\n" for i in range(12))
+    rows = "".join(f"0.{i},1.{i},{'ab'[i % 2]}\n" for i in range(40))
     assert list(read("400,410.5,kind\n" + rows)) == ["400", "410.5", "kind"]
 
 
@@ -112,8 +162,7 @@ def test_numbered_columns_and_row_names(read):
         ("a,b\n,\n", "no rows"),
         ("a,a\n1,2\n", "2 columns called 'a'"),
         ("a;b\n1.234;1\n2.500;2\n", r"line 2: the '\.' in 1\.234"),
-        ('a,b\n1,1\n"2,500",2\n', "line 3: the ',' in 2,500"),
-        (CLEAN.split("\n", 1)[1] + "4,8,dog\n", "line 1 holds data"),
+        ("a;b\n0,5;1\n1;2.500\n", r"line 3: the '\.' in 2\.500"),
         (CLEAN + "1,5,2,dog\n", "line 5 has 'dog' in column 4"),
         (CLEAN + "1,2,dog\n" * 300 + "1,5,2,dog\n", "line 305"),
         (CLEAN + '1,2,"dog\n', "quote opens after line 4"),
