@@ -146,6 +146,19 @@ def log_information(logs: Floats, prior: Real) -> Floats:
     return np.where(some, np.minimum(total, 0), -np.inf)
 
 
+def log_information_of_rows(rows: Floats, gap: Floats, sign: Floats, prior: float) -> Floats:
+    """Do as `log_information` does for ``rows[..., sent, received]`` of any number of outputs.
+
+    `gap` and `sign` are the logarithm and the sign of the second row less the first.
+    """
+    priors = np.log([[1 - prior], [prior]])
+    output = np.logaddexp.reduce(rows + priors, -2, keepdims=True)
+    signs = sign[..., None, :] * _DIAGONAL[1, :, None]
+    terms = priors + _log_excess(rows, output, gap[..., None, :] + priors[::-1], signs)
+    terms = np.where(output > -np.inf, terms, -np.inf)
+    return np.minimum(logarithms.log_sum(logarithms.log_sum(terms)) - _LN_LN2, 0)
+
+
 def best_prior(logs: Floats) -> Floats:
     """Return the probability of sending 1 that reaches capacity.
 

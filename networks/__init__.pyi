@@ -1,4 +1,6 @@
 from . import plots as plots
+from .analysis.flow import Information as Information
+from .analysis.flow import information as information
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.tradeoffs import capacity_map as capacity_map

@@ -64,12 +64,12 @@ def flips_text(result: Any) -> str:
     p01, p10 = flips = float(result.channel.p01), float(result.channel.p10)
     if result.certainty == "exact":
         return channel_text(result.channel) if p01 != p10 else ""
-    if abs(p01 - p10) > min(uncertainties := _flip_uncertainties(result)):
+    if abs(p01 - p10) > min(uncertainties := flip_uncertainties(result)):
         return "p01 {}, p10 {}".format(*map(rough_text, flips, uncertainties))
     return ""
 
 
-def _flip_uncertainties(result: Any) -> list[float]:
+def flip_uncertainties(result: Any) -> list[float]:
     """Return how far a reduction's p01 and p10 could each be off, with its crossover in bounds."""
     low, high = result.interval
     error = max(high - result.crossover, result.crossover - low)
@@ -80,7 +80,7 @@ def _flip_uncertainties(result: Any) -> list[float]:
 def _capacity_uncertainty(result: Any) -> float:
     """Return how far the capacity moves if both flips are as far off as they could be."""
     flips = np.array([result.channel.p01, result.channel.p10])
-    steps = np.array(_flip_uncertainties(result))
+    steps = np.array(flip_uncertainties(result))
     ends = BinaryChannel(*np.clip([flips - steps, flips + steps], 0, 1).T)
     return float(np.abs(ends.capacity - result.capacity).max())
 

@@ -39,6 +39,8 @@ def command(
     graph: network.AtOutput,
     exact: Annotated[bool, Option("Refuse an inexact answer.")] = False,
     independent: Annotated[bool, Option("Show what assuming independence would give.")] = False,
+    information: Annotated[bool, Option("Show the information in each layer.")] = False,
+    plot: Annotated[Path | None, files.plot_option("the information in each layer")] = None,
     verify: Annotated[bool, Option("Recompute the steps in mpmath.")] = False,
     budget: network.Work,
     seed: network.Seed = 0,
@@ -50,7 +52,11 @@ def command(
             graph, budget=budget, exact=exact, independent=independent, rng=seed, progress=progress
         )
     check = networks.verify(*outputs.each.values()) if verify else None
-    report.give(outputs, **({"verification": check} if check else {}))
+    notes: dict[str, object] = {"verification": check} if check else {}
+    if information or plot:
+        notes["layers"] = flow = networks.information(graph, budget=budget, rng=seed)
+    with files.writing(files.plot_to(plot, lambda: networks.plots.plot_information(flow))):
+        report.give(outputs, **notes)
     if check and not check.agrees:
         raise SystemExit(1)
 

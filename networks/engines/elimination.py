@@ -7,22 +7,27 @@ keeps its digits; one that is beyond the range of a float is worked again in log
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
+from networks.engines.budget import Meter
 from networks.engines.contraction import kernel
 from networks.engines.contraction.kernel import BOOLEAN, LINEAR, LOGARITHMIC, Arithmetic, Operand
 from networks.engines.contraction.schedule import LINEAR_PRICES, LOG_PRICES, Problem, Schedule
 from networks.engines.contraction.search import search
 from networks.engines.factors.network import FactorGraph, build, build_cost, reads_bits
 from networks.engines.factors.tables import Factor
-from networks.engines.protocol import Job, Plan, Progress
+from networks.engines.protocol import Job, Plan, Progress, Readout
+from networks.model.parts import is_binary
 from networks.model.reference import tie_error
+from networks.model.structure import Model
 from networks.rules.counters import TooManyStatesError
 
 # Underflow loses under 1e-308 an operation, which cannot matter to a result above e^_SAFE.
@@ -117,6 +122,57 @@ def plan(job: Job) -> Plan[Floats] | None:
     return forecast(operations, schedule.memory, work.run, work.derivatives, backward, spent)
 
 
+def readouts(
+    model: Model, cuts: Sequence[list[int] | None], meter: Meter
+) -> Iterator[tuple[int, Readout]]:
+    """Yield the joint distribution of each cut, from one pass in order of depth.
+
+    The table has a row for each value of the bit, and a third for their difference, rescaled.
+    """
+    if not reads_bits(model):
+        return
+    meter.spend(*build_cost(model, meter.left.operations), "listing the variables")
+    try:  # With a constant reference, the source stays a variable.
+        network = build(replace(model, references=model.references and ((0, 0),)))
+    except TooManyStatesError:
+        return
+    *variables, verdict = network.variables
+    depths = [0 if each.noiseless else model.depths[each.owner] for each in variables]
+    order = sorted(range(len(variables)), key=depths.__getitem__)
+    last = {parent: number for number in order for parent in variables[number].parents}
+    bit, rows, sizes = verdict.parents[0], len(variables), [v.table.size for v in variables] + [3]
+    if bit not in last or not depths[last[bit]]:
+        last[bit] = rows
+    state, log_size = kernel.Tensor(np.ones(()), ()), 0.0
+    for depth, group in groupby(order, depths.__getitem__):
+        if not any(cuts[max(0, depth - 1) :]):
+            return
+        steps, held, work = [], set(state.axes), [1.0]
+        for number in group:
+            summed = [axis for axis in variables[number].parents if last[axis] == number]
+            held = held.difference(summed) | {number}
+            steps.append((number, summed))
+            work.append(math.prod(float(sizes[axis]) for axis in held))
+        meter.spend(3e4 * len(work) + 8 * sum(work) + 200 * work[-1], 200 * max(work), "a cut")
+        for number, summed in steps:
+            parents, table, *_ = variables[number]
+            factor = _as_operand(table, table.probabilities, (*parents, number), LINEAR, False)
+            state = kernel.contract(state, factor, summed, sizes, LINEAR)
+        if not depth:
+            given = np.moveaxis(state.array, state.axes.index(bit), 0).reshape(2, -1).sum(1)
+            start = kernel.Tensor(np.array([[1, 0], [0, 1], [-1, 1]]) / given, (rows, bit))
+            state = kernel.contract(state, start, [bit] * (last[bit] == rows), sizes, LINEAR)
+            continue
+        zero, one, gap = np.moveaxis(state.array, state.axes.index(rows), 0)
+        gap -= gap.sum() * zero  # Rounding in its total would never die away.
+        gap /= (scale := np.abs(gap).sum() or 1.0)
+        log_size += math.log(scale)
+        if (cut := cuts[depth - 1]) and all(is_binary(model.neurons[v].noise) for v in cut):
+            logs = np.log(np.maximum([zero, one, -gap, gap], 0).reshape(4, -1))
+            logs[2:] += log_size
+            yield depth - 1, Readout(logs)
+
+
 def _problem(network: FactorGraph) -> Problem:
     scopes = [(*variable.parents, i) for i, variable in enumerate(network.variables)]
     tables = [variable.table for variable in network.variables]
@@ -134,10 +190,16 @@ def _operand(tables: Sequence[Factor], schedule: Schedule, how: Arithmetic, numb
     values = table.logs if how is LOGARITHMIC else table.probabilities
     if how is BOOLEAN:
         values = np.isfinite(table.logs).astype(float)
+    return _as_operand(table, values, scope, how, number in schedule.sparse)
+
+
+def _as_operand(
+    table: Factor, values: Floats, scope: Sequence[int], how: Arithmetic, sparse: bool
+) -> Operand:
     if table.targets is None:
         return kernel.Tensor(values, scope)
-    places = (*np.indices(values.shape)[:-1], table.targets)
-    if number in schedule.sparse:
+    places = (*np.indices(values.shape)[:-1], np.broadcast_to(table.targets, values.shape))
+    if sparse:
         return kernel.Sparse(values.ravel(), [place.ravel() for place in places], scope)
     dense = np.full((*values.shape[:-1], table.size), how.zero)
     how.add.at(dense, places, values)

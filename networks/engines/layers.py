@@ -6,6 +6,7 @@ Each layer is a product of matrices, which are held as logarithms so that nothin
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
@@ -27,8 +28,10 @@ from channels.numerics.logarithms import (
     normalise,
 )
 from channels.numerics.ties import chance_of_one
-from networks.engines.protocol import Job, Plan, Progress
-from networks.model.parts import Noise, Wire, hard, hard_logs
+from networks.engines.budget import Meter
+from networks.engines.protocol import Job, Plan, Progress, Readout
+from networks.model.parts import Neuron, Noise, Wire, hard, hard_logs, is_binary
+from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
 
 _NEARLY_ALIKE = np.log(1e-3)  # Below this bias, a difference of probabilities loses digits.
@@ -222,13 +225,13 @@ class LayerChain:
     runs: list[tuple[FullLayer, int]]
     places: list[tuple[int, NeuronKind]]  # The depth and kind of each node but the source.
 
-    @ignore_float_errors
-    def run(self, progress: Progress = None) -> BinaryChannel:
-        """Return the channel from the source to the output."""
-        counts = list(np.log(np.eye(2)))  # ln P(count of ones), given each source bit.
-        # Once these two are nearly alike, their difference is kept too: as exp(log_size) times
-        # the difference of two more distributions, which share no mass.
-        log_size, depth, total = 0.0, 0, sum(repeats for _, repeats in self.runs)
+    def forward(self) -> Iterator[tuple[FullLayer, list[Floats], float]]:
+        """Yield each layer, ln P(its count of ones) given each source bit, and a log size.
+
+        Once those two are nearly alike, their difference is kept too: as the exponential of that
+        size times the difference of two more distributions, which share no mass.
+        """
+        counts, log_size = list(np.log(np.eye(2))), 0.0
         for layer, repeats in self.runs:
             maps = [LogMatrix(matrix) for matrix in layer.matrices()]
             for _ in range(repeats):
@@ -240,10 +243,17 @@ class LayerChain:
                 if len(counts) == 4 and log_size > -np.inf:
                     shrink, *counts[2:] = _split(*counts[2:])
                     log_size += shrink
-                depth += 1
-                if progress:
-                    progress(depth / total)
+                yield layer, counts, log_size
             del maps  # Before the next are built.
+
+    @ignore_float_errors
+    def run(self, progress: Progress = None) -> BinaryChannel:
+        """Return the channel from the source to the output."""
+        total = sum(repeats for _, repeats in self.runs)
+        for depth, state in enumerate(self.forward(), 1):
+            _, counts, log_size = state
+            if progress:
+                progress(depth / total)
         (l00, l01), (l10, l11), bias = counts[0], counts[1], None
         if len(counts) == 4:
             bias = log_size, 1.0 if counts[3][1] > counts[2][1] else -1.0
@@ -289,30 +299,75 @@ def plan(job: Job) -> Plan[BinaryChannel] | None:
     knot = job.model
     if not knot.references or knot.outputs != (len(knot) - 1,) or knot.neurons[-1].failure:
         return None
-    layers: list[FullLayer] = []
-    places: list[tuple[int, NeuronKind]] = []
+    found = list(full_layers(knot))
+    if not found or found[-1][1][-1] < len(knot) - 1:
+        return None
+    return _planned(_chain(knot, found))
+
+
+def full_layers(model: Model) -> Iterator[tuple[FullLayer, list[int]]]:
+    """Yield the layers that follow the source, and their nodes, until one is not full."""
     before, senders, silence = [0], 1, 0.0
-    for inputs, group in groupby(range(1, len(knot)), lambda node: list(knot.inputs[node])):
+    for inputs, group in groupby(range(1, len(model)), lambda node: list(model.inputs[node])):
         members, kinds = list(group), Counter[NeuronKind]()
-        first = knot.neurons[members[0]]
+        first = model.neurons[members[0]]
         if inputs != before:
-            return None
+            return
         for node in members:
-            neuron, wires = knot.neurons[node], knot.wires[node]
+            neuron, wires = model.neurons[node], model.wires[node]
             if neuron.rule is not MAJORITY or wires.count(wires[0]) < len(wires):
-                return None
+                return
             if neuron.failure != first.failure or (neuron.correlation and len(members) > 1):
-                return None
-            places.append((len(layers), NeuronKind(wires[0], neuron.threshold, neuron.noise)))
-            kinds[places[-1][1]] += neuron.count
-        layers.append(FullLayer(tuple(kinds.items()), first.correlation, senders, silence))
+                return
+            kinds[_kind(model, node)] += neuron.count
+        yield FullLayer(tuple(kinds.items()), first.correlation, senders, silence), members
         before, senders, silence = members, kinds.total(), first.failure
-    runs = [(layer, len(list(equal))) for layer, equal in groupby(layers)]
-    costs = [(*layer.cost(), repeats) for layer, repeats in runs]
+
+
+def _kind(model: Model, node: int) -> NeuronKind:
+    neuron = model.neurons[node]
+    return NeuronKind(model.wires[node][0], neuron.threshold, neuron.noise)
+
+
+def _chain(model: Model, layers: list[tuple[FullLayer, list[int]]]) -> LayerChain:
+    runs = [(layer, len(list(equal))) for layer, equal in groupby(each for each, _ in layers)]
+    places = [(d, _kind(model, node)) for d, (_, nodes) in enumerate(layers) for node in nodes]
+    return LayerChain(runs, places)
+
+
+def _planned(chain: LayerChain) -> Plan[BinaryChannel]:
+    costs = [(*layer.cost(), repeats) for layer, repeats in chain.runs]
     operations = sum(work + (entries + 1e5) * repeats for work, entries, _, repeats in costs)
-    chain, memory = LayerChain(runs, places), max(memory for _, _, memory, _ in costs)
-    purpose = "an exact chain of its layers"
+    purpose, memory = "an exact chain of its layers", max(memory for _, _, memory, _ in costs)
     return Plan("layers", purpose, operations, memory, chain.run, chain.derivatives, memory)
+
+
+def readouts(
+    model: Model, cuts: Sequence[list[int] | None], meter: Meter
+) -> Iterator[tuple[int, Readout]]:
+    """Yield what each full layer shows. Of like neurons that send bits, the count shows it all."""
+    found = list(full_layers(model)) if model.references and not model.table else []
+    if not any(cuts[: len(found)]):
+        return
+    chain = _chain(model, found)
+    forecast = _planned(chain)
+    meter.spend(forecast.operations, forecast.memory, forecast.purpose)
+    before = np.log(np.eye(2))
+    for depth, (layer, counts, log_size) in enumerate(chain.forward()):
+        rows, nodes = np.array(counts), found[depth][1]
+        rows[2:] += log_size
+        failure, kind = model.neurons[nodes[0]].failure, layer.kinds[0][0]
+        if cuts[depth] != nodes or (layer.correlation and not is_binary(kind.noise)):
+            pass
+        elif len(layer.kinds) == 1 and is_binary(kind.noise) and not failure:
+            yield depth, Readout(rows)
+        elif not layer.correlation:
+            matrices, decided = layer.hearing()
+            for matrix in matrices:
+                before = log_sum(before[..., None] + matrix, 1)
+            neurons = (Neuron(kind.noise, failure, count) for kind, count in layer.kinds)
+            yield depth, Readout(before, list(zip(decided.swapaxes(0, 1), neurons, strict=True)))
+        before = rows
 
 
 def _apply(maps: list[LogMatrix], vector: Floats, slot: int) -> Floats:

@@ -2,10 +2,13 @@
 
 Planning is cheap and allocates nothing large. The plan forecasts its own cost, so the reducer can
 charge it to the budget, or refuse it, before it runs.
+
+For `information`, an exact engine may also have `readouts(model, cuts, meter)`. It yields the index
+and the `Readout` of each cut that it can answer and afford, and may stop with a `BudgetError`.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Generic, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
@@ -16,6 +19,7 @@ from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
 from networks.engines.budget import DEFAULT_BUDGET, Budget
 from networks.errors import BudgetError
+from networks.model.parts import Neuron
 from networks.model.structure import Model
 
 # The modules of `networks.engines`, in the order that they are asked. The first exact engine that
@@ -63,6 +67,23 @@ class Estimate(NamedTuple):
     certainty: Literal["bounds", "estimate"]
     interval: tuple[float, float]
     trials: int | None = None
+
+
+class Readout(NamedTuple):
+    """All that a layer shows of a bit: a case, and then neurons that are independent given it.
+
+    Attributes
+    ----------
+    cases
+        ln P(case | bit), with a row for each bit. Two more rows may follow, whose exponentials
+        differ as those of the first two do, but with less cancellation.
+    groups
+        For each kind of neuron, ln P(decision | case), and its channel, failure and count. With no
+        groups the case itself is seen.
+    """
+
+    cases: Floats
+    groups: Sequence[tuple[Floats, Neuron]] = ()
 
 
 def _refuse(*_: object) -> NoReturn:

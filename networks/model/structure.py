@@ -91,6 +91,14 @@ class Model:
         return last
 
     @cached_property
+    def depths(self) -> list[int]:
+        """The length of the longest path from a source to each node."""
+        depths: list[int] = []
+        for inputs in self.inputs:
+            depths.append(1 + max(map(depths.__getitem__, inputs), default=-1))
+        return depths
+
+    @cached_property
     def soft_nodes(self) -> list[int]:
         """The nodes whose rule estimates the bit of a dominator."""
         return [node for node, neuron in enumerate(self.neurons) if neuron.rule.soft]

@@ -1,3 +1,4 @@
+from .analysis import plot_information as plot_information
 from .learning import plot_learning as plot_learning
 from .learning import plot_projections as plot_projections
 from .learning import plot_spectra as plot_spectra
