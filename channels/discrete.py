@@ -17,7 +17,11 @@ from channels.numerics.ties import tolerance
 if TYPE_CHECKING:
     from channels.discrete_capacity import Optimum
 
-SUM_TOLERANCE = 1e-9
+
+def _sum_tolerance(given: ArrayLike) -> float:
+    """Return how far from 1 probabilities may sum, given the type of float in which they came."""
+    dtype = np.asarray(given).dtype
+    return max(1e-9, 8 * float(np.finfo(dtype).eps)) if dtype.kind == "f" else 1e-9
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -29,8 +33,8 @@ class DiscreteChannel:
     Parameters
     ----------
     matrix
-        A row for each input and a column for each output. Each row must sum to 1 within 1e-9. The
-        channel keeps a read-only copy.
+        A row for each input and a column for each output. Each row must sum to 1 within 1e-9, or
+        within the rounding of a narrower type such as float32. The channel keeps a read-only copy.
 
     Raises
     ------
@@ -57,9 +61,9 @@ class DiscreteChannel:
                 f"got shape {rows.shape}"
             )
         sums = rows.sum(axis=1)
-        excess = np.abs(sums - 1)
-        if (wrong := np.flatnonzero(excess > SUM_TOLERANCE)).size:
-            turned = np.abs(rows.sum(axis=0) - 1).max() <= SUM_TOLERANCE
+        excess, slack = np.abs(sums - 1), _sum_tolerance(matrix)
+        if (wrong := np.flatnonzero(excess > slack)).size:
+            turned = np.abs(rows.sum(axis=0) - 1).max() <= slack
             raise ValueError(
                 f"row {wrong[0]} of matrix must sum to 1, got {sums[wrong[0]]:.12g}"
                 + ("; rows are inputs, so pass the transpose" if turned else "")
@@ -177,7 +181,7 @@ class DiscreteChannel:
                 f"prior must hold {len(self.matrix)} probabilities, one for each input, "
                 f"got shape {weights.shape}"
             )
-        if abs(weights.sum() - 1) > SUM_TOLERANCE:
+        if abs(weights.sum() - 1) > _sum_tolerance(prior):
             raise ValueError(f"prior must sum to 1, got {weights.sum():.12g}")
         return mutual_information(self.matrix, weights / weights.sum())
 

@@ -10,8 +10,12 @@ from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Floats, numbers, probabilities, single, symbols
-from channels.numerics.logarithms import log_ratio_of, unpack
+from channels.numerics.logarithms import LN2, log_ratio_of, unpack
+from channels.numerics.ties import tolerance
 from channels.protocol import Channel, SoftChannel, as_binary
+
+SATURATED = 21.0  # Past this log-likelihood ratio, a soft score is within 2e-9 of ±1.
+_MOST_SUMS = 2**16
 
 
 def rule_score(rule: str, log_ratio: Floats) -> Floats:
@@ -19,6 +23,47 @@ def rule_score(rule: str, log_ratio: Floats) -> Floats:
     if rule not in ("soft", "likelihood"):
         raise ValueError(f"rule must be 'soft' or 'likelihood', got {rule!r}")
     return np.tanh(log_ratio / 2) if rule == "soft" else log_ratio
+
+
+def vote_scores(rule: str, log_ratios: Floats, copies: Floats) -> Floats:
+    """Return scores that decide one vote as its rule does, given a row of ratios for each input.
+
+    A very reliable input's soft score is ±(1 - d), where the shortfall d = 2 / (1 + e^|L|) is lost
+    in rounding. Yet it decides the vote when the rest cancels. So the small shortfalls are
+    stretched by a common factor, as far as they can be without overturning any other margin.
+    """
+    scores, sizes = rule_score(rule, log_ratios), np.abs(log_ratios)
+    if rule != "soft" or not (faint := (sizes > SATURATED) & (sizes < np.inf)).any():
+        return scores
+    signs, logs = np.sign(log_ratios), LN2 + log_expit(-sizes)
+    while faint.any():
+        gap = _least_margin(np.where(faint, signs, scores), copies)
+        if gap is None:
+            break
+        most = logs[faint].max()
+        total = copies @ np.exp(np.where(faint, logs - most, -np.inf)).max(axis=1)
+        logs[faint] += max(np.log(gap / 2 / total) - most, 0)
+        scores[faint] = -signs[faint] * np.expm1(logs[faint])
+        faint &= logs < min(logs[faint].max(), -SATURATED)
+    return scores
+
+
+def _least_margin(scores: Floats, copies: Floats) -> float | None:
+    """Return the size of the least sum that is no tie, or None if there are too many sums.
+
+    Any input may be silent.
+    """
+    slack, sums = tolerance(float(copies @ np.abs(scores).max(axis=1))), np.zeros(1)
+    if not (scores % 1).any():
+        return 1.0
+    if copies.sum() ** 2 > 16 * _MOST_SUMS:
+        return None
+    for row in scores.repeat(copies.astype(np.intp), axis=0):
+        sums = np.sort(np.add.outer(sums, [0, *row]), axis=None)
+        sums = sums[np.diff(sums, prepend=-np.inf) > slack / 100]
+        if len(sums) > _MOST_SUMS:
+            return None
+    return float(np.abs(sums[np.abs(sums) > slack]).min(initial=1))
 
 
 @dataclass(frozen=True, slots=True)

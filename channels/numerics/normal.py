@@ -28,7 +28,9 @@ def log_between(low: Real, high: Real, width: Real) -> Floats:
         near, far = np.minimum(high, -low), np.minimum(low, -high)  # Mirrored to the left.
         top = log_ndtr(near)
         centre = np.asarray(near - width / 2)
-        result = np.full(centre.shape, top + np.log1p(-np.exp(log_ndtr(far) - top)))
+        # Far out, the two tails round to one float, but the lower falls at least this fast.
+        fall = np.fmin(log_ndtr(far) - top, width * centre)
+        result = np.full(centre.shape, top + np.log1p(-np.exp(fall)))
         if (narrow := width * (1 + abs(centre)) < 2).any():
             half, centre = np.full(centre.shape, width / 2)[narrow], centre[narrow]
             steps = _NODES[:, None] * half

@@ -295,10 +295,18 @@ def _outcomes(score: Any, one: Evidence, sent: int, step: mpf = 1, digits: int =
 
 
 def _enumerate(score: Any, inputs: Counter[Any], sent: int, digits: int) -> mpf:
-    """Add discrete inputs one at a time. Scores are held as whole multiples of 2⁻¹²⁰."""
-    sums, size, work = {0: mpf(1)}, 0, 0
-    for one, copies in inputs.items():
-        outcomes = [(int(mp.ldexp(x, 120)), p) for x, p in _outcomes(score, one, sent)]
+    """Add discrete inputs one at a time. Scores are held as whole multiples of a power of 2.
+
+    A soft score falls short of ±1 by about its input's rarest error, which must not count as a tie.
+    """
+    chances = (p for one in inputs for bit in (0, 1) for _, p in _outcomes(score, one, bit))
+    extra = min(-int(mp.log(min(chances, default=1), 2)), 20_000)
+    with mp.workprec(mp.prec + extra):
+        kinds = [_outcomes(score, one, sent) for one in inputs]
+        unit, sums, size, work = 1 << 120 + extra, {0: mpf(1)}, 0, 0
+        scaled = [[(int(x * unit), p) for x, p in kind] for kind in kinds]
+    shortfalls = [unit - abs(x) for kind in scaled for x, _ in kind]
+    for outcomes, copies in zip(scaled, inputs.values(), strict=True):
         size += copies * max((abs(x) for x, _ in outcomes), default=0)
         for _ in range(copies):
             work += 1 + len(sums) * len(outcomes)
@@ -308,7 +316,7 @@ def _enumerate(score: Any, inputs: Counter[Any], sent: int, digits: int) -> mpf:
             for total, mass in earlier.items():
                 for x, p in outcomes:
                     sums[total + x] += mass * p
-    slack = tolerance(size)
+    slack = tolerance(mpf(min([size, *(d for d in shortfalls if 0 < d < unit >> 29)])))
     return mp.fsum(p if x > slack else p / 2 for x, p in sums.items() if x >= -slack)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BinaryChannel
-from channels.evidence import rule_score
+from channels.evidence import SATURATED, rule_score, vote_scores
 from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
 from channels.majority_vote import majority
@@ -25,7 +25,7 @@ from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real
 from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS, PERFECT
 from channels.numerics.logarithms import has_equal_flips as has_equal_flips
-from channels.soft.cases import Tail, log_tail
+from channels.soft.cases import BoundedTail, log_tail
 from channels.soft.distributions import Atoms, Copies
 from channels.soft.gaussian import GaussianScore, Quadratic
 from channels.soft.inputs import BINARY, GAUSSIAN, Inputs, SoftInputs, read_inputs
@@ -35,7 +35,7 @@ from channels.soft.inversion import Sum
 @logarithms.ignore_float_errors
 def soft_vote(
     channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
-) -> "Vote":
+) -> "SoftVote":
     """Return the decision by the sum of the inputs' posterior differences P(1 | y) - P(0 | y).
 
     With L the log-likelihood ratio of each independent input, it says 1 when Σ tanh(L / 2) > 0, and
@@ -54,7 +54,7 @@ def soft_vote(
 
     Returns
     -------
-    Vote
+    SoftVote
         The decision as a binary channel, with a bound on its `relative_error`.
 
     Raises
@@ -80,7 +80,7 @@ def soft_vote(
 @logarithms.ignore_float_errors
 def likelihood_vote(
     channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
-) -> "GaussianChannel | Vote":
+) -> "GaussianChannel | SoftVote":
     """Return the decision by the sum of the inputs' log-likelihood ratios.
 
     It says 1 when Σ [ln p(y | 1) - ln p(y | 0)] > 0, and a fair coin breaks a tie. At equal priors,
@@ -98,7 +98,7 @@ def likelihood_vote(
 
     Returns
     -------
-    GaussianChannel or Vote
+    GaussianChannel or SoftVote
         If every input is Gaussian with equal variances, the sum is too, and the result is the
         antipodal channel with their total signal-to-noise ratio. Otherwise it is the decision, as
         in `soft_vote`. Either way, `.hard()` is the decision.
@@ -121,7 +121,7 @@ def likelihood_vote(
     return _pooled(inputs) if inputs.linear_gaussians.all() else _vote("likelihood", inputs)
 
 
-class Vote(BinaryChannel):
+class SoftVote(BinaryChannel):
     """The decision of a soft or likelihood vote, with the accuracy reached.
 
     Attributes
@@ -142,18 +142,18 @@ class Vote(BinaryChannel):
         """Return the decision as a plain binary channel: a `BSC`, if it is symmetric."""
         return BinaryChannel.from_logs(self.logs)
 
-    def __getitem__(self, index: Any) -> "Vote":
+    def __getitem__(self, index: Any) -> "SoftVote":
         """Return the votes at this index of an array of them."""
-        return Vote(super().__getitem__(index).logs, np.asarray(self.relative_error)[index])
+        return SoftVote(super().__getitem__(index).logs, np.asarray(self.relative_error)[index])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle and copy the channel so that its arrays stay read-only."""
-        return Vote, (self.logs, self.relative_error)
+        return SoftVote, (self.logs, self.relative_error)
 
     def __repr__(self) -> str:
         """Return a short description."""
         fields = repr(self.hard()).partition("(")[2][:-1]
-        return f"Vote({fields}, relative_error={np.max(self.relative_error, initial=0):.2g})"
+        return f"SoftVote({fields}, relative_error={np.max(self.relative_error, initial=0):.2g})"
 
 
 def _pooled(inputs: SoftInputs) -> GaussianChannel:
@@ -167,32 +167,38 @@ def _pooled(inputs: SoftInputs) -> GaussianChannel:
     return GaussianChannel(0 - mean, mean, variance, variance)
 
 
-def each_vote(inputs: SoftInputs, solve: Callable[[SoftInputs], tuple[Floats, float]]) -> Vote:
+def each_vote(inputs: SoftInputs, solve: Callable[[SoftInputs], tuple[Floats, float]]) -> SoftVote:
     """Find each vote of an array with `solve`, which gives its `logs` and their relative error."""
     shape = inputs.copies.shape[:-1]
     logs, errors = np.empty((*shape, 6)), np.empty(shape)
     for index in np.ndindex(shape):
         logs[index], errors[index] = solve(inputs.select(index).merged())
-    return Vote(logs, errors)
+    return SoftVote(logs, errors)
 
 
-def _vote(rule: str, inputs: SoftInputs) -> Vote:
+def _vote(rule: str, inputs: SoftInputs) -> SoftVote:
     at_once = _weighted_majority(rule, inputs) if inputs.copies.ndim > 1 else None
     return at_once or each_vote(inputs, lambda one: _one_vote(rule, one))
 
 
-def _weighted_majority(rule: str, inputs: SoftInputs) -> Vote | None:
+def _weighted_majority(rule: str, inputs: SoftInputs) -> SoftVote | None:
     """Return a vote of binary inputs as a weighted majority, if it is one and is affordable."""
     if not (inputs.kinds == BINARY).all():
         return None
     voters = BinaryChannel.from_logs(inputs.channels)
-    zero, one = rule_score(rule, voters.symbol_ratios)
+    ratios = voters.symbol_ratios
+    if inputs.copies.ndim == 1:
+        zero, one = vote_scores(rule, ratios.T, inputs.copies).T
+    elif rule == "soft" and (np.abs(ratios) > SATURATED).any():
+        return None
+    else:
+        zero, one = rule_score(rule, ratios)
     weights, centres = (one - zero) / 2, (one + zero) / 2
     if np.isfinite(weights).all() and not (centres * inputs.failures).any():
         with contextlib.suppress(TooCostlyError):
             threshold = -(inputs.copies * centres).sum(-1)
             options = {"copies": inputs.copies, "failure": inputs.failures}
-            return Vote(majority(voters, weights=weights, threshold=threshold, **options).logs)
+            return SoftVote(majority(voters, weights=weights, threshold=threshold, **options).logs)
     return None
 
 
@@ -229,7 +235,7 @@ def _one_vote(rule: str, inputs: SoftInputs) -> tuple[Floats, float]:
     return logs, worst / (1 - worst)
 
 
-def _relative_error(tail: Tail) -> float:
+def _relative_error(tail: BoundedTail) -> float:
     """Return the relative error of integrating a tail and of holding it as a logarithm."""
     if tail.log_error == tail.log_value == -np.inf:
         return 0.0
@@ -250,10 +256,11 @@ def _sum(rule: str, inputs: SoftInputs, sent: int) -> Sum:
         direct = rule == "likelihood" and before is None
         score = Quadratic(channel, sent) if direct else GaussianScore(channel, before, rule, sent)
         groups.append(Copies(score, copies, failure))
-    return Sum(_atoms(rule, inputs.select(inputs.kinds != GAUSSIAN), sent), tuple(groups))
+    atoms = _atoms(rule, inputs.select(inputs.kinds != GAUSSIAN), sent, alone=not groups)
+    return Sum(atoms, tuple(groups))
 
 
-def _atoms(rule: str, inputs: SoftInputs, sent: int) -> Atoms:
+def _atoms(rule: str, inputs: SoftInputs, sent: int, alone: bool) -> Atoms:
     """Return the scores of the binary and discrete inputs. Silence is their last symbol."""
     shape = len(inputs.copies), 1 + max([2, *(each.matrix.shape[1] for each in inputs.discretes)])
     ratios, log_masses = np.zeros(shape), np.full(shape, -np.inf)
@@ -265,7 +272,8 @@ def _atoms(rule: str, inputs: SoftInputs, sent: int) -> Atoms:
         ratios[cells], log_masses[cells] = channel.symbol_ratios, np.log(channel.matrix[sent])
     log_masses += np.log1p(-inputs.failures)[:, None]
     log_masses[:, -1] = np.log(inputs.failures)
-    scores = rule_score(rule, -ratios if sent else ratios)
+    ratios = -ratios if sent else ratios
+    scores = vote_scores(rule, ratios, inputs.copies) if alone else rule_score(rule, ratios)
     log_masses[np.isinf(scores)] = -np.inf  # A conclusive symbol is never wrong.
     used = (log_masses > -np.inf).any(0) | (np.arange(shape[1]) == 0)
     scores = np.where(log_masses > -np.inf, scores, 0)

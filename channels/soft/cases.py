@@ -27,14 +27,14 @@ _BUDGET = 300  # About the number of scores that may be inverted, over all cases
 _FEW_KINDS = 8
 
 
-class Tail(NamedTuple):
+class BoundedTail(NamedTuple):
     """The logarithms of a probability and of a bound on its absolute error."""
 
     log_value: float
     log_error: float
 
 
-def log_tail(total: Sum, balanced: bool = False) -> Tail:
+def log_tail(total: Sum, balanced: bool = False) -> BoundedTail:
     """Return P(sum > threshold), with half the probability of a tie.
 
     `balanced` says that the scores are the log-likelihood ratios of symmetric channels.
@@ -65,7 +65,7 @@ def log_tail(total: Sum, balanced: bool = False) -> Tail:
             budget -= 1 + len(case.groups) if truncation < 1e-12 else 30
             log_value, log_error = scale + np.log([abs(value), rounding + truncation])
             if case is total and value > 0:
-                whole = Tail(log_value, log_error)
+                whole = BoundedTail(log_value, log_error)
             # Splitting cures cancellation, but not the graininess of many unequal discrete inputs.
             cancels = abs(value) * (1 + line.c * math.sqrt(line.variance)) < 0.03
             coarse = truncation > rounding and len(case.atoms.copies) <= _FEW_KINDS
@@ -82,7 +82,7 @@ def log_tail(total: Sum, balanced: bool = False) -> Tail:
         found = max(found, log_value if log_error < log_value else -math.inf)
     log_value, sign = signed_log_sum(np.array(terms), np.array(signs))
     log_error = log_sum(np.array(errors + [-case[0] for case in cases]))
-    result = Tail(float(log_value if sign > 0 else log_error), float(log_error))
+    result = BoundedTail(float(log_value if sign > 0 else log_error), float(log_error))
     return whole if whole and whole.log_error < log_error else result
 
 

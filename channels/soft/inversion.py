@@ -16,7 +16,7 @@ from channels.numerics.checks import Floats
 from channels.numerics.normal import panels
 from channels.numerics.ties import chance_of_one, tolerance
 from channels.soft.distributions import Atoms, Copies, Tilted
-from channels.soft.singularities import Terms, enumerate_atoms, far_integral
+from channels.soft.singularities import Expansion, enumerate_atoms, far_integral
 
 _Real = TypeVar("_Real", float, Floats)
 _ROUNDING = 1e-15
@@ -104,11 +104,11 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
     """Integrate along `line`. `balanced` says that the tilted distribution is even."""
     c, slack = line.c, tolerance(total.weight)
     deviation = max(math.sqrt(line.variance), min(1 / c, total.signed_span)) or 1 / c
-    discrete: Terms | None = None
+    discrete: Expansion | None = None
     with contextlib.suppress(TooCostlyError):
         if len(total.atoms.copies) < 2000:
             sums, masses = enumerate_atoms(total.atoms, c, slack)
-            discrete = Terms(sums - total.threshold, masses)
+            discrete = Expansion(sums - total.threshold, masses)
     if discrete and not total.groups:
         chances = chance_of_one(discrete.anchors, total.weight)
         value = chances * np.exp(-c * discrete.anchors.clip(min=-slack)) @ discrete.factors[:, 0]
@@ -206,7 +206,7 @@ def _near_end(
 
 
 def _with_far_end(
-    total: Sum, line: Line, discrete: Terms, reach: float, period: float
+    total: Sum, line: Line, discrete: Expansion, reach: float, period: float
 ) -> Integral | None:
     """Return the whole integral, leaving the line at `reach`, or None if that is too early."""
     continuous = []

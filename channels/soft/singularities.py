@@ -24,13 +24,13 @@ _FARTHEST = 1e30  # So margins below 1e-30 are not told apart.
 _RAY = np.exp(3j * np.pi / 8)
 
 
-class Terms(NamedTuple):
+class Expansion(NamedTuple):
     """Sums of anchors, and their factors along a second axis."""
 
     anchors: Floats
     factors: Complexes
 
-    def plus(self, other: "Terms", slack: float) -> "Terms":
+    def plus(self, other: "Expansion", slack: float) -> "Expansion":
         """Return the terms of a sum of two independent scores, merging close anchors."""
         if len(self.anchors) * other.factors.size > _MOST_TERMS * 4:
             raise TooCostlyError("too many sums of anchors")
@@ -40,7 +40,7 @@ class Terms(NamedTuple):
         firsts = np.flatnonzero(np.diff(anchors[order], prepend=-np.inf) > slack)
         factors = np.add.reduceat(factors[order], firsts)
         heavy = abs(factors).max(-1) > _SMALLEST
-        return Terms(anchors[order[firsts[heavy]]], factors[heavy])
+        return Expansion(anchors[order[firsts[heavy]]], factors[heavy])
 
 
 def _shares(sizes: Floats, copies: float) -> tuple[Floats, Floats]:
@@ -60,9 +60,9 @@ def _shares(sizes: Floats, copies: float) -> tuple[Floats, Floats]:
     return counts[heavy], log_ways[heavy]
 
 
-def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
+def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Expansion:
     """List every sum of the discrete inputs that matters at tilt `c`, with its tilted mass."""
-    terms, work = Terms(np.zeros(1), np.ones((1, 1))), 0
+    terms, work = Expansion(np.zeros(1), np.ones((1, 1))), 0
     tilted = atoms.tilted_masses(c)[0]
     for scores, logs, copies in zip(atoms.scores, tilted, atoms.copies, strict=True):
         present = logs > -300
@@ -71,11 +71,11 @@ def enumerate_atoms(atoms: Atoms, c: float, slack: float) -> Terms:
         work += len(terms.anchors) * len(masses)
         if work > _MOST_TERMS * 2:
             raise TooCostlyError("too many sums of discrete scores")
-        terms = terms.plus(Terms(counts @ scores[present], masses[:, None]), slack / 64)
+        terms = terms.plus(Expansion(counts @ scores[present], masses[:, None]), slack / 64)
     return terms
 
 
-def _power(parts: list[Part], copies: float, start: float) -> Callable[[Complexes], Terms]:
+def _power(parts: list[Part], copies: float, start: float) -> Callable[[Complexes], Expansion]:
     """Return the terms of so many copies of one input, as a function of the exponents."""
 
     def factors(s: Complexes) -> Complexes:
@@ -85,11 +85,11 @@ def _power(parts: list[Part], copies: float, start: float) -> Callable[[Complexe
     if len(counts) > _MOST_RAYS:
         raise TooCostlyError("too many sums of anchors")
     anchors = counts @ [part.anchor for part in parts]
-    return lambda s: Terms(anchors, np.exp(log_ways[:, None] + counts @ np.log(factors(s))))
+    return lambda s: Expansion(anchors, np.exp(log_ways[:, None] + counts @ np.log(factors(s))))
 
 
 def far_integral(
-    discrete: Terms,
+    discrete: Expansion,
     continuous: Sequence[tuple[list[Part], float]],
     c: float,
     start: float,
@@ -102,8 +102,8 @@ def far_integral(
     """
     powers = [_power(parts, copies, start) for parts, copies in continuous]
 
-    def terms_at(s: Complexes) -> Terms:
-        terms = Terms(np.zeros(1), np.ones((1, len(s))))
+    def terms_at(s: Complexes) -> Expansion:
+        terms = Expansion(np.zeros(1), np.ones((1, len(s))))
         for power in powers:
             terms = terms.plus(power(s), slack / 64)
             if not len(terms.anchors):

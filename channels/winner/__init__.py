@@ -22,7 +22,7 @@ from channels.numerics.checks import Floats, Real, common_shape, finite, require
 from channels.numerics.logarithms import LN2, LOG_ROWS, MIRRORED_ROW
 from channels.numerics.logarithms import PERFECT as PERFECT
 from channels.numerics.logarithms import has_equal_flips as has_equal_flips
-from channels.soft import Vote, each_vote
+from channels.soft import SoftVote, each_vote
 from channels.soft.inputs import GAUSSIAN, Inputs, SoftInputs, read_inputs
 from channels.winner.distribution import WinnerDistribution
 from channels.winner.integration import CHUNK, decided, integrate_test
@@ -40,7 +40,7 @@ def winner_take_all(
     copies: ArrayLike | None = None,
     signed: bool = False,
     winners: int = 1,
-) -> Vote:
+) -> SoftVote:
     """Return the likelihood-ratio test on the input of largest magnitude.
 
     The test sees which input won, and its value y. Among n equal inputs with densities f0 and f1,
@@ -68,7 +68,7 @@ def winner_take_all(
 
     Returns
     -------
-    Vote
+    SoftVote
         The decision as a binary channel, with a bound on its `relative_error`.
 
     Raises

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 import channels
+from channels.evidence import vote_scores
 from channels.numerics.checks import Array, Floats
 from channels.numerics.ties import chance_of_one, vote_size
 from networks.rules.base import UNSEEN, InputScores, Rule, Tally, Wiring
@@ -58,7 +59,9 @@ class SoftRule(Rule):
 
     def scores(self, wiring: Wiring) -> InputScores:
         """Return what each input adds when it is a bit."""
-        return [each.score(self.name, np.arange(2)).tolist() for each in wiring.evidence]
+        ratios = np.array([each.log_likelihood_ratio(np.arange(2)) for each in wiring.evidence])
+        scores: InputScores = vote_scores(self.name, ratios, np.array(wiring.counts)).tolist()
+        return scores
 
     def fitted_margins(self, training: TrainingRows, signals: Floats, counts: Array) -> Floats:
         """Return the margin of the vote in each row of measured `signals`."""

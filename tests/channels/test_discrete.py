@@ -151,3 +151,13 @@ def test_a_repeated_channel_is_a_power_of_its_matrix():
     channel = DiscreteChannel(matrix)
     assert cascade(channel, count=11).matrix == close(np.linalg.matrix_power(matrix, 11))
     assert cascade(channel, count=10**12).matrix[0] == close(np.array([6, 3, 2]) / 11)
+
+
+@pytest.mark.parametrize(("dtype", "digits"), [(np.float32, 1e-6), (np.float16, 1e-3)])
+def test_rows_need_sum_to_one_only_in_their_own_type(dtype, digits):
+    channel = DiscreteChannel(np.array([[0.9, 0.1], [0.1, 0.9]], dtype))
+    assert channel.capacity == pytest.approx(BSC(0.1).capacity, rel=digits)
+    information = channel.mutual_information(np.array([0.9, 0.1], dtype))
+    assert information == pytest.approx(BSC(0.1).mutual_information(0.1), rel=digits)
+    with pytest.raises(ValueError, match="must sum to 1"):
+        DiscreteChannel(np.array([[0.9, 0.11], [0.1, 0.9]], dtype))

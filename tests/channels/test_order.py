@@ -131,3 +131,11 @@ def test_the_ends_of_the_range(rank):
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(("location", "scale"), [(3e17, 1e7), (-1e20, 1e9), (1e12, 1e3), (50, 1)])
+def test_a_narrow_interval_far_from_the_mean_has_a_finite_logarithm(location, scale):
+    with mp.workdps(80):
+        edges = [mp.ncdf((mp.mpf(x) - abs(location)) / scale) for x in (2, -2)]
+        expected = float(mp.log(edges[0] - edges[1]))
+    assert OrderStatistic(1, location=location, scale=scale).log_cdf(2.0) == close(expected)
