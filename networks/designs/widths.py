@@ -20,7 +20,7 @@ from networks.designs.stages import MOST_REDUCTIONS, WidthRange, added_cost, by_
 from networks.errors import NetworkError, listing
 from networks.growth.moves import cap
 from networks.model.attributes import read_neuron
-from networks.model.building import Graph, build_model
+from networks.model.building import Graph, build_model, with_defaults
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce
 from networks.results import NetworkResult, Reduction, with_independent_copies
@@ -117,7 +117,7 @@ def best_widths(
         spectral = stages.is_spectral(model.neurons[1])
         search = _by_first_width if target is None and spectral else by_stage
     widths = search(model, layers, limit, goal * (1 - ROUNDING / 10))
-    widened = graph.copy()
+    widened = with_defaults(graph).copy()
     for layer, width in zip(layers, widths, strict=True):
         if width > layer.least:
             widened.nodes[model.names[layer.node]]["count"] = width

@@ -15,7 +15,6 @@ from networks.files.builder import (
     Attributes,
     GraphBuilder,
     ParseError,
-    at,
     check_limit,
 )
 from networks.files.dot_tokens import quoted, tokens
@@ -24,6 +23,9 @@ from networks.model.attributes import KNOWN, NUMERIC
 from networks.model.building import Graph
 
 _BARE = frozenset({*KNOWN, VERSION, EXTRAS})
+# Values that hide a node or an edge, or that move an arrow's head.
+_HIDDEN = {"style": re.compile(r"\binvis"), "color": re.compile("^(invis|transparent|none)$", re.I)}
+_DRAWN_AS = _HIDDEN | {"dir": re.compile("^(back|both)$")}
 _INNER_LETTER = re.compile(r"(?<=[a-z])[a-z](?=[a-z])|(?<=[a-z]{4})[a-z](?![a-z])")
 
 
@@ -42,7 +44,7 @@ def parse(text: str) -> Graph:
     parser = _Parser(text)
     try:
         parser.read()
-        return parser.finish()
+        return parser.finish(from_igraph=text.startswith("/* Created by igraph"))
     except NetworkError as error:
         raise ParseError(parser.line, error) from None
 
@@ -209,7 +211,7 @@ class _Parser:
                 self.builder.reserve(count * (len(defaults) + len(data)))
                 self.links.append((list(senders), list(readers), defaults, data, line))
 
-    def finish(self) -> Graph:
+    def finish(self, from_igraph: bool) -> Graph:
         for scope in self.scopes:
             for (kind, name), line in scope.unused.items():
                 raise ParseError(
@@ -218,29 +220,39 @@ class _Parser:
                     "first named after it; move it before their first mention",
                 )
         builder = self.builder
-        for node, line in self.lines.items():
-            builder.nodes[node] = _drop_unset(builder.nodes[node])
-            if EXTRAS in builder.nodes[node]:
-                with at(line):
-                    flat.restore_name(builder, node)
-        for sender, reader, data, line in self.edges():
-            self.line = line
-            builder.add_edge(flat.restored_edge(sender, reader, _drop_unset(data), line))
+        unset = (None, "NaN") if from_igraph else (None,)
+        builder.nodes = {node: _without(data, unset) for node, data in builder.nodes.items()}
+        drawn = not flat.is_first_version(builder)
+        for sender, reader, given, line in self.edges():
+            self.line, data = line, _without(given, unset)
+            if drawn and _is_hidden(data):
+                continue
+            if drawn and "dir" in data and _points_back(data):
+                sender, reader = reader, sender
+            builder.add_edge(flat.restored_edge(sender, reader, data, line))
+        if drawn and (hidden := {n for n, data in builder.nodes.items() if _is_hidden(data)}):
+            for spacer in hidden.difference(*(edge[:2] for edge in builder.edges)):
+                del builder.nodes[spacer], self.mentions[str(spacer)], self.lines[str(spacer)]
         self.refuse_misspelling()
-        flat.restore_graph(builder, self.graph_line)
+        if from_igraph:
+            flat.name_numbered_nodes(builder, ("name", "id"))
+        packed = {node: line for node, line in self.lines.items() if EXTRAS in builder.nodes[node]}
+        flat.restore(builder, packed, self.graph_line)
         return builder.graph()
 
     def edges(self) -> list[tuple[str, str, Attributes, int]]:
+        """Return the edges. Two with the same ends are one if they share a key, or are strict."""
         edges = []
-        merged: dict[tuple[str, str], Attributes] = {}
+        merged: dict[tuple[str, str, str | None], Attributes] = {}
         for senders, readers, defaults, given, line in self.links:
-            for pair in product(senders, readers):
-                if pair in merged:
-                    merged[pair].update(given)
+            key = "" if self.strict else given.get("key")
+            for sender, reader in product(senders, readers):
+                if (sender, reader, key) in merged:
+                    merged[sender, reader, key].update(given)
                     continue
-                edges.append((*pair, data := defaults | given, line))
-                if self.strict:
-                    merged[pair] = data
+                edges.append((sender, reader, data := defaults | given, line))
+                if key is not None:
+                    merged[sender, reader, key] = data
         return edges
 
     def refuse_misspelling(self) -> None:
@@ -262,6 +274,22 @@ class _Parser:
                 )
 
 
+def _is_hidden(data: Attributes) -> bool:
+    """Say whether Graphviz leaves an edge or a node undrawn, so that it only steers the layout."""
+    return any(_HIDDEN[name].search(data[name]) for name in data.keys() & _HIDDEN.keys())
+
+
+def _points_back(data: Attributes) -> bool:
+    """Say whether an edge's one arrow is drawn at its tail. If so, take away what put it there."""
+    if data["dir"] not in ("back", "both") or data.get("arrowtail") == "none":
+        return False
+    if data["dir"] == "both" and data.get("arrowhead") != "none":
+        raise NetworkError("dir=both draws an arrow each way, and a wire runs one way; remove it")
+    del data["dir"]
+    data.pop("arrowhead", None)
+    return True
+
+
 def _spellings(name: str) -> Iterator[str]:
     """Yield forms of a name. Names that share one differ by case, or by a slip inside a word."""
     if 2 < len(name) < 40:
@@ -272,11 +300,11 @@ def _spellings(name: str) -> Iterator[str]:
 
 def _values(given: dict[str, str]) -> Attributes:
     """Convert attributes from text. An empty value cancels a default, and becomes None."""
-    return {name: flat.from_text(name, text) if text else None for name, text in given.items()}
+    return {name: flat.from_text(name, text) for name, text in given.items()}
 
 
-def _drop_unset(data: Attributes) -> Attributes:
-    return {name: value for name, value in data.items() if value is not None}
+def _without(data: Attributes, unset: tuple[str | None, ...]) -> Attributes:
+    return {name: value for name, value in data.items() if value not in unset}
 
 
 def render(graph: Graph) -> str:
@@ -293,6 +321,8 @@ def render(graph: Graph) -> str:
 def _holds(name: str, value: Any) -> bool:
     """Say whether DOT keeps an attribute. It has only text, so only our own numbers return."""
     if isinstance(value, str):
+        if name in _DRAWN_AS and _DRAWN_AS[name].search(value):
+            return False
         return "\\" not in name and '\\"' not in value and not value.endswith("\\")
     return name in NUMERIC
 

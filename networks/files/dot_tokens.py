@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 _UNESCAPED = {'\\"': '"', "\\\n": ""}  # Any other backslash stays.
+_LINE = re.compile(r"(?:\\?.){1,2000}")  # Graphviz reads no run of more than 16,384 bytes.
 _ANGLE = re.compile("[<>]")
 
 
@@ -78,4 +79,5 @@ def _complaint(rest: str) -> str:
 
 def quoted(text: str) -> str:
     """Return `text`, in which no backslash comes last or before a quote, as one token."""
-    return '"' + text.replace('"', '\\"') + '"'
+    text = text.replace('"', '\\"')
+    return '"' + (text if len(text) <= 2000 else "\\\n".join(_LINE.findall(text))) + '"'

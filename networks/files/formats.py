@@ -12,7 +12,7 @@ from networks.errors import NetworkError
 from networks.files.builder import MAX_EDGES, ParseError, check_limit
 from networks.files.disk import MAX_BYTES, read_text, save_bytes
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
-from networks.model.building import MAX_NODES, Graph, table_of
+from networks.model.building import MAX_NODES, Graph, table_of, with_defaults
 
 _NETLISTS = {".bench": "bench", ".blif": "blif"}
 _MODULES = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"} | _NETLISTS
@@ -141,7 +141,8 @@ def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:
 
 def _give_crossover(graph: Graph, crossover: object) -> None:
     measured = (table := table_of(graph)) and table.labels
-    for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
+    full = with_defaults(graph)
+    for *ends, data in (*full.nodes(data=True), *full.edges(data=True)):
         for name in data:
             if name in CHANNEL_ATTRIBUTES or name == "spectrum" or (name == "column" and measured):
                 place = ("node " if len(ends) == 1 else "edge ") + " -> ".join(map(repr, ends))

@@ -1,7 +1,6 @@
-"""GraphML, as we, NetworkX, yEd and Gephi write it."""
+"""GraphML, as we, NetworkX, igraph, yEd, Gephi and Cytoscape write it."""
 
 import re
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from xml.parsers import expat
 from networks.errors import NetworkError
 from networks.files import flat
 from networks.files.builder import MAX_DEPTH, Attributes, GraphBuilder, ParseError, at, check_limit
-from networks.files.values import VERSION, check_version
+from networks.files.values import EXTRAS, VERSION, check_version
 from networks.model.attributes import KNOWN
 from networks.model.building import Graph
 
@@ -34,7 +33,6 @@ _CHILDREN = {
 class _Key(NamedTuple):
     name: str | None  # yEd's keys for shapes and colours have none.
     type: str
-    domain: str
 
 
 @dataclass(slots=True)
@@ -83,7 +81,8 @@ class _Reader:
         self.parser = parser
         self.builder = GraphBuilder()
         self.open = [_Element("", {}, 1)]
-        self.keys: dict[str, _Key] = {}
+        self.keys: dict[str, dict[str, _Key]] = {}  # Cytoscape uses an id once in each domain.
+        self.packed: dict[str, int] = {}  # The lines of the nodes that have extras.
         self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}, "graph": {}}
         self.top: _Element | None = None
         self.from_editor = False
@@ -125,21 +124,22 @@ class _Reader:
 
     def _declare(self, element: _Element) -> None:
         identifier, given = element.need("id"), element.given
-        if identifier in self.keys:
+        domain, keys = given.get("for", "all"), self.keys.setdefault(identifier, {})
+        if domain in keys:
             raise NetworkError(f"key {identifier!r:.60} is declared twice")
         if self.top:
             raise NetworkError(f"key {identifier!r:.60} must be declared before the graph")
         name = given.get("attr.name", None if "yfiles.type" in given else identifier)
-        self.keys[identifier] = _Key(name, given.get("attr.type", ""), given.get("for", "all"))
-        self.from_editor |= identifier == "label" or "yfiles.type" in given
+        keys[domain] = _Key(name, given.get("attr.type", ""))
+        self.from_editor |= identifier in ("label", "SUID") or "yfiles.type" in given
 
     def _close(self, element: _Element, parent: _Element, text: str) -> None:
         if element.tag == "data":
-            self._add_value(element.need("key"), text, parent.data)
+            self._add_value(element.need("key"), parent.tag, text, parent.data)
         elif element.tag == "default":
-            domain = self.keys[parent.given["id"]].domain
+            domain = parent.given.get("for", "all")
             for kind in ("node", "edge") if domain == "all" else {domain} & self.defaults.keys():
-                self._add_value(parent.given["id"], text, self.defaults[kind])
+                self._add_value(parent.given["id"], domain, text, self.defaults[kind])
         elif element.tag == "node":
             self._add_node(element)
         elif element.tag == "edge":
@@ -153,10 +153,11 @@ class _Reader:
         if element.tag == "data":
             parent.label = parent.label or element.label
 
-    def _add_value(self, identifier: str, text: str, data: Attributes) -> None:
+    def _add_value(self, identifier: str, domain: str, text: str, data: Attributes) -> None:
         if identifier not in self.keys:
             raise NetworkError(f"key {identifier!r:.60} is not declared")
-        name, kind, _ = self.keys[identifier]
+        keys = self.keys[identifier]
+        name, kind = keys.get(domain) or next(iter(keys.values()))
         if name is None or not text.strip():
             return
         if name in data:
@@ -164,7 +165,8 @@ class _Reader:
         if name == VERSION and self.open[-1] is self.top:
             check_version(text.strip())
         if name in KNOWN or kind not in _TYPES:
-            data[name] = flat.from_text(name, text)
+            if (value := flat.from_text(name, text)) is not None:
+                data[name] = value
             return
         try:
             data[name] = _TYPES[kind](text)
@@ -188,7 +190,8 @@ class _Reader:
         if element.label:
             data.setdefault("label", element.label)
         self.builder.add_node(node, data)
-        flat.restore_name(self.builder, node)
+        if EXTRAS in data:
+            self.packed[node] = element.line
 
     def _add_edge(self, element: _Element, graph: _Element) -> None:
         sender, reader = element.need("source"), element.need("target")
@@ -203,23 +206,13 @@ class _Reader:
     def finish(self) -> Graph:
         if not self.top:
             raise ParseError(self.parser.CurrentLineNumber, "the file holds no <graph>")
-        if VERSION not in self.builder.attributes and not self.builder.names:
-            self._name_by_labels()
-        flat.restore_graph(self.builder, self.top.line)
+        numbered = re.compile(r"n\d+(::n\d+)*" + r"|\d+" * self.from_editor)
+        if all(numbered.fullmatch(str(node)) for node in self.builder.nodes):
+            titles = ("label", "name") if self.from_editor else ("name", "label", "id")
+            flat.name_numbered_nodes(self.builder, titles)
+        flat.restore(self.builder, self.packed, self.top.line)
         with at(self.top.line):
             return self.builder.graph()
-
-    def _name_by_labels(self) -> None:
-        """Name the nodes by their labels if an editor numbered them, since its user knows those."""
-        nodes = self.builder.nodes
-        numbered = re.compile(r"n\d+(::n\d+)*" + r"|\d+" * self.from_editor)
-        labels = {node: str(data.get("label", "")).strip() for node, data in nodes.items()}
-        names: dict[Hashable, Hashable] = {node: label for node, label in labels.items() if label}
-        distinct = len({names.get(node, node) for node in nodes}) == len(nodes)
-        if distinct and all(numbered.fullmatch(str(node)) for node in nodes):
-            self.builder.names = names
-            for node in names:
-                del nodes[node]["label"]
 
 
 def _refuse_ours(data: Attributes, where: str) -> None:
@@ -229,14 +222,23 @@ def _refuse_ours(data: Attributes, where: str) -> None:
 
 def render(graph: Graph) -> str:
     """Return the network as GraphML, with a line for each node and edge."""
-    attributes, nodes, edges = flat.flatten(graph, lambda name, value: True)
-    keys: dict[tuple[str, str, type], str] = {}
+    types: dict[str, type] = {VERSION: int, EXTRAS: str}
+
+    def holds(name: str, value: Any) -> bool:
+        """Say whether the value suits its key. igraph allows a name only one key, of one type."""
+        kind = types.setdefault(name, type(value))
+        if name in KNOWN and kind is not type(value):  # These are read by name, not by type.
+            types[name] = str if str in (kind, type(value)) else float
+        return name in KNOWN or kind is type(value)
+
+    attributes, nodes, edges = flat.flatten(graph, holds)
+    keys: dict[tuple[str, str], str] = {}
 
     def values(domain: str, data: Attributes) -> str:
         parts = []
         for name, value in data.items():
-            key = keys.setdefault((domain, name, type(value)), f"d{len(keys)}")
-            text = str(value).lower() if isinstance(value, bool) else escape(str(value), False)
+            key = keys.get((domain, name)) or keys.setdefault((domain, name), f"d{len(keys)}")
+            text = escape(value, False) if isinstance(value, str) else str(value).lower()
             parts.append(f'<data key="{key}">{text}</data>')
         return "".join(parts)
 
@@ -251,8 +253,8 @@ def render(graph: Graph) -> str:
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
         *(
             f'  <key id="{key}" for="{domain}" attr.name="{escape(name)}" '
-            f'attr.type="{_TYPE_NAMES[kind]}"/>'
-            for (domain, name, kind), key in keys.items()
+            f'attr.type="{_TYPE_NAMES[types[name]]}"/>'
+            for (domain, name), key in keys.items()
         ),
         '  <graph edgedefault="directed">',
     ]

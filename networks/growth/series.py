@@ -13,7 +13,7 @@ from networks.engines.budget import Budget
 from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.segments import CachedReducer, Candidate, Segment, uncertainty
 from networks.model.attributes import DECISION_ATTRIBUTES
-from networks.model.building import Graph, build_model
+from networks.model.building import Graph, build_model, with_defaults
 from networks.model.structure import Model
 from networks.reduction.sharing import decides_once, is_symmetric
 
@@ -22,7 +22,7 @@ class Series:
     """A working copy of a network, and its segments."""
 
     def __init__(self, graph: Graph, model: Model, options: MoveOptions, work: Budget) -> None:
-        self.graph, self.options = graph.copy(), options
+        self.graph, self.options = with_defaults(graph).copy(), options
         self.output = model.names[model.outputs[0]]
         self.segments: list[Segment] = []
         self._reducer = CachedReducer(work)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import json
+import re
+from collections.abc import Container, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -24,6 +27,9 @@ else:
     Graph = nx.DiGraph
 
 MAX_NODES = 10**7
+_DEFAULTS = ("node_default", "edge_default")
+# How a saved file holds those attributes of a graph that decide the answer, and have no plain form.
+_PACKED = re.compile(r'\["(table|costs|parameters|(?:node|edge)_default)", (?!{})')
 
 
 @in_bulk()
@@ -33,6 +39,7 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     The outputs default to the graph's `outputs` attribute, or else to its nodes without successors.
     """
     _check_container(graph)
+    graph = with_defaults(graph)
     names, inputs, wires, ends = _read_edges(graph)
     neurons = _read_nodes(graph, names, inputs)
     model = Model(names, neurons, inputs, wires, ends, assumptions=_assumptions(graph))
@@ -52,9 +59,37 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
             inputs[node], wires[node] = [u for u, _ in ordered], [wire for _, wire in ordered]
     _check_some_noise(graph, model)
     named = graph.graph.get("outputs") if outputs is None else outputs
+    if isinstance(named, str):
+        named = split_names(named, graph)
     if named is not None:
         model = replace(model, outputs=_find_outputs(model, named))
     return model
+
+
+def with_defaults(graph: Graph) -> Graph:
+    """Return the graph, or a copy that spells out the defaults which NetworkX read from GraphML."""
+    defaults = [graph.graph.get(name) for name in _DEFAULTS]
+    if not any(isinstance(default, dict) and default for default in defaults):
+        return graph
+    graph = graph.copy()
+    views: Iterable[Any] = graph.nodes(data=True), graph.edges(data=True)
+    for name, default, view in zip(_DEFAULTS, defaults, views, strict=True):
+        if isinstance(default, dict):
+            del graph.graph[name]
+            for *_, data in view:
+                data.update(default | data)
+    return graph
+
+
+def split_names(text: str, names: Container[Hashable]) -> list[str]:
+    """Read text as one of `names`, as a JSON list, or as words with commas or spaces between."""
+    if (text := text.strip()) in names:
+        return [text]
+    with suppress(ValueError, RecursionError):
+        if isinstance(words := json.loads(text), list):
+            return list(map(str, words))
+    text = text.strip("[]") if text.startswith("[") else text
+    return [word.strip().strip("'\"") for word in text.split("," if "," in text else None)]
 
 
 def table_of(graph: Graph) -> Table | None:
@@ -114,6 +149,13 @@ def _check_container(graph: Graph) -> None:
         raise NetworkError(f"the graph has {len(graph):,} nodes, and the limit is {MAX_NODES:,}")
     if misplaced := sorted(CHANNEL_ATTRIBUTES.intersection(graph.graph)):
         raise NetworkError(f"{misplaced[0]} is set on the graph; it belongs on nodes or edges")
+    table = graph.graph.get("table")
+    text = '["table", ' if isinstance(table, dict) and "$table" in table else ""
+    if packed := _PACKED.search(text or str(graph.graph.get("chancalc"))):
+        raise NetworkError(
+            f"the graph's {packed[1]} is still packed as it was saved; open the file with "
+            "networks.read"
+        )
 
 
 def _read_edges(
