@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter, checked_budget
 from networks.engines.protocol import CONFIDENCE
 from networks.errors import BudgetError
-from networks.model.building import Graph, model_for
+from networks.model.building import Graph, build_model, restrict_to_outputs
 from networks.model.parts import Copy, crossover_of
 from networks.model.reference import with_references
 from networks.reduction.differentiation import derivatives
@@ -84,7 +84,7 @@ def sensitivity(
     graph
         The network, which is left as it is.
     output
-        The node to read. It is needed only if the network has several outputs.
+        The node to read. If several outputs are left, the error is that any of them is wrong.
     budget
         The `Budget` of one reduction. It is tripled, since the work is that of about three.
         Past it, the derivatives are sampled.
@@ -99,7 +99,7 @@ def sensitivity(
     Raises
     ------
     NetworkError
-        If the network is not valid, or has several outputs and none is named.
+        If the network is not valid.
 
     References
     ----------
@@ -112,7 +112,8 @@ def sensitivity(
     >>> {node: round(slope, 6) for node, slope in slopes.items()}
     {'layer1': 0.54, 'output': 0.944}
     """
-    model = with_references(model_for(graph, output))
+    named = None if output is None else [output]
+    model = with_references(restrict_to_outputs(build_model(graph, named)))
     measured = {name for name, n in zip(model.names, model.neurons, strict=True) if n.column}
     neurons = (node for node, inputs in graph.in_degree() if inputs and node not in measured)
     result = Sensitivity(dict.fromkeys(neurons, 0.0))

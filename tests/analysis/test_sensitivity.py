@@ -1,12 +1,13 @@
 from fractions import Fraction
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from scipy.stats import binom, chi2, norm
 
 from channels import GaussianChannel, majority, soft_vote
-from networks import Budget, layered, reduce, sensitivity
+from networks import Budget, layered, reduce, reduce_outputs, sensitivity
 from tests import oracle
 from tests.graphs import close, network, panel, tangle
 from tests.reduction.test_enumeration import full_layers
@@ -146,3 +147,19 @@ def test_past_the_budget_the_derivatives_come_with_intervals():
 def test_the_weakest_neuron_is_ranked_first():
     slopes = sensitivity(layered([9, 3, 9], 0.1))
     assert [record["node"] for record in slopes.records[:1]] == ["layer2"]
+
+
+@pytest.mark.parametrize("operations", [1e10, 1e3])
+def test_several_outputs_count_as_wrong_when_any_is(operations):
+    graph = nx.DiGraph([("x", "a"), ("y", "a"), ("a", "b"), ("a", "c"), ("y", "c")])
+    nx.set_node_attributes(graph, {"a": "and", "b": "not", "c": "or"}, "rule")
+    nx.set_node_attributes(graph, {"a": 0.1, "b": 0.2, "c": 0.05}, "crossover")
+    slopes = sensitivity(graph, budget=Budget(operations))
+    for node in "abc":
+        ends = []
+        for crossover in (0.0, 1.0):
+            changed = graph.copy()
+            changed.nodes[node]["crossover"] = crossover
+            ends.append(reduce_outputs(changed).crossover)
+        low, high = slopes.intervals[node]
+        assert low - 1e-12 <= ends[1] - ends[0] <= high + 1e-12
