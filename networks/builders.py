@@ -9,8 +9,11 @@ import numpy as np
 
 from networks.errors import NetworkError, suggestion
 from networks.measurement.table import Table
+from networks.model.attributes import KNOWN
 from networks.model.building import Graph, build_model
 from networks.rules.majority import MAJORITY
+
+_GRAPH_KEYWORDS = ("costs", "assumptions")
 
 
 def layered(
@@ -31,7 +34,8 @@ def layered(
         The crossover of each wire into a layer, given in the same way.
     **attributes
         Other node attributes, given in the same way. A `rule` also applies to the final vote,
-        unless it is a list.
+        unless it is a list. A name that starts with `wire_` is for the wires into a layer. `prior`
+        is the source's, and `costs` the graph's.
 
     Returns
     -------
@@ -52,6 +56,14 @@ def layered(
         raise NetworkError(
             f"widths must be a list with a number for each layer, got {widths!r:.60}"
         )
+    whole = {name: attributes.pop(name) for name in _GRAPH_KEYWORDS if name in attributes}
+    prior = {"prior": attributes.pop("prior")} if "prior" in attributes else {}
+    for name in attributes:
+        if name == "count" or name.removeprefix("wire_") not in KNOWN:
+            hint = suggestion(
+                name, {*KNOWN, *_GRAPH_KEYWORDS, *(f"wire_{each}" for each in KNOWN)} - {"count"}
+            )
+            raise NetworkError(f"layered takes no keyword {name!r}{hint}")
     given = {"count": widths, "crossover": crossover, "wire_crossover": wire_crossover} | attributes
     layers: list[dict[str, Any]] = [{} for _ in widths]
     for name, value in given.items():
@@ -65,10 +77,11 @@ def layered(
             if each is not None:
                 layer[name] = each
     names = ["source", *(f"layer{depth + 1}" for depth in range(len(layers))), "output"]
-    graph: Graph = nx.DiGraph(pairwise(names))
+    graph: Graph = nx.DiGraph(pairwise(names), **whole)
+    graph.nodes["source"].update(prior)
     for edge, layer in zip(pairwise(names), layers, strict=False):
-        if "wire_crossover" in layer:
-            graph.edges[edge]["crossover"] = layer.pop("wire_crossover")
+        for name in [name for name in layer if name.startswith("wire_")]:
+            graph.edges[edge][name.removeprefix("wire_")] = layer.pop(name)
         graph.nodes[edge[1]].update(layer)
     if isinstance(rule := attributes.get("rule"), str) or callable(rule):
         graph.nodes["output"]["rule"] = rule

@@ -7,7 +7,11 @@ from html import escape
 from operator import attrgetter
 from typing import Any, ClassVar, Literal, TypeAlias
 
+import numpy as np
+
 from channels.binary import BinaryChannel
+from channels.numerics.checks import Floats
+from channels.numerics.logarithms import LOG_MATRIX, ignore_float_errors
 from networks.model.structure import Model
 from networks.text import capacity_text, channel_text, excerpt, flips_text, probability_text
 
@@ -16,6 +20,7 @@ Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 INDEPENDENT_COPIES = "The noise of each added copy is independent of every other neuron's."
 # How good a channel is, under the names that channels, results and records share.
 QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
+AT_THE_PRIOR = ("risk", "information", "probability_of_one")
 ANSWER = (*QUALITY, "certainty", "interval", "assumptions")
 
 
@@ -98,11 +103,20 @@ class NetworkResult(Result):
     log_crossover: float = delegated("reduction.log_crossover")
     capacity: float = delegated("reduction.capacity")
     log_capacity: float = delegated("reduction.log_capacity")
+    risk: float = delegated("reduction.risk")
+    information: float = delegated("reduction.information")
     channel: BinaryChannel = delegated("reduction.channel")
     certainty: Certainty = delegated("reduction.certainty")
     interval: tuple[float, float] = delegated("reduction.interval")
     assumptions: tuple[str, ...] = delegated("reduction.assumptions")
-    _reported: ClassVar[tuple[str, ...]] = (*ANSWER, "channel", "cost", "reduction")
+    _reported: ClassVar[tuple[str, ...]] = (
+        *ANSWER,
+        "risk",
+        "information",
+        "channel",
+        "cost",
+        "reduction",
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +213,19 @@ class Reduction(Result):
         The number of rows behind the estimate for a measured network.
     assumptions
         What the answer takes on trust beyond the graph itself, as sentences.
+    source_prior
+        If the reference bit is constant, `channel` leads from the lone source, which has this
+        prior. Otherwise it is None.
+
+    Attributes
+    ----------
+    risk, log_risk
+        The expected cost, false alarm's cost × (1 - prior) × p01 + miss's cost × prior × p10, and
+        its natural logarithm.
+    information
+        The bits that get through at the prior, I(reference; output).
+    probability_of_one
+        The probability that the output is 1.
 
     Examples
     --------
@@ -223,7 +250,61 @@ class Reduction(Result):
     independent: "Reduction | None" = None
     rows: int | None = None
     assumptions: tuple[str, ...] = ()
-    _reported = ("output", *ANSWER, "trials", "rows", "channel")
+    source_prior: float | None = None
+    _reported = ("output", *ANSWER, *AT_THE_PRIOR, "prior", "trials", "rows", "channel")
+
+    @ignore_float_errors
+    def log_expected(self, channel: BinaryChannel, costs: tuple[float, float] = (1, 1)) -> Floats:
+        """Return the logarithm of the risk if the network had this channel, or each of these.
+
+        Parameters
+        ----------
+        channel
+            One channel or an array of them, in place of the network's own.
+        costs
+            The cost of a false alarm and of a miss. The default gives the crossover.
+
+        Returns
+        -------
+        ndarray
+            The natural logarithm of the expected cost.
+        """
+        prior, wrong = self.prior, 1 - np.eye(2)
+        weights = wrong * np.array(costs)[:, None]
+        if self.source_prior is not None:
+            prior, weights = self.source_prior, weights[[round(self.prior)] * 2]
+        weights = np.log(weights * [[1 - prior], [prior]]).ravel()
+        return np.asarray(np.logaddexp.reduce(channel.logs[..., LOG_MATRIX] + weights, axis=-1))
+
+    @property
+    def log_risk(self) -> float:
+        """The natural logarithm of `risk`."""
+        ratio = math.log(self.model.costs[0])
+        if self.model.costs[0] != self.model.costs[1] and self.log_crossover > -math.inf:
+            ratio = float(
+                self.log_expected(self.channel, self.model.costs) - self.log_expected(self.channel)
+            )
+        return self.log_crossover + ratio
+
+    @property
+    def risk(self) -> float:
+        """The expected cost of the output's errors. With no `costs`, it is the crossover."""
+        return self.crossover if self.model.costs == (1, 1) else math.exp(self.log_risk)
+
+    @property
+    def information(self) -> float:
+        """The bits that get through at the prior."""
+        return float(self.channel.mutual_information(self._input_prior))
+
+    @property
+    def probability_of_one(self) -> float:
+        """The probability that the output is 1."""
+        prior, (zero, one) = self._input_prior, self.channel.matrix[:, 1]
+        return float((1 - prior) * zero + prior * one)
+
+    @property
+    def _input_prior(self) -> float:
+        return self.prior if self.source_prior is None else self.source_prior
 
     @property
     def answer(self) -> str:
@@ -248,9 +329,20 @@ class Reduction(Result):
 
     def _lines(self) -> list[str]:
         lines = [f"crossover  {self.answer}"]
-        if flips := flips_text(self):
+        uneven = abs(self._input_prior - 0.5) > 1e-9 and (
+            self.certainty == "exact" or self.model.uneven
+        )
+        if flips := flips_text(self, both=uneven):
             lines.append(f"channel    {flips}")
         lines.append(f"capacity   {capacity_text(self)}")
+        digits = 6 if self.certainty == "exact" else 2
+        if uneven:
+            lines.append(
+                f"at prior   {self._input_prior:.{digits}g}: {self.information:.{digits}g} bit "
+                f"gets through; P(output = 1) = {self.probability_of_one:.{digits}g}"
+            )
+        if self.model.costs != (1, 1):
+            lines.append(f"risk       {probability_text(self.log_risk, digits)}")
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)
             lines.append(f"crossover  {assumed} if inputs were independent")

@@ -59,12 +59,13 @@ def capacity_text(result: _HasCapacity, digits: int = 6) -> str:
     return f"{probability_text(result.log_capacity, digits)} bit"
 
 
-def flips_text(result: Any) -> str:
-    """Return a reduction's p01 and p10 if they are known to differ, and otherwise no text."""
+def flips_text(result: Any, both: bool = False) -> str:
+    """Return a reduction's p01 and p10 if they are known to differ, or if `both` are wanted."""
     p01, p10 = flips = float(result.channel.p01), float(result.channel.p10)
     if result.certainty == "exact":
-        return channel_text(result.channel) if p01 != p10 else ""
-    if abs(p01 - p10) > min(uncertainties := flip_uncertainties(result)):
+        text = channel_text(result.channel)
+        return text if p01 != p10 else f"p01 {text}, p10 {text}" * both
+    if abs(p01 - p10) > min(uncertainties := flip_uncertainties(result)) or both:
         return "p01 {}, p10 {}".format(*map(rough_text, flips, uncertainties))
     return ""
 

@@ -244,13 +244,15 @@ class BestThreshold:
 
 
 @logarithms.ignore_float_errors
-def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) -> BestThreshold:
-    """Return the k-of-n vote of equal voters that errs least.
+def best_threshold(
+    channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5, *, costs: ArrayLike = (1, 1)
+) -> BestThreshold:
+    """Return the k-of-n vote of equal voters that errs least, or that costs least.
 
     It is the likelihood-ratio test, so no other rule does better. It says 1 when the number k of
     ones among n voters satisfies::
 
-        k ln(p11 / p01) - (n - k) ln(p00 / p10) > ln((1 - prior) / prior)
+        k ln(p11 / p01) - (n - k) ln(p00 / p10) > ln(costs[0] (1 - prior) / (costs[1] prior))
 
     Parameters
     ----------
@@ -260,6 +262,8 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
         The number n of voters.
     prior
         The probability that the bit is 1.
+    costs
+        The cost of a false alarm and the cost of a miss.
 
     Returns
     -------
@@ -270,7 +274,7 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     Raises
     ------
     ValueError
-        If `count` or `prior` is out of range, or the shapes do not broadcast.
+        If `count`, `prior` or `costs` is out of range, or the shapes do not broadcast.
 
     Examples
     --------
@@ -286,7 +290,9 @@ def best_threshold(channel: Channels, count: ArrayLike, prior: ArrayLike = 0.5) 
     # The evidence in one 1 and in one 0, over the bias if that is too small to hold.
     boost = np.maximum(LINEAR - (size - np.minimum(l01, l10)), 0)
     for_one, for_zero = np.logaddexp(0, size + boost - l01), np.logaddexp(0, size + boost - l10)
-    odds = np.log1p(-one) - np.log(one)
+    if (stakes := checks.positive(costs, "costs")).shape != (2,):
+        raise ValueError(f"costs must be [false alarm, miss], got {costs!r:.60}")
+    odds = np.log1p(-one) - np.log(one) + np.log(stakes[0] / stakes[1])
     needed = (n * for_zero + np.where(odds, odds * np.exp(boost), 0)) / (for_one + for_zero)
     # Where one answer is proof, the only question is whether the other ever outweighs the prior.
     needed = np.where(l10 == -np.inf, n - (n * for_one > odds), needed)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_ndtr
 
 from channels.binary import BinaryChannel
 from channels.evidence import SATURATED, rule_score, vote_scores
@@ -22,7 +23,7 @@ from channels.gaussian import GaussianChannel
 from channels.limits import TooCostlyError
 from channels.majority_vote import majority
 from channels.numerics import logarithms
-from channels.numerics.checks import Floats, Real
+from channels.numerics.checks import Floats, Real, finite, single
 from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS, PERFECT
 from channels.numerics.logarithms import has_equal_flips as has_equal_flips
 from channels.soft.cases import BoundedTail, log_tail
@@ -79,12 +80,16 @@ def soft_vote(
 
 @logarithms.ignore_float_errors
 def likelihood_vote(
-    channels: Inputs, *, count: ArrayLike | None = None, copies: ArrayLike | None = None
+    channels: Inputs,
+    *,
+    count: ArrayLike | None = None,
+    copies: ArrayLike | None = None,
+    threshold: float = 0.0,
 ) -> "GaussianChannel | SoftVote":
     """Return the decision by the sum of the inputs' log-likelihood ratios.
 
-    It says 1 when Σ [ln p(y | 1) - ln p(y | 0)] > 0, and a fair coin breaks a tie. At equal priors,
-    no decision from independent inputs errs less.
+    It says 1 when Σ [ln p(y | 1) - ln p(y | 0)] > threshold, and a fair coin breaks a tie. With a
+    threshold of ln((1 - prior) / prior), no decision from independent inputs errs less.
 
     Parameters
     ----------
@@ -95,11 +100,13 @@ def likelihood_vote(
         The number of copies of one channel. Arrays broadcast.
     copies
         The number of copies of each entry of a sequence.
+    threshold
+        The natural log-odds that the sum must pass.
 
     Returns
     -------
     GaussianChannel or SoftVote
-        If every input is Gaussian with equal variances, the sum is too, and the result is the
+        If the threshold is 0 and every input is Gaussian with equal variances, the result is the
         antipodal channel with their total signal-to-noise ratio. Otherwise it is the decision, as
         in `soft_vote`. Either way, `.hard()` is the decision.
 
@@ -118,7 +125,10 @@ def likelihood_vote(
     0.01
     """
     inputs = read_inputs(channels, count, copies)
-    return _pooled(inputs) if inputs.linear_gaussians.all() else _vote("likelihood", inputs)
+    level = single(finite(threshold, "threshold"), "threshold") if threshold else 0.0
+    if not inputs.linear_gaussians.all():
+        return _vote("likelihood", inputs, level)
+    return SoftVote(_pooled_decision(inputs, level)) if level else _pooled(inputs)
 
 
 class SoftVote(BinaryChannel):
@@ -167,6 +177,13 @@ def _pooled(inputs: SoftInputs) -> GaussianChannel:
     return GaussianChannel(0 - mean, mean, variance, variance)
 
 
+def _pooled_decision(inputs: SoftInputs, threshold: float) -> Floats:
+    """Return the `logs` of a threshold on a sum that is N(∓2 SNR, 4 SNR) given 0 and given 1."""
+    root = np.sqrt(_pooled(inputs).snr)
+    low, high = root + threshold / (2 * root), root - threshold / (2 * root)
+    return logarithms.normalise(log_ndtr(low), log_ndtr(-low), log_ndtr(-high), log_ndtr(high))
+
+
 def each_vote(inputs: SoftInputs, solve: Callable[[SoftInputs], tuple[Floats, float]]) -> SoftVote:
     """Find each vote of an array with `solve`, which gives its `logs` and their relative error."""
     shape = inputs.copies.shape[:-1]
@@ -176,12 +193,12 @@ def each_vote(inputs: SoftInputs, solve: Callable[[SoftInputs], tuple[Floats, fl
     return SoftVote(logs, errors)
 
 
-def _vote(rule: str, inputs: SoftInputs) -> SoftVote:
-    at_once = _weighted_majority(rule, inputs) if inputs.copies.ndim > 1 else None
-    return at_once or each_vote(inputs, lambda one: _one_vote(rule, one))
+def _vote(rule: str, inputs: SoftInputs, level: float = 0.0) -> SoftVote:
+    at_once = _weighted_majority(rule, inputs, level) if inputs.copies.ndim > 1 else None
+    return at_once or each_vote(inputs, lambda one: _one_vote(rule, one, level))
 
 
-def _weighted_majority(rule: str, inputs: SoftInputs) -> SoftVote | None:
+def _weighted_majority(rule: str, inputs: SoftInputs, level: float) -> SoftVote | None:
     """Return a vote of binary inputs as a weighted majority, if it is one and is affordable."""
     if not (inputs.kinds == BINARY).all():
         return None
@@ -196,34 +213,37 @@ def _weighted_majority(rule: str, inputs: SoftInputs) -> SoftVote | None:
     weights, centres = (one - zero) / 2, (one + zero) / 2
     if np.isfinite(weights).all() and not (centres * inputs.failures).any():
         with contextlib.suppress(TooCostlyError):
-            threshold = -(inputs.copies * centres).sum(-1)
+            threshold = level - (inputs.copies * centres).sum(-1)
             options = {"copies": inputs.copies, "failure": inputs.failures}
             return SoftVote(majority(voters, weights=weights, threshold=threshold, **options).logs)
     return None
 
 
-def _one_vote(rule: str, inputs: SoftInputs) -> tuple[Floats, float]:
+def _one_vote(rule: str, inputs: SoftInputs, level: float) -> tuple[Floats, float]:
     """Return the `logs` of one vote, and their relative error."""
     mean0, mean1, var0, var1 = inputs.moments
     alike = (mean0 == mean1) & (var0 == var1)
     useless = np.where(inputs.kinds == GAUSSIAN, alike, inputs.channels[:, BIAS_SIGN] == 0)
     inputs = inputs.select(~useless & (inputs.befores[:, BIAS_SIGN] != 0))
     if not len(inputs.copies):
-        return BinaryChannel(0.5, 0.5).logs, 0.0
-    if exact := _weighted_majority(rule, inputs):
+        return BinaryChannel((1 - np.sign(level)) / 2, (1 + np.sign(level)) / 2).logs, 0.0
+    if exact := _weighted_majority(rule, inputs, level):
         return exact.logs, 0.0
     total, linear = inputs.copies.sum(), inputs.linear_gaussians
     if total <= 2:  # tanh is odd and increasing, so it cannot change the sign of such a sum.
         rule = "likelihood"
+    if linear.all() and level:
+        return _pooled_decision(inputs, level), 0.0
     if linear.all():
         pooled = _pooled(inputs)
         if rule == "likelihood" or pooled.snr < 1e-7:  # Then tanh is straight, to rounding.
             return pooled.hard().logs, 0.0
-    if total == 1 and inputs.direct_gaussians.all():
+    if total == 1 and not level and inputs.direct_gaussians.all():
         return GaussianChannel(*inputs.moments[:, 0].tolist()).hard().logs, 0.0
-    bits = (0,) if inputs.symmetric else (0, 1)
+    bits = (0,) if inputs.symmetric and not level else (0, 1)
     balanced = bits == (0,) and rule == "likelihood"
-    tails = [log_tail(_sum(rule, inputs, sent), balanced) for sent in bits]
+    sums = (_sum(rule, inputs, sent)._replace(threshold=-level if sent else level) for sent in bits)
+    tails = [log_tail(each, balanced) for each in sums]
     worst = max(map(_relative_error, tails))
     if not worst < 0.5:
         raise TooCostlyError(

@@ -4,13 +4,16 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from scipy.special import ndtri
 
+from channels.numerics.logarithms import LOG_FLIPS
 from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter, checked_budget
 from networks.engines.protocol import CONFIDENCE
 from networks.errors import BudgetError
 from networks.model.building import Graph, build_model, restrict_to_outputs
-from networks.model.parts import Copy, crossover_of
+from networks.model.decisions import weighted_prior
+from networks.model.parts import Copy, crossover_of, hard_decisions
 from networks.model.reference import with_references
 from networks.reduction.differentiation import derivatives
 from networks.reduction.exact import Solver
@@ -29,8 +32,8 @@ class Sensitivity(Result, dict[Hashable, float]):
     intervals
         For an estimate, the 99% confidence interval of each derivative.
     shares
-        Each derivative times the neuron's own crossover, largest first. Cutting that crossover
-        by 1% cuts the network's by about 1% of the share. Silence is not counted.
+        For each noisy neuron, largest first, the sum of rate × derivative by that rate, over its
+        p01, p10 and failure. Cutting them all by 1% cuts the network's error by 1% of the share.
 
     Examples
     --------
@@ -78,6 +81,7 @@ def sensitivity(
 
     All copies of a counted node change together, and so do the `p01` and `p10` of an asymmetric
     one. A Gaussian neuron has noise added to its value. A perfect neuron has a derivative too.
+    If the graph has `costs`, the derivatives are those of the risk.
 
     Parameters
     ----------
@@ -123,28 +127,35 @@ def sensitivity(
     model = on_rows(model)
     meter = Meter(replace(checked_budget(budget), operations=3 * budget.operations))
     try:
-        model, slopes = derivatives(model, Solver(meter))
-        lows = highs = values = slopes.tolist()
+        model, slopes, silences = derivatives(model, Solver(meter))
+        lows = highs = values = slopes.sum(axis=1).tolist()
         result.certainty = "estimate" if measured else "exact"
     except BudgetError:
         from networks.engines import sampling
         from networks.reduction.approximation import calibrated
 
+        if model.costs[0] != model.costs[1] and model.references != ((0, 1),):
+            raise
+        prior, scale = weighted_prior(model.neurons[0].prior, model.costs)
         ready = calibrated(model, budget, rng)
+        ready = replace(ready, neurons=[ready.neurons[0]._replace(prior=prior), *ready.neurons[1:]])
         sampled = sampling.derivatives(ready, budget.operations, rng=rng)
-        values, lows, highs = (column.tolist() for column in sampled)
+        values, lows, highs = ((scale * column).tolist() for column in sampled)
+        slopes, silences = np.outer(values, [0.5, 0.5]), np.zeros(len(model))
+    flips = np.exp(hard_decisions([neuron.noise for neuron in model.neurons])[:, LOG_FLIPS])
+    parts = ((slopes * flips).sum(axis=1) + silences).tolist()
     intervals = dict.fromkeys(result, (0.0, 0.0))
     shares: dict[Hashable, float] = {}
-    for name, neuron, value, low, high in zip(
-        model.names, model.neurons, values, lows, highs, strict=True
+    for name, neuron, value, low, high, share in zip(
+        model.names, model.neurons, values, lows, highs, parts, strict=True
     ):
         node = name.node if isinstance(name, Copy) else name
         if node in result:
             result[node] += value
             slack = row_error * neuron.count
             intervals[node] = intervals[node][0] + low - slack, intervals[node][1] + high + slack
-            if own := crossover_of(neuron.noise or 0.0):
-                shares[node] = shares.get(node, 0.0) + value * own
+            if neuron.failure or crossover_of(neuron.noise or 0.0):
+                shares[node] = shares.get(node, 0.0) + share
     result.intervals = intervals
     result.shares = dict(sorted(shares.items(), key=lambda pair: -pair[1]))
     return result

@@ -33,4 +33,4 @@ def command(
         print_table(columns, rows)
         if len(records) > top:
             print(f"and {len(records) - top:,} more (--top)")
-        print(f"{slopes.certainty}; share = derivative x the neuron's own crossover")
+        print(f"{slopes.certainty}; 1% less noise in a neuron removes 1% of its share")

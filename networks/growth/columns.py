@@ -29,7 +29,7 @@ def add_columns(
         path.append(growth)
         if _meets(growth, request):
             break
-    if path[-1].crossover > path[0].crossover and path[-1].capacity <= path[0].capacity:
+    if path[-1].risk > path[0].risk and path[-1].capacity <= path[0].capacity:
         del path[1:]  # The other rows did not bear the choice out.
     last, grown = path[-1], Pool.of(path[-1].graph, pool.output)
     assert grown
@@ -39,7 +39,7 @@ def add_columns(
         ]
         if met := [way for way in ways if way.stopped == "target"]:
             return min(met, key=lambda way: way.cost)
-        return min(ways, key=lambda way: way.crossover)
+        return min(ways, key=lambda way: way.risk)
     unused = pool.table.costs[grown.unused(nodes)]
     # A hard vote may need two more columns to gain at all.
     needed = np.sort(unused)[: 1 if pool.ballot.fitted else 2].sum()
@@ -62,7 +62,7 @@ def remove_columns(
     """
     start, *_ = path = list(_path(pool, pool.narrowed(request.nodes), Pruning))
     last = next((pruning for pruning in reversed(path) if _meets(pruning, request)), None)
-    if last is None and request.target is not None and start.crossover > request.target:
+    if last is None and request.target is not None and start.risk > request.target:
         raise NetworkError(
             f"the crossover is already {start.reduction.answer}, above the target {request.target}"
         )
@@ -83,4 +83,7 @@ def _path(pool: Pool, stages: Iterable[Stage], kind: Callable[..., Kind]) -> Ite
 
 
 def _meets(history: History, request: Request) -> bool:
-    return request.target is not None and history.interval[1] <= request.target
+    return (
+        request.target is not None
+        and history.interval[1] * history.risk <= request.target * history.crossover
+    )

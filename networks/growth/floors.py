@@ -30,7 +30,7 @@ def near_floor(search: GreedySearch, scores: Scorecard) -> bool:
         return False
     limit = endless_limit(search.series, scores)
     if limit is None or (
-        error - limit.log_crossover < 10 * tolerance
+        error - limit.log_risk < 10 * tolerance
         and limit.log_capacity - scores.now.log_capacity < 10 * tolerance
     ):
         return True

@@ -15,6 +15,7 @@ from networks.growth.moves import MoveOptions
 from networks.growth.scores import Scorecard, score
 from networks.growth.series import Series
 from networks.model.building import Graph, build_model, model_for, table_of
+from networks.model.decisions import weighted_prior
 from networks.model.reference import with_references
 from networks.reduction.measurement import effective_rows, row_interval
 
@@ -30,12 +31,13 @@ class Request:
     nodes: list[Hashable] | None
     work: Budget
     progress: Callable[[float], None] | None
+    costs: tuple[float, float] = (1, 1)  # With other costs, the target is on the risk.
 
     def __post_init__(self) -> None:
         """Check the target and the work."""
         if self.target is not None:
             value = numbers(self.target, "target")
-            valid = (value > 0) & (value <= 1)
+            valid = (value > 0) & (value <= 1 if self.costs == (1, 1) else value < math.inf)
             single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
         checked_budget(self.work, "work")
 
@@ -77,7 +79,8 @@ class GreedySearch:
         frozen |= inside.difference(graph if request.nodes is None else request.nodes)
         frozen |= {model.names[node] for node in model.outputs}
         if target is not None and ready.table:
-            target = _on_the_rows(target, round(effective_rows(ready)))
+            scale = weighted_prior(ready.neurons[0].prior, ready.costs)[1]
+            target = scale * _on_the_rows(target / scale, round(effective_rows(ready)))
         self.request, self.log_target = request, None if target is None else math.log(target)
         self.series = Series(graph, cone, replace(request.options, frozen=frozen), request.work)
         self.changes: list[Change] = []
@@ -90,7 +93,8 @@ class GreedySearch:
         scores = score(self.series, for_target)
         self.log_error = float(self.series.log_error(scores.now))
         if self._accepted or not self.changes:
-            self.changes.append(Change(self._accepted, self.spent, self.log_error, scores.now))
+            error = float(self.series.segments[0].result.log_expected(scores.now))
+            self.changes.append(Change(self._accepted, self.spent, error, scores.now))
             self._accepted = {}
         if self.request.progress:
             done, first = self.spent / (self.request.budget or 1), self.changes[0].log_crossover

@@ -17,7 +17,7 @@ from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.pool import Pool
 from networks.growth.scores import Scorecard
 from networks.growth.segments import DEFAULT_WORK
-from networks.model.building import Graph, table_of
+from networks.model.building import Graph, costs_of, table_of
 from networks.reduction.reducer import reduce
 from networks.results import with_independent_copies
 
@@ -122,7 +122,7 @@ def grow(
     if positive(voter_cost, "voter_cost") != 1:
         options.voter["cost"] = float(voter_cost)
     nodes = checked_nodes(graph, nodes)
-    request = Request(options, allowance, target, output, nodes, work, progress)
+    request = Request(options, allowance, target, output, nodes, work, progress, costs_of(graph))
     pool, table = Pool.of(graph, output), table_of(graph)
     used = {data.get("column") for data in graph.nodes.values()} if table else set()
     if table and not pool and nodes is None and not used.issuperset(table.columns):
@@ -148,7 +148,7 @@ def _add_copies(graph: Graph, request: Request) -> Growth:
     scores = search.propose_and_score()
     stuck = request.options.fan_in is None and not (scores.change > 0).any()
     limit = result if stuck else endless_limit(series, scores)
-    floor = min(result.crossover, limit.crossover) if limit else None
+    floor = min(result.risk, limit.risk) if limit else None
     shares = sensitivity(series.graph, series.output, budget=request.work).shares
     return Growth(series.graph, result, start, steps, stopped, floor, next(iter(shares), None))
 

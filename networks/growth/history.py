@@ -116,6 +116,7 @@ class History(NetworkResult):
             self.summary,
             f"crossover  {before} -> {self.reduction.answer}",
             f"capacity   {self.start.capacity:.{digits}g} -> {self.capacity:.{digits}g} bit",
+            *[f"risk       {self.risk:.{digits}g}"] * (self.reduction.model.costs != (1, 1)),
             *(f"  {line}" for line in excerpt(self.steps, 12)),
         ]
 

@@ -14,6 +14,7 @@ from networks.growth.moves import adjustable
 from networks.measurement.selection import Ballot, Selection
 from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.building import Graph, model_for, table_of
+from networks.model.decisions import weighted_prior
 from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
 from networks.rules.soft import LIKELIHOOD, SOFT
@@ -77,7 +78,11 @@ class Pool:
         }
         vote = model.neurons[first]
         ballot = Ballot(
-            vote.rule.soft, vote.rule is LIKELIHOOD, vote.threshold, weights, model.neurons[0].prior
+            vote.rule.soft,
+            vote.rule is LIKELIHOOD,
+            vote.threshold,
+            weights,
+            weighted_prior(model.neurons[0].prior, model.costs)[0],
         )
         return cls(graph, model, table, used, wires, ballot)
 

@@ -13,7 +13,7 @@ from networks.growth.history import Pruning
 from networks.growth.moves import MoveOptions
 from networks.growth.pool import Pool
 from networks.growth.segments import DEFAULT_WORK, uncertainty
-from networks.model.building import Graph
+from networks.model.building import Graph, costs_of
 from networks.reduction.reducer import reduce
 from networks.text import probability_text
 
@@ -73,7 +73,9 @@ def prune(
     if target is None:
         raise TypeError("target must be a crossover, got None")
     nodes = checked_nodes(graph, nodes)
-    request = Request(MoveOptions(-1), math.inf, target, output, nodes, work, progress)
+    request = Request(
+        MoveOptions(-1), math.inf, target, output, nodes, work, progress, costs_of(graph)
+    )
     pool = Pool.of(graph, output)
     return remove_columns(pool, request, _remove_copies) if pool else _remove_copies(graph, request)
 

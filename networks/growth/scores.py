@@ -39,7 +39,8 @@ def score(series: Series, for_target: bool = False) -> Scorecard:
 
     A network that inverts its bit or favours one can gain capacity by erring more. With
     `for_target`, the candidates of such a network are therefore scored by the crossover, unless
-    that is too near 1/2 to tell them apart.
+    that is too near 1/2 to tell them apart. Under an uneven prior or costs, they are
+    scored by the risk.
     """
     candidates = [(segment, each) for segment in series.segments for each in segment.candidates()]
     places = [place for place, segment in enumerate(series.segments) for _ in segment.candidates()]
@@ -48,11 +49,12 @@ def score(series: Series, for_target: bool = False) -> Scorecard:
     totals = _replaced(stages, np.array([0, *places]), changed)
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)
-    if for_target:
+    uneven = series.segments[0].model.uneven
+    if for_target or uneven:
         channels = BinaryChannel.from_logs(totals)
         errors = series.log_error(channels)
         lopsided = not isinstance(channels, BSC) and abs(errors[0] + LN2) > _NEAR_HALF
-        if lopsided or totals[0, BIAS_SIGN] < 0:
+        if uneven or lopsided or totals[0, BIAS_SIGN] < 0:
             measure, direction = errors, -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])

@@ -4,11 +4,8 @@ from collections.abc import Hashable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LOG_P01, LOG_P10, ignore_float_errors
 from networks.engines.budget import Budget
 from networks.growth.moves import MoveOptions, adjustable
 from networks.growth.segments import CachedReducer, Candidate, Segment, uncertainty
@@ -69,12 +66,13 @@ class Series:
         """Look for gains that need many copies at once. Say whether any were found."""
         return sum(segment.try_doublings(allowance) for segment in self.segments) > 0
 
-    @ignore_float_errors
     def log_error(self, channel: BinaryChannel) -> Floats:
-        """Return the logarithm of the network's crossover, if this were its channel."""
-        prior = self.segments[0].result.prior
-        zero = np.log1p(-prior) + channel.logs[..., LOG_P01]
-        return np.asarray(np.logaddexp(zero, np.log(prior) + channel.logs[..., LOG_P10]))
+        """Return the logarithm of the network's risk, if this were its channel.
+
+        Without `costs`, the risk is the crossover.
+        """
+        first = self.segments[0].result
+        return first.log_expected(channel, first.model.costs)
 
     def uncertainty(self) -> float:
         """Return the logarithm of the factor by which the true crossover may be larger."""
@@ -98,12 +96,14 @@ class Series:
             if end < len(model) - 1:
                 for name in part.nodes[names[-1]].keys() - DECISION_ATTRIBUTES:
                     del part.nodes[names[-1]][name]
+                part.nodes[names[-1]].setdefault("threshold", 0.0)  # It is no real output.
             strict = model.neurons[end].count > 1 and not self.options.symmetric
             self.segments.append(Segment(part, names[-1], self.options, self._reducer, strict))
 
     def _cuts(self, model: Model) -> Iterator[int]:
         """Yield the nodes whose one decision carries all that the later nodes learn."""
-        if len(model.sources) > 1 or not model.plain:
+        bayes = model.uneven and model.neurons[-1].awaits_bayes  # It depends on all before it.
+        if len(model.sources) > 1 or not model.plain or bayes:
             return
         changing = adjustable(model, self.options.frozen)
         reach = list(accumulate(model.last_readers, max))

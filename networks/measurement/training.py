@@ -28,7 +28,8 @@ def pick(signals: Floats, positions: Sequence[int]) -> Floats:
 class TrainingRows(NamedTuple):
     """Some columns of a table, in all rows but those of one fold.
 
-    `shift` turns log-odds at the table's share of ones into log-odds at the source's prior.
+    `shift` turns log-odds at the table's share of ones into log-odds at the source's prior, and
+    `prior_odds` are the log-odds of that prior.
     """
 
     signals: Floats
@@ -36,6 +37,7 @@ class TrainingRows(NamedTuple):
     truth: Floats
     weights: Floats
     shift: float
+    prior_odds: float
 
     @classmethod
     def of(
@@ -43,18 +45,20 @@ class TrainingRows(NamedTuple):
     ) -> "TrainingRows":
         """Take the columns at `positions`, without the rows of `fold`."""
         rows = table.folds != fold
-        shift = logit(np.clip(prior, 1e-12, 1 - 1e-12)) - logit(table.sizes[1] / table.sizes.sum())
+        odds = float(logit(np.clip(prior, 1e-12, 1 - 1e-12)))
         return cls(
             pick(table.signals(fold), positions).T.compress(rows, axis=1).T,
             table.scored[list(positions)].astype(np.float64),
             table.truth[rows].astype(np.float64),
             table.weights[rows],
-            float(shift),
+            odds - float(logit(table.sizes[1] / table.sizes.sum())),
+            odds,
         )
 
-    def joint_log_odds(self, signals: Floats) -> Floats:
-        """Return the log-odds of a 1 in each row of `signals`, given all its columns together."""
-        return fit_read_out(self.signals, self.truth, self.weights).log_odds(signals) + self.shift
+    def joint_log_ratios(self, signals: Floats) -> Floats:
+        """Return the log-likelihood ratio of each row of `signals`, all its columns together."""
+        fit = fit_read_out(self.signals, self.truth, self.weights)
+        return fit.log_odds(signals) + self.shift - self.prior_odds
 
     def own_log_odds(self, signals: Floats, column: int) -> Floats:
         """Return the log-odds of a 1 given one column alone, and 0 where it is silent."""

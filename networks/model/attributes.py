@@ -198,6 +198,8 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
     """Return the neuron, or the source, that a node's attributes describe."""
     fields = _fields(data, "node")
     neuron = Neuron(**fields)
+    if neuron.rule.weighs_odds and "threshold" not in fields:
+        neuron = neuron._replace(awaits_bayes=True)
     if source:
         if neuron.noise or neuron.failure or neuron.count > 1 or neuron.spectrum:
             raise NetworkError(
@@ -210,8 +212,8 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
             raise NetworkError(f"threshold = {neuron.threshold} has no inputs to act on")
     elif neuron.prior != 0.5:
         raise NetworkError(f"prior = {neuron.prior} belongs on a source, and this node has inputs")
-    if neuron.threshold and not neuron.rule.takes_weights:
-        raise NetworkError(f"threshold is for rule 'majority' alone, got rule {neuron.rule.name!r}")
+    if neuron.threshold and not (neuron.rule.takes_weights or neuron.rule.weighs_odds):
+        raise NetworkError(f"rule {neuron.rule.name!r} takes no threshold, got {neuron.threshold}")
     if neuron.correlation:
         if "count" not in fields or not isinstance(neuron.noise, float | channels.BSC):
             raise NetworkError(f"correlation = {neuron.correlation} needs count and crossover")

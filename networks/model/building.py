@@ -14,6 +14,7 @@ import networkx as nx
 
 from networks.errors import NetworkError, listing, suggestion
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
+from networks.model.decisions import read_costs, with_simple_thresholds
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire, in_bulk
 from networks.model.structure import Model
 from networks.rules.function import FunctionRule
@@ -43,6 +44,8 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     names, inputs, wires, ends = _read_edges(graph)
     neurons = _read_nodes(graph, names, inputs)
     model = Model(names, neurons, inputs, wires, ends, assumptions=_assumptions(graph))
+    if "costs" in graph.graph:
+        model = replace(model, costs=costs_of(graph))
     if table := table_of(graph):
         from networks.model.measured import with_columns
 
@@ -101,6 +104,11 @@ def table_of(graph: Graph) -> Table | None:
     return table if isinstance(table, Table) else None
 
 
+def costs_of(graph: Graph) -> tuple[float, float]:
+    """Return a graph's costs of a false alarm and of a miss."""
+    return read_costs(getattr(graph, "graph", {}).get("costs", (1, 1)))
+
+
 def _assumptions(graph: Graph) -> tuple[str, ...]:
     stated = graph.graph.get("assumptions", ())
     stated = stated if isinstance(stated, list | tuple) else [stated]
@@ -118,6 +126,8 @@ def restrict_to_outputs(model: Model) -> Model:
     read = set(model.outputs).union(*model.inputs)
     if len(read) < len(model):
         model = model.cone(model.outputs)
+    if model.soft_nodes:
+        model = with_simple_thresholds(model)
     layers = {
         node: _spectral_neurons(model.names[node], neuron)
         for node, neuron in enumerate(model.neurons)

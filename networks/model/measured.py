@@ -14,6 +14,7 @@ from channels.numerics.ties import chance_of_one, vote_size
 from networks.errors import NetworkError, suggestion
 from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.measurement.training import TrainingRows, pick
+from networks.model.decisions import weighted_prior
 from networks.model.parts import PLAIN_WIRE, Wire, hard
 from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
@@ -116,14 +117,17 @@ def chances_in(model: Model, node: int, signals: Floats, fold: int | None = None
     assert table
     senders = [neuron] if neuron.column else [model.neurons[u] for u in model.inputs[node]]
     positions = [sender.column.without(fold) for sender in senders if sender.column]
-    training = TrainingRows.of(table, fold, positions, model.neurons[0].prior)
+    prior, _ = weighted_prior(model.neurons[0].prior, model.costs)
+    training = TrainingRows.of(table, fold, positions, prior)
     signals = pick(signals, positions)[slice(None) if fold is None else table.folds == fold]
     if neuron.column:
         bits = training.decisions(signals)[:, 0]
         return np.where(bits, (1 + bits) / 2, np.nan)
     counts = np.array([sender.count for sender in senders])
     if isinstance(neuron.rule, SoftRule):
-        return _fitted_vote(neuron.rule, training, signals, counts, model.wires[node])
+        return _fitted_vote(
+            neuron.rule, neuron.threshold, training, signals, counts, model.wires[node]
+        )
     return _majority(training.decisions(signals), counts, model.wires[node], neuron.threshold)
 
 
@@ -161,7 +165,12 @@ def _heard(bits: Floats, counts: Floats, wires: Sequence[Wire], rng: np.random.G
 
 
 def _fitted_vote(
-    rule: SoftRule, training: TrainingRows, signals: Floats, counts: Floats, wires: Sequence[Wire]
+    rule: SoftRule,
+    threshold: float,
+    training: TrainingRows,
+    signals: Floats,
+    counts: Floats,
+    wires: Sequence[Wire],
 ) -> Floats:
     """Apply a soft rule. A noisy wire carries its column's decision, and is fitted with it."""
     repeats, noisy = 1, [place for place, wire in enumerate(wires) if wire.noisy]
@@ -182,5 +191,5 @@ def _fitted_vote(
             truth=np.tile(clean.truth, repeats),
             weights=np.tile(clean.weights, repeats) / repeats,
         )
-    margins = rule.fitted_margins(training, signals, counts)
+    margins = rule.fitted_margins(training, signals, counts) - threshold
     return np.asarray(chance_of_one(margins, 1.0).reshape(repeats, -1).mean(axis=0))

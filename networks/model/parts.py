@@ -45,13 +45,12 @@ class Neuron(NamedTuple):
     spectrum: tuple[float, ...] = ()
     samples: int | None = None
     evidence: tuple[channels.Evidence, ...] = ()  # How a calibrated soft rule judges each input.
-    column: MeasuredColumn | None = (
-        None  # What a measured node repeats. Its gaps are its `failure`.
-    )
+    column: MeasuredColumn | None = None  # What a measured node repeats, with gaps as failures.
+    awaits_bayes: bool = False  # Whether its threshold was left to the prior and the costs.
 
     def as_relay(self) -> Neuron:
         """Return this neuron as one that repeats its single input, whatever its rule was."""
-        return self._replace(rule=MAJORITY, threshold=0.0, evidence=())
+        return self._replace(rule=MAJORITY, threshold=0.0, evidence=(), awaits_bayes=False)
 
     def as_decider(self) -> Neuron:
         """Return one perfect copy of this neuron, which shows what it decided."""

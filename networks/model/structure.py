@@ -48,6 +48,7 @@ class Model:
     outputs: tuple[int, ...]
     references: tuple[tuple[int, int], ...] | None = None
     assumptions: tuple[str, ...] = ()
+    costs: tuple[float, float] = (1.0, 1.0)  # Of a false alarm, and of a miss.
 
     @classmethod
     def of(cls, nodes: Sequence[Node], references: tuple[tuple[int, int]] | None = None) -> Model:
@@ -61,9 +62,11 @@ class Model:
         return list(zip(self.names, self.neurons, self.inputs, self.wires, strict=True))
 
     def with_nodes(self, nodes: Sequence[Node], outputs: Iterable[int]) -> Model:
-        """Return a model of other nodes, with the same references and assumptions."""
+        """Return a model of other nodes, with the same references, assumptions and costs."""
         names, neurons, inputs, wires = zip(*nodes, strict=True)
-        return Model(names, neurons, inputs, wires, (*outputs,), self.references, self.assumptions)
+        return replace(
+            self, names=names, neurons=neurons, inputs=inputs, wires=wires, outputs=(*outputs,)
+        )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -107,6 +110,12 @@ class Model:
     def plain(self) -> bool:
         """Whether every vote is plain, so that a lone source's bit is every node's reference."""
         return all(map(is_plain, self.neurons, self.wires))
+
+    @property
+    def uneven(self) -> bool:
+        """Whether a prior or the costs favour one bit."""
+        priors = {self.neurons[source].prior for source in self.sources}
+        return priors != {0.5} or self.costs[0] != self.costs[1]
 
     @cached_property
     def dominators(self) -> dict[int, int]:
@@ -166,6 +175,7 @@ class Model:
             tuple(number[v] for v in outputs),
             tuple(known[v] for v in outputs) if start < 0 and known.keys() >= {*outputs} else None,
             self.assumptions,
+            self.costs,
         )
 
     def without(self, nodes: Set[int]) -> Model:

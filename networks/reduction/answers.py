@@ -24,7 +24,10 @@ def from_source(model: Model, channel: BinaryChannel) -> Reduction:
     prior, (low, high) = model.neurons[0].prior, model.references[0]
     if low == high:
         weighted = np.log([[1 - prior], [prior]]) + channel.logs[LOG_MATRIX].reshape(2, 2)
-        return from_joint(model, np.where([[1 - low], [low]], np.logaddexp(*weighted), -np.inf))
+        wrong = min(0.0, float(np.logaddexp(*weighted)[1 - low]))
+        return replace(
+            _exact(model, channel, float(low), math.exp(wrong), wrong), source_prior=prior
+        )
     if low:
         channel, prior = cascade([1.0, channel]), 1 - prior
     if prior == 0.5 or channel.symmetric:

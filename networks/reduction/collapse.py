@@ -56,6 +56,12 @@ class SoftVote(NamedTuple):
     copies: Sequence[int]
     raw: Sequence[Noise]
     failure: Sequence[float]
+    threshold: float
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of the rule's formula."""
+        return {"copies": self.copies} | ({"threshold": self.threshold} if self.threshold else {})
 
 
 class Knot(NamedTuple):
@@ -245,7 +251,8 @@ class Collapse:
         model, terms = self.model, self.terms
         inputs, wires = model.inputs[node], model.wires[node]
         senders = [model.neurons[sender] for sender in inputs]
-        vote = SoftVote(rule, [s.count for s in senders], [], list(map(silence, senders, wires)))
+        silences, threshold = list(map(silence, senders, wires)), model.neurons[node].threshold
+        vote = SoftVote(rule, [s.count for s in senders], [], silences, threshold)
         if fan_in == 1:  # The dominator is the sender, so only the wire is judged.
             path = self._branch(origin, inputs[0], node, PLAIN_WIRE)
             if wires[0].noise or vote.failure[0]:

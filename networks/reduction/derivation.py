@@ -95,7 +95,7 @@ class Derivation:
         if isinstance(term.detail, HardVote):
             size, options = sum(term.detail.copies), term.detail._asdict()
         elif isinstance(term.detail, SoftVote):
-            size, options = sum(term.detail.copies), {"copies": term.detail.copies}
+            size, options = sum(term.detail.copies), term.detail.options
             inputs = self.evidence(term)
         return Step(term.rule, names[term.start], names[term.end], size, channel, inputs, options)
 
@@ -129,13 +129,19 @@ class Derivation:
         if term.rule == "knot":
             self._methods[number], channel = solve(self.knot_model(term))
             return channel
-        if not isinstance(term.detail, SoftVote):
-            return self._combine([term])
-        vote = getattr(channels, term.detail.rule.formula)
-        result = vote(self.evidence(term), copies=term.detail.copies)
+        result = self.evaluate(term)
         if error := getattr(result, "relative_error", 0.0):
             self.slack[number] = self.slack.get(number, 0) + error
-        return hard(result)
+        return result
+
+    def evaluate(self, term: Term) -> BinaryChannel:
+        """Return the channel of a cascade or a vote whose children have their values."""
+        if not isinstance(term.detail, SoftVote):
+            return self._combine([term])
+        vote = getattr(channels, term.detail.rule.formula)(
+            self.evidence(term), **term.detail.options
+        )
+        return vote if isinstance(vote, BinaryChannel) else hard(vote)
 
     def _combine(self, batch: list[Term]) -> BinaryChannel:
         """Apply the serial or parallel rule to each row. One row is passed without a batch axis."""
@@ -155,7 +161,7 @@ class Derivation:
     def evidence(self, term: Term) -> list[Any]:
         """Return the inputs of a soft vote."""
         evidence = []
-        for child, raw, failure in zip(term.children, *term.detail[2:], strict=True):
+        for child, raw, failure in zip(term.children, *term.detail[2:4], strict=True):
             if raw is None:
                 evidence.append(channels.Evidence(self.channel(child), failure=failure))
             else:

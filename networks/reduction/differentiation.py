@@ -14,7 +14,7 @@ import channels
 from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_P01, LOG_P10
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_FLIPS, LOG_P01, LOG_P10
 from networks.engines import layers
 from networks.engines.protocol import Job
 from networks.errors import BudgetError
@@ -30,12 +30,15 @@ from networks.rules.soft import LIKELIHOOD
 Pair = tuple[float, float]
 Branch = tuple[Noise, Neuron]  # A neuron, and the path to it.
 _STEP = 1e-5  # Relative, for the terms that are differenced.
+_NUDGE = 1e-7  # The same for a failure, which is differenced on one side.
 # Operations for one soft vote: for each kind of input, and once if any is real.
 _KIND_COST, _INTEGRAL_COST = 1.2e6, 1e7
 
 
-def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats]:
-    """Return an equivalent model, and the derivative by each of its nodes' crossovers.
+def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
+    """Return an equivalent model, and the derivatives of the risk for each of its nodes.
+
+    The first are by the node's p01 and p10. The second is by the logarithm of its `failure`.
 
     Raises `BudgetError` if the answer would not be exact.
     """
@@ -52,16 +55,21 @@ def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats]:
     else:
         assert model.references
         prior, (low, high) = model.neurons[0].prior, model.references[0]
-        back.slopes[paths[0]] = (1 - prior) * (1 - 2 * low), prior * (2 * high - 1)
+        back.slopes[paths[0]] = (
+            model.costs[low] * (1 - prior) * (1 - 2 * low),
+            model.costs[high] * prior * (2 * high - 1),
+        )
     for batch in reversed(derivation.batches):
         back.through(batch)
-    return derivation.terms.model, back.slopes[: derivation.terms.first].sum(1)
+    return derivation.terms.model, back.slopes[: derivation.terms.first], back.silences
 
 
 class _Backward:
     def __init__(self, derivation: Derivation, solver: Solver) -> None:
         self.derivation, self.terms, self.solver = derivation, derivation.terms, solver
         self.slopes = np.zeros((len(derivation.logs), 2))
+        self.silences = np.zeros(self.terms.first)
+        self.fails = any(neuron.failure for neuron in self.terms.model.neurons)
 
     def through(self, numbers: list[int]) -> None:
         """Pass the slopes of a batch of terms on to their children."""
@@ -77,6 +85,9 @@ class _Backward:
                     self.derivation.knot_model(term), term.detail, term.children, pair
                 )
             return
+        if self.fails:
+            for number in numbers:
+                self._through_failures(number)
         soft = isinstance(batch[0].detail, SoftVote)
         odd = np.array([soft or bool(term.detail and term.detail.correlation) for term in batch])
         through = self._through_soft if soft else self._through_correlated
@@ -91,6 +102,13 @@ class _Backward:
         """Pass slopes to the nodes and paths of a knot. Without them, it is the whole network."""
         paths = dict(zip(knot.relays, children, strict=True))
         inside = [i for i in range(len(model) - (slopes is not None)) if model.inputs[i]]
+        failing = [index for index in inside if model.neurons[index].failure]
+        base = self._value(model, slopes) if failing else 0.0
+        for index in failing:
+            neurons = list(model.neurons)
+            neurons[index] = neurons[index]._replace(failure=neurons[index].failure * (1 - _NUDGE))
+            fewer = self._value(replace(model, neurons=neurons), slopes)
+            self.silences[knot.nodes[index]] += (base - fewer) / _NUDGE
         if model.soft_nodes or any(neuron.correlation for neuron in model.neurons):
             for index in inside:
                 self.slopes[knot.nodes[index]] = self._by_node(model, index, slopes)
@@ -122,12 +140,32 @@ class _Backward:
             return np.zeros((len(model), 2))
         neurons = [Neuron(prior=abs(slopes[1]) / scale), *model.neurons[1:]]
         references = ((int(slopes[0] < 0), int(slopes[1] >= 0)),)
-        return scale * self._by_elimination(replace(model, neurons=neurons, references=references))
+        return scale * self._by_elimination(
+            replace(model, neurons=neurons, references=references, costs=(1, 1))
+        )
 
     def _by_elimination(self, model: Model) -> Floats:
         plan = self.solver.plan(model, ("elimination",))
         self.solver.meter.spend(0, plan.derivative_memory, "the exact derivatives")
         return plan.derivatives()
+
+    def _through_failures(self, number: int) -> None:
+        """Difference a vote by the failure of each neuron that it reads."""
+        term, model = self.terms[number], self.terms.model
+        senders = [term.start] if term.rule == "coin" else model.inputs[term.end]
+        for place, silence in enumerate(term.detail.failure if term.detail else ()):
+            if silence and (failure := model.neurons[senders[place]].failure):
+                # The rest of the silence is the wire's.
+                own = failure * (1 - silence) / (1 - failure) if failure < 1 else 1.0
+                fewer = [*term.detail.failure]
+                fewer[place] -= _NUDGE * own
+                nudged = self.derivation.evaluate(
+                    term._replace(detail=term.detail._replace(failure=fewer))
+                )
+                change = np.exp(self.derivation.logs[number, LOG_FLIPS]) - np.exp(
+                    nudged.logs[LOG_FLIPS]
+                )
+                self.silences[senders[place]] += self.slopes[number] @ change / _NUDGE
 
     def _through_correlated(self, term: Term, slopes: Pair) -> None:
         """Difference the vote of one correlated layer, as a network of its own."""
@@ -141,7 +179,7 @@ class _Backward:
 
         Equal inputs are differenced together, and share the result.
         """
-        model, (rule, copies, raws, failures) = self.terms.model, term.detail
+        model, (rule, copies, raws, failures, threshold) = self.terms.model, term.detail
         paths = [None if c == PERFECT_TERM else self.derivation.channel(c) for c in term.children]
         inputs = list(zip(paths, raws, failures, strict=True))
         counts: Counter[tuple[Noise, Noise, float]] = Counter()
@@ -149,9 +187,10 @@ class _Backward:
             counts[kind] += count
         place = {kind: index for index, kind in enumerate(counts, 1)}
         branches = [(path, Neuron(raw, failure, n)) for (path, raw, failure), n in counts.items()]
-        star = _star(branches, Neuron(rule=rule))
+        star = _star(branches, Neuron(rule=rule, threshold=threshold))
         by_path, by_node = cache(self._by_path), cache(self._by_node)
-        if (pooled := _where_snrs_add(rule, branches, slopes)) is None:
+        pooled = None if threshold else _where_snrs_add(rule, branches, slopes)
+        if pooled is None:
             votes = sum(4 * (path is not None) + 2 * (raw is not None) for path, raw, _ in counts)
             each = _KIND_COST * len(counts) + _INTEGRAL_COST * (not all(map(is_binary, raws)))
             self.solver.meter.spend(votes * each, 0, "differencing a soft vote")
@@ -167,30 +206,37 @@ class _Backward:
                 self.slopes[sender] = np.multiply(pair, share)
 
     def _by_node(self, model: Model, node: int, slopes: Pair | None) -> Pair:
-        """Difference the channel of a neuron, whose two flips move together."""
-        half = self._difference(model, node, (1, 1), slopes) / 2
+        """Difference the channel of a neuron. Its flips move together unless they are unequal."""
+        noise = model.neurons[node].noise
+        if is_binary(noise) and not hard(noise).symmetric:
+            return self._by_path(model, node, slopes, own=True)
+        half = self._difference(model, node, (1, 1), slopes, own=True) / 2
         return half, half
 
-    def _by_path(self, model: Model, node: int, slopes: Pair | None) -> Pair:
-        """Difference the wire into a relay, one flip at a time."""
-        up, down = (self._difference(model, node, way, slopes) / 2 for way in ((1, 0), (0, 1)))
-        return up, down
+    def _by_path(self, model: Model, node: int, slopes: Pair | None, own: bool = False) -> Pair:
+        """Difference the wire into a relay, or a neuron's `own` channel, one flip at a time."""
+        up, down = (self._difference(model, node, way, slopes, own) for way in ((1, 0), (0, 1)))
+        return up / 2, down / 2
 
-    def _difference(self, model: Model, node: int, way: Pair, slopes: Pair | None) -> float:
-        """Return the slope by a crossover: the neuron's if both flips move, or else its wire's."""
+    def _difference(
+        self, model: Model, node: int, way: Pair, slopes: Pair | None, own: bool
+    ) -> float:
+        """Return the slope by a crossover, when the flips that `way` marks are moved."""
         nodes, (name, neuron, inputs, wires) = model.nodes, model.nodes[node]
         ends = []
-        for noise in _nudged(neuron.noise if all(way) else wires[0].noise, *way):
-            own, row = (
-                (neuron._replace(noise=noise), wires) if all(way) else (neuron, [Wire(noise)])
-            )
-            nodes[node] = name, own, inputs, row
-            result = self.solver.exact(model.with_nodes(nodes, model.outputs))
-            flips = float(result.channel.p01), float(result.channel.p10)
-            value = result.crossover if slopes is None else float(np.dot(slopes, flips))
+        for noise in _nudged(neuron.noise if own else wires[0].noise, *way):
+            changed, row = (neuron._replace(noise=noise), wires) if own else (neuron, [Wire(noise)])
+            nodes[node] = name, changed, inputs, row
+            value = self._value(model.with_nodes(nodes, model.outputs), slopes)
             ends.append((float(hard(noise).crossover), value))
         (x0, y0), (x1, y1) = ends
         return (y1 - y0) / (x1 - x0) if x1 != x0 else 0.0
+
+    def _value(self, model: Model, slopes: Pair | None) -> float:
+        """Return the part of the risk that changes with a model's channel."""
+        result = self.solver.exact(model)
+        flips = float(result.channel.p01), float(result.channel.p10)
+        return result.risk if slopes is None else float(np.dot(slopes, flips))
 
 
 def _star(branches: list[Branch], voter: Neuron, weight: float = 1.0) -> Model:

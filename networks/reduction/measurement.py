@@ -43,6 +43,10 @@ class OnRows:
 
 def on_rows(model: Model) -> Model:
     """Return a model that the engines can run, and that errs as `model` does on its rows."""
+    if any(model.neurons[node].awaits_bayes for node in model.outputs):
+        from networks.reduction.bayes import with_bayes_thresholds
+
+        model = with_bayes_thresholds(model)
     if not (model.table and model.table.labels):
         return model
     chances = {node: out_of_sample_chances(model, node) for node in first_votes(model)}

@@ -3,12 +3,18 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
+import numpy as np
+
+from channels.binary import BinaryChannel
+from channels.numerics.logarithms import LOG_ROWS
 from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter
 from networks.engines.protocol import Progress, Seed
 from networks.errors import BudgetError
 from networks.model.building import Graph, build_model, model_for, restrict_to_outputs
+from networks.model.parts import PLAIN_WIRE, Neuron
 from networks.model.reference import with_references
-from networks.model.structure import Model
+from networks.model.structure import Model, Node
+from networks.reduction.answers import from_joint
 from networks.reduction.exact import Remainder, Solved, Solver
 from networks.reduction.measurement import as_channels, for_new_rows, on_rows, outputs_for_new_rows
 from networks.results import Outputs, Reduction
@@ -87,13 +93,37 @@ def reduce_model(
 ) -> Reduction:
     """Reduce a model that has its references. A measured one is answered for its own rows."""
     model, meter = on_rows(model), Meter(budget)
-    result = Solver(meter, progress, solved).reduce(model)
+    solver = Solver(meter, progress, solved)
+    result = _without_noise(model, solver) or solver.reduce(model)
     if isinstance(result, Remainder) and not exact:
         from networks.reduction.approximation import approximate
 
         left = max(meter.left.operations, budget.operations / 2)
         return approximate(model, result, replace(budget, operations=left), rng, progress)
     return _exact_or_refuse(result) if exact or isinstance(result, Remainder) else result
+
+
+def _without_noise(model: Model, solver: Solver) -> Reduction | None:
+    """Answer a perfect network of several sources, such as a fault tree, if that can be exact.
+
+    Only P(output = 1) is in question. With each source as a neuron that turns a 0 into a 1, the
+    network needs no noiseless twin.
+    """
+    if len(model.sources) == 1 or len(model.outputs) > 1 or model.table:
+        return None
+    nodes: list[Node] = [(None, Neuron(prior=0.0), (), ())]
+    for node, (name, neuron, inputs, wires) in enumerate(model.nodes):
+        perfect = not (neuron.noise or neuron.failure or any(wire.noisy for wire in wires))
+        if not inputs:
+            nodes.append((name, Neuron(BinaryChannel(neuron.prior, 0.0)), [0], [PLAIN_WIRE]))
+        elif perfect and neuron.rule.is_certain(model.wiring(node)):
+            nodes.append((name, neuron, [sender + 1 for sender in inputs], wires))
+        else:
+            return None
+    found = solver.reduce(Model.of(nodes, ((0, 1),)))
+    if isinstance(found, Remainder):
+        return None
+    return from_joint(model, np.where(np.eye(2), found.channel.logs[LOG_ROWS[0]], -np.inf))
 
 
 def reduce_outputs(
@@ -180,4 +210,8 @@ def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:
 def _beside_independent(result: Reduction, budget: Budget) -> Reduction:
     from networks.reduction.independence import assume_independence
 
-    return replace(result, independent=assume_independence(as_channels(result.model), budget))
+    assumed = assume_independence(as_channels(result.model), budget)
+    trust = (*result.assumptions, "Every neuron's inputs err independently.")
+    return replace(
+        result, independent=replace(for_new_rows(assumed, result.model), assumptions=trust)
+    )

@@ -57,7 +57,8 @@ class Verification(Result):
 def verify(*reductions: Reduction) -> Verification:
     """Recompute each step from its inputs with `channels.precise`.
 
-    A knot has no formula, and a soft vote of many kinds of input costs too much: both are skipped.
+    A knot has no formula, and a soft vote of many kinds of input costs too much. Both are skipped,
+    and so is a likelihood vote with a threshold.
 
     Parameters
     ----------
@@ -83,7 +84,9 @@ def verify(*reductions: Reduction) -> Verification:
         inputs = tuple(step.inputs) if soft else step.inputs
         key = (step.rule, inputs, step.channel, repr(step.options))
         if key not in known:
-            known[key] = None if step.nodes else _difference(step)
+            known[key] = (
+                None if step.nodes or (soft and "threshold" in step.options) else _difference(step)
+            )
         if (difference := known[key]) is None:
             skipped += 1
         else:

@@ -68,6 +68,8 @@ class Rule:
         Whether it compares the sum of its `scores` with the threshold.
     takes_weights
         Whether its neuron may have a threshold, and its wires weights.
+    weighs_odds
+        Whether its neuron may have a threshold in log-odds, which is Bayes' at an output.
     certain
         Whether every decision is a bit, and never a probability.
     resizable
@@ -87,7 +89,7 @@ class Rule:
 
     name: str
     ordered = resizable = True
-    soft = additive = takes_weights = certain = False
+    soft = additive = weighs_odds = takes_weights = certain = False
     call_cost = 3000.0
 
     def decide(self, bits: tuple[int, ...]) -> float:

@@ -42,7 +42,7 @@ class SoftRule(Rule):
 
         In judging a tie, a bit counts with its larger score, and a real value with what it adds.
         """
-        margin, total, proof, weights = 0.0, 0.0, 0, []
+        margin, total, proof, weights = -wiring.threshold, 0.0, 0, []
         for evidence, (zeros, ones, values, repeats) in zip(wiring.evidence, seen, strict=True):
             if hard := values is UNSEEN:
                 values, repeats = np.arange(2)[:, None], np.stack([zeros, ones])
@@ -76,18 +76,19 @@ class SoftRule(Rule):
         return values * (15 if direct else 170)
 
     def caption(self, wiring: Wiring) -> str:
-        """Return the title."""
-        return self.title
+        """Return the title, with the threshold if there is one."""
+        return self.title + f" > {wiring.threshold:.3g}" * bool(wiring.threshold)
 
 
 class Likelihood(SoftRule):
     """The likelihood-ratio test, which is the best rule for independent inputs."""
 
     name, formula, title = "likelihood", "likelihood_vote", "likelihood vote"
+    weighs_odds = True
 
     def fitted_margins(self, training: TrainingRows, signals: Floats, counts: Array) -> Floats:
         """Fit all the columns jointly, by logistic regression."""
-        return training.joint_log_odds(signals)
+        return training.joint_log_ratios(signals)
 
     def detail(self, evidence: channels.Evidence, count: int) -> Detail:
         """Keep only the mean of Gaussian values whose ratio is linear in them."""

@@ -106,10 +106,8 @@ def test_a_gaussian_that_differs_only_in_variance_has_a_derivative():
 
 
 def test_a_share_is_the_derivative_by_the_logarithm_of_the_crossover():
-    up, down = (reduce(layered([3], 0.1 * np.exp(x), failure=0.5)).crossover for x in (1e-5, -1e-5))
-    assert sensitivity(layered([3], 0.1, failure=0.5)).shares["layer1"] == close(
-        (up - down) / 2e-5, 1e-8
-    )
+    up, down = (reduce(layered([3], 0.1 * np.exp(x))).crossover for x in (1e-5, -1e-5))
+    assert sensitivity(layered([3], 0.1)).shares["layer1"] == close((up - down) / 2e-5, 1e-8)
 
 
 def test_a_wide_likelihood_vote_follows_the_sum_of_its_snrs():

@@ -191,7 +191,8 @@ def test_assumptions_print_and_draw_and_are_empty_for_a_plain_network():
 
 
 def test_a_users_own_table_and_column_attributes_are_ignored():
-    graph = layered([3], 0.1, column="B")
+    graph = layered([3], 0.1)
+    graph.nodes["layer1"]["column"] = "B"
     graph.graph["table"] = "results.csv"
     assert reduce(graph, exact=True).crossover == pytest.approx(0.028)
 

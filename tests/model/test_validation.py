@@ -33,7 +33,7 @@ from tests.graphs import close, network, panel
         ({"correlation": 0.2, "crossover": 0.1}, "needs count and crossover"),
         ({"weight": 2}, "belongs on an edge"),
         ({"prior": 0.3}, "belongs on a source"),
-        ({"rule": "and", "threshold": 1}, "'majority' alone"),
+        ({"rule": "and", "threshold": 1}, "takes no threshold"),
         ({"channel": BSC([0.1, 0.2])}, "one channel"),
         ({"count": 9, "spectrum": [5, 1, 1, 1]}, "only 4 eigenvalues"),
     ],
