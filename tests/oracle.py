@@ -217,6 +217,7 @@ def networks(draw, sources=(1, 1, 2, 3), neurons=6, soft=True):
                 edge["position"] = at
         elif kind == "soft" and soft:
             data["rule"] = draw(st.sampled_from(SOFT))
+            data |= {"threshold": 0} if data["rule"] == "likelihood" else {}  # Not Bayes'.
         graph.add_node(node, **data)
         graph.add_edges_from((u, node, edge) for u, edge in zip(senders, edges, strict=True))
     return graph

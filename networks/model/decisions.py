@@ -41,14 +41,15 @@ def weighted_prior(prior: float, costs: tuple[float, float]) -> tuple[float, flo
 def with_simple_thresholds(model: Model) -> Model:
     """Give Bayes' threshold to each `likelihood` output whose dominator is a source.
 
-    The other outputs go on waiting for a reduction to find theirs, unless it is 0 by symmetry.
+    The other outputs go on waiting for a reduction to find theirs. With even priors and costs, and
+    at any node but an output, the threshold is 0.
     """
-    neurons, even = list(model.neurons), model.plain and len(model.sources) == 1
+    neurons = list(model.neurons)
     for node in (node for node in model.soft_nodes if neurons[node].awaits_bayes):
         top, threshold = model.dominators[node], 0.0
-        if node in model.outputs:
-            threshold = log_odds_against(neurons[0 if even else top].prior, model.costs)
-            if model.inputs[top] and (threshold or not even) and not model.table:
+        if node in model.outputs and model.uneven:
+            if model.inputs[top] and not model.table:
                 continue
+            threshold = log_odds_against(neurons[0 if model.table else top].prior, model.costs)
         neurons[node] = neurons[node]._replace(threshold=threshold, awaits_bayes=False)
     return replace(model, neurons=neurons)

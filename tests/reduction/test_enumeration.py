@@ -23,7 +23,7 @@ def check(graph, output):
     if all(map(sum, table)):
         assert result.channel.p01 == close(table[0][1] / sum(table[0]))
         assert result.channel.p10 == close(table[1][0] / sum(table[1]))
-    else:
+    elif len(result.model.sources) > 1:
         assert result.capacity == 0
     return result
 
