@@ -37,4 +37,4 @@ from .spectra import noise_floor as noise_floor
 from .spectra import saturation as saturation
 from .votes.measured import measured as measured
 from .votes.panel import Panel as Panel
-from .votes.panel import from_votes as from_votes
+from .votes.survey import from_votes as from_votes

@@ -14,11 +14,11 @@ from networks.model.measured import chances_in, first_votes
 from networks.model.parts import Wire
 from networks.model.reference import reference_bits
 from networks.model.structure import Model
-from networks.votes.ballots import Sheet
 from networks.votes.measured import read_column
+from networks.votes.sheets import Sheet
 
 
-def predict(graph: Graph, rows: Any) -> Array:
+def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
     """Return the label that a measured network gives to each new row.
 
     Whatever the network fits is fitted on all the rows of its table. The noise of its wires and
@@ -30,6 +30,8 @@ def predict(graph: Graph, rows: Any) -> Array:
         A network from `measured` or `eigen_layer`, or one that was grown from it.
     rows
         An array with all the table's columns, or a data frame or CSV file with those in use.
+    gap
+        The codes for a gap, as they were given to `measured`.
 
     Returns
     -------
@@ -55,7 +57,8 @@ def predict(graph: Graph, rows: Any) -> Array:
             "the network reads no column from measured or eigen_layer, so it cannot label rows; a "
             "learned network labels rows with its own model, which `fit --model` saves"
         )
-    signals = table.signals_of(_values(model, table, Sheet.of(rows, "rows")))
+    sheet = Sheet.of(rows, "rows")
+    signals = table.signals_of(_values(model, table, sheet.blanked(gap, sheet.table)))
     clean = [[Wire(weight=w.weight, position=w.position) for w in row] for row in model.wires]
     model, votes = replace(model, wires=clean), first_votes(model)
     chances = np.array([chances_in(model, node, signals) for node in votes])

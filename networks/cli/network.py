@@ -32,6 +32,10 @@ Truth = Annotated[
     str | None, Option("A table's true labels; by default the column 'truth'.", "FILE|COLUMN")
 ]
 Ignore = Annotated[tuple[str, ...], Option("A table's column to leave out; repeatable.", "COLUMN")]
+Gap = Annotated[tuple[str, ...], Option("A table's code for no answer; repeatable.", "VALUE")]
+Right = Annotated[
+    str | None, Option("What marks a right answer, in a table of right and wrong.", "VALUE")
+]
 Output = Annotated[str | None, Option("The node to read, if not the last.")]
 Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")]
 Memory = Annotated[float, Option("The memory allowed, in bytes.")]
@@ -67,6 +71,8 @@ def load(
         tuple[str, ...], Option("Table: a column to start with; repeatable.", "COLUMN")
     ] = (),
     ignore: Ignore = (),
+    gap: Gap = (),
+    right: Right = None,
     rule: Annotated[str | None, Option("Table: the vote, if not majority.")] = None,
     eigen: Annotated[bool, Option("Table: the rows are samples for eigenvector neurons.")] = False,
 ) -> "Graph":
@@ -76,18 +82,25 @@ def load(
         if layers is not None or noise is not None:
             raise ValueError("a table's columns have their own errors; give only --wire-crossover")
         if not eigen:
-            pool = networks.measured(file, truth, use=[], ignore=ignore)
-            return _in_use(pool, use, rule or "majority", wires)
+            rule = rule or "majority"
+            pool = networks.measured(
+                file, truth, use=[], rule=rule, ignore=ignore, gap=gap, right=right
+            )
+            return _in_use(pool, use, rule, wires)
         if use or rule or wires is not None:
             raise ValueError("--eigen chooses its own neurons and vote, with no noisy wires")
+        if gap or right is not None:
+            raise ValueError("--gap and --right are for a table of decisions, not for --eigen")
         from networks.files.disk import naming_file
         from networks.learning.storage import read_samples
 
         samples, labels = read_samples(file, truth or "truth", ignore=ignore)
         with naming_file(file):
             return networks.eigen_layer(samples, labels)
-    if truth is not None or use or ignore or rule or eigen:
-        raise ValueError("--truth, --use, --ignore, --rule and --eigen are for a CSV table")
+    if truth is not None or use or ignore or gap or right or rule or eigen:
+        raise ValueError(
+            "--truth, --use, --ignore, --gap, --right, --rule and --eigen are for a CSV table"
+        )
     if file is not None and layers is None and wires is None:
         from networks.files.formats import is_netlist
 

@@ -93,15 +93,7 @@ def class_graph(label: object, code: int, layers: str, forecast: Forecast) -> Gr
     mine = np.arange(len(forecast.confusion)) == code
     sides = np.array([~mine, mine], np.float64)
     joint = sides @ forecast.joint @ sides.T  # By guess and truth.
-    guesses, truth = np.repeat(np.indices((2, 2)).reshape(2, -1), FOLDS, axis=1)
-    tally = Table.of_bits(
-        ("neurons",),
-        2.0 * guesses[:, None] - 1,
-        joint[guesses, truth] * forecast.effective_rows / FOLDS,
-        truth.astype(np.uint8),
-        (f"not {label}", str(label)),
-        holds_rows=False,
-    )
+    tally = Table.of_tally("neurons", joint * forecast.effective_rows, (f"not {label}", str(label)))
     graph = measured_graph(tally, tally.columns, "majority", source=f"class {label}?")
     graph.graph["assumptions"] = [f"The neurons ({layers}) are measured together, by their vote."]
     graph.graph["predicted_error"] = forecast.error_on(code)

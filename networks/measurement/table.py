@@ -78,6 +78,13 @@ class Table:
         folds = (np.arange(len(values)) % FOLDS).astype(np.uint8)
         return cls(columns, values, scored, costs, truth, labels, weights, folds, (), holds_rows)
 
+    @classmethod
+    def of_tally(cls, column: Hashable, counts: Floats, labels: tuple[Hashable, ...]) -> "Table":
+        """Return a table of one decider and no real row, from `counts[guess, truth]`."""
+        guesses, truth = np.repeat(np.indices((2, 2)).reshape(2, -1), FOLDS, axis=1)
+        cells, weights = 2.0 * guesses[:, None] - 1, counts[guesses, truth] / FOLDS
+        return cls.of_bits((column,), cells, weights, truth.astype(np.uint8), labels, False)
+
     @cached_property
     def positions(self) -> dict[Hashable, int]:
         """The position of each column."""

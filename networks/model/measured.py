@@ -48,8 +48,8 @@ def with_columns(model: Model, table: Table, nodes: Mapping[Hashable, Mapping[st
             cells = table.values[:, 0 if table.features else column.position]
             gaps = table.weights @ np.isnan(cells) / table.weights.sum()
             neurons[node] = neurons[node]._replace(column=column, failure=min(1.0, float(gaps)))
-    rows = f"{table.weights.sum():,.0f}"
-    trust = [f"New rows are drawn like the {rows} that were measured, each independently."]
+    rows = f"the {table.weights.sum():,.0f}" if table.holds_rows else "those"
+    trust = [f"New rows are drawn like {rows} that were measured, each independently."]
     direct = [v for v, n in enumerate(neurons) if 0 in model.inputs[v] and not n.column]
     if table.labels and any(wire.failure < 1 for node in direct for wire in model.wires[node]):
         trust.append("Neurons that read the source err independently of the measured ones.")

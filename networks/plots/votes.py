@@ -18,8 +18,8 @@ def plot_panel(
     panel
         What `from_votes` returned.
     largest
-        The largest panel to show: by default 101, or the usual number of votes on an item if
-        that is more.
+        The largest panel to show: by default 101, or the usual number of votes on an item, up
+        to 1,001.
     target
         An error at which to draw a line.
     ax
@@ -42,7 +42,7 @@ def plot_panel(
     >>> plot_panel(from_votes(votes, truth=[True] * 100)).get_xlabel()
     'voters on the panel'
     """
-    largest = max(101, panel.votes_per_item) if largest is None else largest
+    largest = max(101, min(panel.votes_per_item, 1001)) if largest is None else largest
     panel.independent_error(largest)  # Refuses a bad size before a figure is opened.
     sizes = np.unique((np.geomspace(1, largest, 40).round().astype(int) - 1) | 1)
     _, error, low, high, observed, independent = 100 * np.array(panel.curve(sizes)).T
@@ -54,11 +54,14 @@ def plot_panel(
     ax.axhline(100 * panel.floor, color=PALETTE[0], linestyle=":", lw=1, label="endless panel")
     if target is not None:
         ax.axhline(100 * target, color=PALETTE[2], lw=1, label="target")
-    ax.set(xscale="log", xlabel="voters on the panel", ylabel="error of the majority (%)")
+    vote = "majority" if len(panel.labels) <= 2 else "plurality"
+    what = f"error of the {vote}" if panel.with_truth else "disagreement with the inferred labels"
+    ax.set(xscale="log", xlabel="voters on the panel", ylabel=f"{what} (%)")
     ticks = [size for size in (1, 3, 5, 11, 21, 51, 101) if size <= largest]
     if largest <= 300:
         ax.set_xticks(ticks, [str(size) for size in ticks])
         ax.minorticks_off()
-    ax.set_ylim(0, 1.25 * max(high.max(), independent.max(), 100 * (target or 0)))
+    top = (high if panel.with_truth else error).max()
+    ax.set_ylim(0, 1.25 * max(top, independent.max(), 100 * (target or 0), 1e-3))
     ax.legend(frameon=False, ncols=3, loc="upper right", fontsize="small")
     return ax

@@ -152,7 +152,8 @@ def for_new_rows(result: Reduction, model: Model) -> Reduction:
     if scale:
         low = scale * row_interval(min(1.0, low / scale), rows)[0]
         high = max(high, scale * row_interval(min(1.0, high / scale), rows)[1])
-    if scale and not result.crossover:  # As in sampling, no error seen counts as half of one.
+    # As in sampling, no error seen counts as half of one. A tally stays the forecast that it is.
+    if scale and not result.crossover and model.table.holds_rows:
         half = BSC(scale / (2 * rows))
         quality = ("crossover", "log_crossover", "capacity", "log_capacity")
         result = replace(result, channel=half, **{name: getattr(half, name) for name in quality})

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, betaln
+from scipy.special import betainc, betaln, gammaln
 
 from channels.binary import BSC
-from channels.correlated import error_floor
+from channels.correlated import error_floor, log_flip_pmf
 from channels.majority_vote import majority
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Floats, Real
 
 # Cells are even in the arcsine, where a binomial's spread is the same everywhere.
 _EDGES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
 _CHANCES = (_EDGES[1:] + _EDGES[:-1]) / 2
+_NONE = 1e-100  # Stands for the count of a class that a resample has missed.
 STEPS = 200
 REJECTION = 12  # Twice the log-likelihood ratio: about the 1% level at five votes an item.
 
@@ -45,11 +46,12 @@ class Beta:
         """
         wrong, cast = tallies
         paired = items * (cast > 1)
-        paired = paired / np.maximum(paired.sum(axis=1, keepdims=True), 1)
+        paired = paired / np.maximum(paired.sum(axis=1, keepdims=True), _NONE)
         one = paired @ (wrong / cast)
         both = paired @ (wrong * (wrong - 1) / np.maximum(cast * (cast - 1), 1))
         correlation = (both - one**2) / np.maximum(one * (1 - one), 1e-12)
-        return cls(items @ (wrong / cast) / items.sum(axis=1), correlation.clip(0, 1))
+        crossover = items @ (wrong / cast) / np.maximum(items.sum(axis=1), _NONE)
+        return cls(crossover.clip(0, 1), correlation.clip(0, 1))
 
     def shapes(self) -> tuple[Floats, Floats]:
         """Return the two parameters as columns, kept away from degenerate limits."""
@@ -65,6 +67,14 @@ class Beta:
     def floors(self) -> Floats:
         """Return the limit of `errors` as the size grows."""
         return np.asarray(error_floor(self.crossover, self.correlation))
+
+    def wrong_votes(self, size: int) -> Floats:
+        """Return the chance of 0, 1, ..., `size` wrong votes, for each fit (row)."""
+        return np.exp(log_flip_pmf(BSC(self.crossover), size, self.correlation))
+
+    def above(self, limits: Floats) -> Floats:
+        """Return the share of items whose chance exceeds each limit in its fit's row."""
+        return np.asarray(betainc(*self.shapes()[::-1], 1 - limits) * (self.crossover > 0)[:, None])
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class FreeForm:
         shares = 0.99 * start + 0.01 / len(_CHANCES)
         logs = _log_likelihoods(tallies)
         likelihoods = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -100))
-        weights = items / items.sum(axis=1, keepdims=True)
+        weights = items / np.maximum(items.sum(axis=1, keepdims=True), _NONE)
         for _ in range(STEPS):
             shares *= (weights / (shares @ likelihoods.T)) @ likelihoods
             np.maximum(shares, 1e-100, out=shares)  # Subnormal numbers are slow.
@@ -96,6 +106,19 @@ class FreeForm:
     def floors(self) -> Floats:
         """Return the share of items that most voters get wrong."""
         return np.asarray(self.shares @ (_CHANCES > 0.5))
+
+    def wrong_votes(self, size: int) -> Floats:
+        """Return the chance of 0, 1, ..., `size` wrong votes, for each fit (row)."""
+        return np.asarray(self.shares @ np.exp(log_flip_pmf(BSC(_CHANCES), size)))
+
+    def above(self, limits: Floats) -> Floats:
+        """Return the share of items whose chance exceeds each limit in its fit's row."""
+        return np.asarray(np.einsum("fc,flc->fl", self.shares, limits[..., None] < _CHANCES))
+
+
+def log_choose(n: Real, k: Real) -> Floats:
+    """Return ln C(n, k), which is -inf where k exceeds n."""
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(np.maximum(n - k + 1, 0)))
 
 
 def _log_likelihoods(tallies: Tallies) -> Floats:

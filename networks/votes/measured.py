@@ -1,7 +1,7 @@
 """`measured`: a network whose first layer is a table of what real deciders said."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,9 @@ from networks.copies import copy_groups
 from networks.errors import listing, suggestion
 from networks.measurement.table import Table, stratified_folds
 from networks.model.building import Graph
-from networks.votes.ballots import (
-    Encoder,
-    Sheet,
-    as_list,
-    has_role,
-    label_key,
-    read_ballots,
-    truth_by_row,
-    truth_table,
-)
+from networks.votes.ballots import Ballots, read_ballots
+from networks.votes.layout import Layout, Reading, lay_out
+from networks.votes.sheets import Encoder, Sheet, as_list, identity, label_key
 
 
 def measured(
@@ -34,6 +27,8 @@ def measured(
     prior: float | None = None,
     wire_crossover: float | None = None,
     ignore: Iterable[Hashable] = (),
+    gap: Any = (),
+    right: Hashable | None = None,
 ) -> Graph:
     """Return a network whose first layer takes the values of real rows.
 
@@ -45,7 +40,8 @@ def measured(
     ----------
     table
         Rows × deciders, as an array, a data frame or a CSV file. A cell is a label, a real score
-        or a gap. A table with a row for each vote is read as by `from_votes`.
+        or a gap. Abstentions, repeats and a table with a row for each vote are read as by
+        `from_votes`.
     truth
         Each row's true label, one of two: a sequence, a file, or the name of a column. By default
         it is the column "truth".
@@ -62,6 +58,8 @@ def measured(
         The crossover of the wire from each column to the output.
     ignore
         Columns that are not deciders.
+    gap, right
+        The codes for a gap, and the mark of a right answer, as in `from_votes`.
 
     Returns
     -------
@@ -83,30 +81,57 @@ def measured(
     '0.1 (estimate, 99% interval: 0.077 to 0.127)'
     """
     sheet = Sheet.of(table, "table").without(ignore)
-    is_long = all(map(sheet.columns_for, ("item", "voter", "vote")))
-    read = _from_long if is_long else _from_wide
-    names, values, scored, bits, labels, notes = read(sheet, truth)
-    if len(labels) != 2 or bits.min() == bits.max():
-        raise ValueError(f"the truth must have two labels, got {listing(labels[: bits.max() + 1])}")
-
-    prices = dict(cost or {})
-    if unknown := [name for name in prices if name not in names]:
+    layout = lay_out(sheet, truth, Reading(gap=gap, right=right, scores=True))
+    if not (found := layout.labels.values):
         raise ValueError(
-            f"cost names {unknown[0]!r}, which is no column{suggestion(unknown[0], names)}"
+            f"{sheet.name}: the votes have no truth; give the file or the column that holds it, or "
+            "the value that marks a right answer"
         )
-    costs = positive([prices.get(name, 1) for name in names], "cost")
-    groups, bits = _copies(values, scored, bits), bits.astype(np.uint8)
-    # Every row keeps its say, so that rows wrongly taken for copies only widen the interval.
-    weights, folds = (
-        np.full(len(bits), (groups.max() + 1) / len(bits)),
-        stratified_folds(bits, groups),
-    )
-    rows = Table(tuple(names), values, scored, costs, bits, labels, weights, folds)
-    graph = measured_graph(
-        rows, names if use is None else as_list(use), rule, prior, wire_crossover
-    )
+    if layout.graded and rule != "majority":
+        raise ValueError(f"a table of right and wrong answers votes by majority, got {rule!r:.60}")
+    if not layout.graded and len(found) != 2:
+        raise ValueError(f"the truth must have two labels, got {listing(found)}")
+    if layout.voter is None and not layout.graded:
+        rows = _from_wide(layout)
+    else:
+        rows = rows_of(read_ballots(layout), layout.graded)
+    notes = [f"No decider is in {listing(layout.ignored)}."] * bool(layout.ignored) + rows.notes
+    if unknown := (rows.truth < 0).sum():
+        notes.append(f"The {unknown:,} rows with no truth are like the others.")
+    use = rows.names if use is None else as_list(use)
+    graph = measured_graph(rows.table(cost), use, rule, prior, wire_crossover)
     graph.graph.update({"assumptions": notes} if notes else {})
     return graph
+
+
+class Rows(NamedTuple):
+    """Deciders' cells, which of them are scores, each row's bit or -1, and what was assumed."""
+
+    names: list[Hashable]
+    values: Floats
+    scored: Mask
+    truth: Array
+    labels: tuple[Hashable, ...]
+    notes: list[str]
+
+    def table(self, cost: Mapping[Hashable, float] | None = None) -> Table:
+        """Return the table of the rows that have a truth."""
+        known, names, prices = self.truth >= 0, self.names, dict(cost or {})
+        values = self.values if known.all() else np.asfortranarray(self.values[known])
+        bits = self.truth[known].astype(np.uint8)
+        if len(found := np.unique(bits)) < 2:
+            got = listing([self.labels[bit] for bit in found]) or "none"
+            raise ValueError(f"the truth must have two labels, got {got}")
+        if unknown := [name for name in prices if name not in names]:
+            raise ValueError(
+                f"cost names {unknown[0]!r}, which is no column{suggestion(unknown[0], names)}"
+            )
+        costs = positive([prices.get(name, 1) for name in names], "cost")
+        groups = _copies(values, self.scored, bits)
+        # Every row keeps its say, so that rows wrongly taken for copies only widen the interval.
+        weights = np.full(len(bits), (groups.max() + 1) / len(bits))
+        folds = stratified_folds(bits, groups)
+        return Table(tuple(names), values, self.scored, costs, bits, self.labels, weights, folds)
 
 
 def _copies(values: Floats, scored: Mask, bits: Array) -> Array:
@@ -117,54 +142,44 @@ def _copies(values: Floats, scored: Mask, bits: Array) -> Array:
     return copy_groups(np.nan_to_num(values if telling.all() else values[:, telling]), bits)
 
 
-# The deciders' names, their cells, which hold scores, each row's bit, the labels, and assumptions.
-_Read = tuple[list[Hashable], Floats, Mask, Array, tuple[Hashable, ...], list[str]]
+def rows_of(ballots: Ballots, graded: bool) -> Rows:
+    """Return a row for each item. If `graded`, all that is kept of a vote is whether it is right.
 
-
-def _from_long(sheet: Sheet, truth: Any) -> _Read:
-    ballots = read_ballots(sheet, truth)
-    items, first, rows = np.unique(ballots.item, return_index=True, return_inverse=True)
-    values = np.full((len(items), len(ballots.voters)), np.nan)
-    values[rows, ballots.voter] = 2.0 * ballots.vote - 1
+    The rows' bits then take turns, and a right vote repeats the bit.
+    """
+    truth, votes, labels = ballots.truth, ballots.vote, ballots.labels
+    if graded:
+        turns = np.where(truth < 0, -1, np.cumsum(truth >= 0) % 2)
+        votes, truth = turns[ballots.item] ^ (votes != truth[ballots.item]), turns
+        if len(labels) == 2:  # So that `predict` says whether most of a row is right.
+            labels = labels[:: 1 if ballots.truth.max() else -1]
+        else:
+            labels = ("wrong", "right")
+    values = np.full((len(truth), len(ballots.voters)), np.nan, order="F")
+    values[ballots.item, ballots.voter] = 2.0 * votes - 1
     scored = np.zeros(len(ballots.voters), np.bool_)
-    return ballots.voters, values, scored, ballots.truth[first], ballots.labels, []
+    return Rows(ballots.voters, values, scored, truth, labels, ballots.notes)
 
 
-def _from_wide(sheet: Sheet, truth: Any) -> _Read:
-    encoder = Encoder(label_key)
-    key, truth_column = truth_table(sheet, truth)
-    codes, inline = encoder(key.table[truth_column]), key is sheet
-    sheet = sheet.without([truth_column] * inline)
-    item = sheet.find("item")
-    if item is not None and sheet.table[item].nunique() <= 2 < len(sheet.table):
-        item = None  # It is a decider that happens to be called "id" or "image".
-    codes = codes if inline else truth_by_row(sheet, key, codes, item, is_long=False)
-    if len(found := encoder.values) != 2:
-        raise ValueError(f"the truth must have two labels, got {listing(found) or 'none'}")
-    order = np.argsort(list(encoder.numbers) if any(isinstance(v, str) for v in found) else found)
-    labels, known = tuple(found[code] for code in order), codes >= 0
-
-    named = sheet.has_header
-    left_out = [c for c in sheet.table if c == item or (named and _names_rows(sheet.table[c]))]
-    left_out += sheet.columns_for("truth")
-    names: list[Hashable] = [c for c in sheet.table if c not in left_out]
+def _from_wide(layout: Layout) -> Rows:
+    sheet, names, order, notes = layout.sheet, layout.columns, layout.labels.order(), layout.notes
     if not names:
         raise ValueError(f"{sheet.name} has no column of decisions")
-    values, scored = np.empty((known.sum(), len(names)), order="F"), np.empty(len(names), np.bool_)
+    labels = tuple(layout.labels.values[code] for code in order)
+    truth = np.append(np.argsort(order), -1)[layout.truth]
+    values, scored = np.empty((len(truth), len(names)), order="F"), np.empty(len(names), np.bool_)
     for place, name in enumerate(names):
-        cells, scored[place] = read_column(sheet, name, labels)
-        values[:, place] = cells[known]
-    notes = [f"No decider is in {listing(left_out)}."] * bool(left_out)
-    notes += [f"The {(~known).sum():,} rows with no truth are like the others."] * (not known.all())
-    return names, values, scored, np.argsort(order)[codes[known]], labels, notes
-
-
-def _names_rows(cells: "pd.Series[Any]") -> bool:
-    """Say whether a column holds notes, serial numbers, or a different name for every row."""
-    if cells.dtype.kind in "iu":
-        return len(cells) > 2 and cells.is_monotonic_increasing and cells.is_unique
-    text = cells.dtype.kind not in "bf" and pd.to_numeric(cells, errors="coerce").isna().all()
-    return has_role(cells.name, "note") or bool(text and cells.nunique() > max(4, 0.9 * len(cells)))
+        values[:, place], scored[place] = read_column(sheet, name, labels)
+    if layout.item is not None:
+        notes = [f"No decider is in {layout.item!r}.", *notes]
+        items = Encoder(identity)(sheet.table[layout.item])
+        if items.max() + 1 < len(items):
+            again = pd.DataFrame(np.c_[items, truth, values]).duplicated().to_numpy() & (items >= 0)
+            values, truth = values[~again], truth[~again]
+            notes += [
+                f"Identical repeats count once, which leaves out {again.sum():,} rows."
+            ] * bool(again.any())
+    return Rows(names, values, scored, truth, labels, notes)
 
 
 def read_column(
@@ -174,8 +189,9 @@ def read_column(
 
     Unless `scored` says which it is, a column holds scores if any number in it is not a label.
     """
-    cells = sheet.table[name]
     keys = [label_key(label) for label in labels]
+    abstentions = [-1] * (scored is False and "-1" not in keys)
+    cells = sheet.blanked(abstentions, [name]).table[name]
     if cells.dtype.kind in "biuf":
         numbers = cells.to_numpy(np.float64, na_value=np.nan)
         zero, one = pd.to_numeric(pd.Series(keys), errors="coerce")

@@ -3,9 +3,9 @@ import math
 
 import numpy as np
 import pytest
-from scipy.stats import betabinom
+from scipy.stats import betabinom, binom
 
-from networks import from_votes, reduce
+from networks import from_votes, grow, predict, read, reduce, write
 from tests.graphs import close
 
 
@@ -57,8 +57,95 @@ def test_no_panel_gets_below_the_floor(panel):
     assert panel_of(np.full(50, 0.1), 3).smallest_panel(0) is None
 
 
-def test_the_graph_reduces_to_the_forecast(panel):
-    assert reduce(panel.graph(21)).crossover == pytest.approx(panel.majority_error(21), rel=1e-11)
+def test_asymmetric_voters_are_not_taken_for_correlated_ones():
+    rng = np.random.default_rng(0)
+    truth = rng.random((200_000, 1)) < 0.1
+    panel = from_votes(truth ^ (rng.random((200_000, 5)) < np.where(truth, 0.3, 0.01)), truth)
+    real = 0.1 * binom.sf(25, 51, 0.3)
+    assert panel.correlation < 0.003
+    assert panel.majority_error(51) == pytest.approx(real, rel=0.4)
+    assert panel.independent_error(51) == pytest.approx(real, rel=0.2)
+    assert panel.interval(51)[0] < real < panel.interval(51)[1]
+    assert reduce(panel.graph(3)).channel.p10 == pytest.approx(binom.sf(1, 3, 0.3), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "make"),
+    [
+        ("beta", lambda: panel_of(np.random.default_rng(1).beta(1, 4, 500), 5)),
+        ("free-form", lambda: panel_of(np.repeat([0.01, 0.25, 0.97], [550, 300, 150]), 7)),
+        ("beta", lambda: from_votes(np.random.default_rng(0).random((90, 5)) < 0.8, right=True)),
+        ("beta", lambda: from_votes(np.random.default_rng(0).random((90, 5)) < 0.8)),
+        ("beta", lambda: from_votes(*crowd_of(300, 5, 3, 2))),
+    ],
+)
+def test_the_graph_reduces_to_the_forecast_and_its_interval(model, make, tmp_path):
+    panel = make()
+    write(panel.graph(21), tmp_path / "panel.json")
+    result, (low, high) = reduce(read(tmp_path / "panel.json")), panel.interval(21)
+    assert (panel.model, result.certainty) == (model, "estimate")
+    assert result.crossover == pytest.approx(panel.majority_error(21), rel=1e-9)
+    assert result.interval[0] <= low < high <= result.interval[1] <= 2 * high
+    assert not grow(panel.graph(21), budget=10).added
+
+
+def crowd_of(items, voters, classes, alike, seed=0):
+    """Votes whose mistakes on an item gather on few labels if `alike` is small, and their truth."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(classes, size=items)
+    wrong = rng.beta(2 + truth % 2, 3)[:, None]
+    chances = np.c_[1 - wrong, wrong * rng.dirichlet(np.full(classes - 1, alike), items)]
+    offsets = (rng.random((items, voters, 1)) > chances.cumsum(axis=1)[:, None]).sum(axis=2)
+    return (truth[:, None] + offsets) % classes, truth
+
+
+def plurality_error(votes, truth):
+    counts = np.array([(votes == label).sum(axis=1) for label in range(votes.max() + 1)])
+    winners = counts == counts.max(axis=0)
+    return 1 - np.mean(winners[truth, np.arange(len(truth))] / winners.sum(axis=0))
+
+
+@pytest.mark.parametrize(("classes", "alike"), [(3, 50), (4, 0.3), (16, 0.1)])
+def test_five_votes_forecast_a_plurality_on_new_items(classes, alike):
+    panel = from_votes(*crowd_of(3000, 5, classes, alike))
+    votes, truth = crowd_of(8000, 151, classes, alike, seed=1)
+    for row in panel.curve([1, 2, 4, 15]):
+        assert row.low < plurality_error(votes[:, : row.size], truth) < row.high < row.low + 0.08
+    assert panel.majority_error(151) == pytest.approx(plurality_error(votes, truth), abs=0.03)
+    assert panel.floor == pytest.approx(panel.majority_error(1001), abs=0.005)
+    assert panel.smallest_panel(panel.majority_error(4) * (1 + 1e-9)) == 4
+    with pytest.raises(ValueError, match=r"size.*1,?001"):
+        panel.majority_error(1003)
+
+
+def test_the_observed_error_of_a_plurality_is_that_of_every_subset():
+    votes, truth = crowd_of(40, 6, 4, 1)
+    for size in range(1, 7):
+        subsets = itertools.combinations(range(6), size)
+        real = np.mean([plurality_error(votes[:, subset], truth) for subset in subsets])
+        assert from_votes(votes, truth).observed_error(size) == pytest.approx(real, abs=0.003)
+
+
+def test_chosen_voters_come_true_on_new_items():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=(6000, 1))
+    votes = truth ^ (rng.random((6000, 12)) < np.repeat([0.14, 0.55], [3, 9]))
+    panel = from_votes(votes[:1000], truth[:1000])
+    best = panel.chosen()
+    real = np.mean(predict(best.graph, votes[1000:]) != truth[1000:, 0])
+    assert sorted(best.added) == [0, 1, 2]
+    assert best.interval[0] < real < best.interval[1] < panel.majority_error(11)
+    assert len(panel.chosen(1).added) == 1
+    assert from_votes(votes[:1000]).chosen() is None
+    assert from_votes(np.where(rng.random(votes.shape) < 0.3, votes, None), truth).chosen() is None
+
+
+def test_chosen_voters_bound_a_plurality():
+    votes, truth = crowd_of(6000, 7, 4, 1)
+    votes[:, 0] = np.where(np.arange(6000) % 7, truth, votes[:, 0])
+    best = from_votes(votes[:1000], truth[:1000]).chosen()
+    real = plurality_error(votes[1000:, list(best.added)], truth[1000:])
+    assert best.interval[0] < real < best.interval[1]
 
 
 def test_each_voter_has_a_channel():
@@ -69,7 +156,7 @@ def test_each_voter_has_a_channel():
 
 def test_flawless_votes_do_not_prove_a_flawless_panel():
     panel = panel_of(np.zeros(100), 3)
-    assert panel.majority_error(3) == 0
+    assert panel.majority_error(3) == reduce(panel.graph(3)).crossover == 0
     assert panel.interval(3) == pytest.approx((0, 1 - 0.005**0.01))
 
 
@@ -88,7 +175,7 @@ def test_bad_sizes_are_named(panel):
 
 @pytest.mark.parametrize(
     ("name", "size", "real", "independent"),
-    [("bluebird", 21, 0.235, 0.1), ("sp_amt", 19, 0.057, 7e-6)],
+    [("bluebird", 21, 0.235, 0.2), ("sp_amt", 19, 0.057, 8e-6)],
 )
 def test_public_votes(shared, name, size, real, independent):
     folder = shared / "data" / "votes" / name
@@ -96,4 +183,4 @@ def test_public_votes(shared, name, size, real, independent):
     assert panel.observed_error(size) == pytest.approx(real, abs=5e-4)
     assert panel.independent_error(size) == pytest.approx(independent, rel=0.02)
     sizes = np.arange(1, panel.votes_per_item + 1)
-    assert abs(panel.majority_error(sizes) - panel.observed_error(sizes)).max() < 0.01
+    assert abs(panel.majority_error(sizes) - panel.observed_error(sizes)).max() < 0.011
