@@ -13,6 +13,7 @@ from networks.votes.layout import MAX_CLASSES, Layout, one_truth_each
 from networks.votes.sheets import Encoder, Sheet, as_list, identity
 
 MAX_CELLS = 5 * 10**7
+_FEW_ROWS = 10
 _HINT = "give it as a gap if it is one, or give all the labels if it is a class"
 
 
@@ -53,6 +54,8 @@ def read_ballots(layout: Layout, classes: Any = ()) -> Ballots:
         raise ValueError(f"{sheet.name} holds no votes")
     named = labels(pd.Series(classes, dtype=object)) if (classes := as_list(classes)) else None
     _check_labels(layout, grid, true, named)
+    if named is None and layout.voter is None and len(labels.values) > 2:
+        _check_voters(layout, grid, true)
     rows, who = np.nonzero(grid >= 0)
     votes, what, truth, names = grid[rows, who], rows, layout.truth, layout.columns
     index = sheet.table.index if sheet.has_row_names else pd.RangeIndex(len(truth), name="item")
@@ -97,6 +100,19 @@ def _names(sheet: Sheet, column: Hashable, encoder: Encoder) -> Indices:
     return codes
 
 
+def _check_voters(layout: Layout, grid: Indices, true: int) -> None:
+    """Refuse a column of a wide table that mostly holds labels of its own, as one of names does."""
+    size = len(layout.labels.values)
+    counts = np.array([np.bincount(column + 1, minlength=size + 1)[1:] for column in grid.T])
+    own = (np.count_nonzero(counts, axis=0) == 1) & (np.arange(size) >= true)
+    if (strange := 2 * counts @ own > counts.sum(axis=1)).any():
+        raise ValueError(
+            f"{layout.sheet.name}: column {layout.columns[strange.argmax()]!r} mostly holds values "
+            "that no other does, so it is no voter; ignore it, or name the item, voter and vote "
+            "columns of a table with a row for each vote, or give all the labels"
+        )
+
+
 def _check_labels(layout: Layout, grid: Indices, true: int, named: Indices | None) -> None:
     """Refuse what is more likely a gap, a slip or a score than a class.
 
@@ -113,10 +129,14 @@ def _check_labels(layout: Layout, grid: Indices, true: int, named: Indices | Non
         allowed[true + np.argsort(-votes[true:], kind="stable")[2 - true :]] = False
     elif not true:
         allowed[:] = [not isinstance(value, float) for value in values]
-    elif np.count_nonzero(votes) == 2 and true == len(values):
-        raise ValueError(
-            f"the truth's {values[votes.argmin()]!r:.60} is a third label, in no vote; {_HINT}"
-        )
+    else:
+        # Beside two classes, a row of totals or a slip would pass for a third.
+        truths = np.bincount(layout.truth + 1, minlength=true + 1)[1:]
+        lone = true == 3 and truths.min() == 1 and truths.sum() > _FEW_ROWS
+        if lone or (np.count_nonzero(votes) == 2 and true == len(values)):
+            odd = values[truths.argmin() if lone else votes.argmin()]
+            where = "one row alone" if lone else "no vote"
+            raise ValueError(f"the truth's {odd!r:.60} is a third label, in {where}; {_HINT}")
     if not allowed.all():
         row, place = np.argwhere(~np.append(allowed, True)[grid])[0]
         kept = [values[code] for code in layout.labels.order() if allowed[code]]

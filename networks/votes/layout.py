@@ -14,7 +14,6 @@ from networks.votes.sheets import Encoder, Sheet, as_list, has_role, identity, l
 
 MAX_CLASSES = 1000
 WRONG_ALIKE = "The wrong answers to an item agree. If they differ, a vote errs less."
-_SPELLINGS = 20  # So many of a column's values show whether it holds scores.
 # The words for a right answer, each with its opposite.
 _GRADES = {"right": "wrong", "correct": "incorrect"}
 
@@ -64,9 +63,11 @@ def lay_out(sheet: Sheet, truth: Any, reading: Reading) -> Layout:
     ignored = _no_voters(sheet, columns, true, reading.scores) if vote is None else []
     columns = [c for c in columns if c not in ignored]
 
-    said = {c: _keys(sheet.table[c], _SPELLINGS if reading.scores else None) for c in columns}
     if reading.scores and vote is None and true:  # Among scores, -1 is a number like any other.
-        said = {c: keys for c, keys in said.items() if keys <= true | {"-1"}}
+        said = {c: _labels_among(sheet.table[c], true | {"-1"}) for c in columns}
+        said = {c: keys for c, keys in said.items() if keys}
+    else:
+        said = {c: _keys(sheet.table[c], 2 * MAX_CLASSES) for c in columns}
     voted, notes = set[str]().union(*said.values()), []
     right = None if true else _right_answer(sheet, vote, voted, reading.right)
     true = true if right is None else {right}
@@ -93,6 +94,13 @@ def lay_out(sheet: Sheet, truth: Any, reading: Reading) -> Layout:
 def _keys(cells: "pd.Series[Any]", most: int | None = None) -> set[str]:
     """Return the spellings of a column's labels, or of the first so many."""
     return {key for cell in cells.unique()[:most].tolist() if (key := label_key(cell)) is not None}
+
+
+def _labels_among(cells: "pd.Series[Any]", labels: set[str]) -> set[str]:
+    """Return the labels that a column holds, or none if it holds anything else."""
+    if label_key(next(iter(cells), None)) not in {*labels, None}:  # That settles most scores.
+        return set()
+    return keys if (keys := _keys(cells, 20)) <= labels else set()
 
 
 def _roles(sheet: Sheet, reading: Reading, has_truth: bool) -> tuple[Hashable | None, ...]:
@@ -175,7 +183,7 @@ def _truth_table(sheet: Sheet, truth: Any) -> tuple[Sheet, Hashable | None]:
     """Return the table that holds the truth, which may be that of the votes, and any column."""
     if truth is None:
         return sheet, sheet.find("truth")
-    if isinstance(truth, str) and not os.path.exists(truth):
+    if isinstance(truth, str) and truth != "-" and not os.path.exists(truth):
         try:
             return sheet, sheet.named(truth)
         except ValueError as error:
