@@ -227,8 +227,7 @@ def test_the_graph_reduces_to_the_forecast_and_cannot_be_grown(linear, deep):
     for network in (linear, deep):
         result = reduce(network.graph)
         assert result.certainty == "estimate"
-        error = network.forecast.error or 0.5 / network.forecast.effective_rows  # If none was seen.
-        assert result.crossover == pytest.approx(error, rel=1e-9)
+        assert result.crossover == pytest.approx(network.forecast.error, rel=1e-9)
         assert result.interval == pytest.approx(network.forecast.interval, rel=1e-9)
         assert reduce(network.graph_of(0)).crossover == pytest.approx(result.crossover, 1e-6, 0)
         assert not any("%" in name for name in network.graph)

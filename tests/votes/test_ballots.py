@@ -75,7 +75,7 @@ READERS = {
         (np.nan_to_num(ARRAY, nan=-1), TRUTH, {}),
         (np.nan_to_num(ARRAY, nan=9), TRUTH, {"gap": 9}),
         (WIDE.fillna({"b": -1, "c": 99}).astype(int), KEY, {"gap": ["99", "skip"]}),
-        (WIDE.astype(object).fillna("Skip"), KEY, {"gap": "skip"}),
+        (WIDE.astype("string").fillna("Skip"), KEY, {"gap": "skip"}),
         (pd.concat([LONG, LONG.head(1).assign(label=-1)]), KEY, {}),
         (pd.concat([LONG, LONG[::3]]), KEY, {}),
         (WIDE.join(KEY).reset_index().iloc[[0, 1, 1, 2, 3, 0]], None, {}),
