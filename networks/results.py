@@ -127,9 +127,9 @@ class Step:
     ----------
     rule
         "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
-        that resolved a knot of neurons that share noise: "layers", "elimination", "bounds" or
-        "sampling". "rows" is what the measured nodes decide. A stage may also be a single
-        "neuron" or "wire".
+        that resolved a knot of neurons that share noise: "layers", "sums", "closed form",
+        "elimination", "bounds" or "sampling". "rows" is what the measured nodes decide. A stage
+        may also be a single "neuron" or "wire".
     start, end, channel
         The nodes at the two ends, and the equivalent channel between them.
     size

@@ -10,8 +10,9 @@ and the `Readout` of each cut that it can answer and afford, and may stop with a
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
-from typing import Generic, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,8 +25,11 @@ from networks.model.structure import Model
 
 # The modules of `networks.engines`, in the order that they are asked. The first exact engine that
 # applies is used. If it costs too much, every approximate one may run, and the tightest one wins.
-EXACT = ("layers", "elimination")
+EXACT = ("linear", "sums", "layers", "elimination")
 APPROXIMATE = ("frontier", "sampling")
+
+_FOR_ANALOG = ("linear", "sums")  # They take models with analog neurons, and no others.
+_FOR_ANY = ("sampling",)  # The rest take only bits.
 
 CONFIDENCE = 0.99  # Of every interval that rests on sampling.
 
@@ -122,7 +126,13 @@ class Plan(Generic[Outcome]):
 
 def engines(names: tuple[str, ...]) -> Iterator[Callable[[Job], Plan[Outcome] | None]]:
     """Yield the `plan` of each engine. None is imported before it is needed."""
-    return (import_module(f"networks.engines.{name}").plan for name in names)
+    return (partial(_plan, name) for name in names)
+
+
+def _plan(name: str, job: Job) -> Any:
+    if name not in _FOR_ANY and job.model.analog != (name in _FOR_ANALOG):
+        return None
+    return import_module(f"networks.engines.{name}").plan(job)
 
 
 def portion(progress: Progress, done: float, size: float, total: float) -> Progress:

@@ -17,6 +17,7 @@ from scipy.special import betainccinv, betaincinv
 from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.protocol import CONFIDENCE, Estimate, Job, Plan, Progress, Seed
+from networks.engines.trials.analog import AnalogProgram
 from networks.engines.trials.program import Program, compile_model
 from networks.engines.trials.state import Probe
 from networks.engines.trials.tallied import Tallied
@@ -29,7 +30,7 @@ _FEWEST_TRIALS = 4096
 _PLENTY = 1e6  # Errors. With this many the interval is within 0.3%, and sampling stops.
 _TASK_OPERATIONS = 1e8
 _TASKS_AHEAD = 1024
-_programs: WeakKeyDictionary[Model, Program] = WeakKeyDictionary()
+_programs: WeakKeyDictionary[Model, Program | AnalogProgram] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -164,6 +165,9 @@ def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     for step in program.steps:
         if isinstance(step, Tallied) and step.detail != "hard":
             copies[program.origins[step.node]] /= hard(step.neuron.noise).bias or 1
+    if not isinstance(program, Program):  # An analog neuron's derivative is by its variance.
+        for node, factor in program.probe_factors().items():
+            copies[node] = factor
     # Each end rests on two one-sided bounds, so each bound may miss a quarter as often.
     low, high = binomial_interval(np.stack([worse, better]), trials, (1 - CONFIDENCE) / 4)
     mean = (worse - better) / np.maximum(trials, 1)
@@ -187,9 +191,9 @@ def _any_wrong(bits: Words) -> Words:
     return np.bitwise_or.reduce(bits[0] ^ bits[1])  # type: ignore[no-any-return]
 
 
-def _program(model: Model) -> Program:
+def _program(model: Model) -> Program | AnalogProgram:
     if model not in _programs:
-        _programs[model] = compile_model(model)
+        _programs[model] = AnalogProgram(model) if model.analog else compile_model(model)
     return _programs[model]
 
 
@@ -197,11 +201,11 @@ def _seed(rng: Seed) -> int:
     return int.from_bytes(np.random.default_rng(rng).bytes(16))
 
 
-def _no_counts(program: Program) -> Counts:
+def _no_counts(program: Program | AnalogProgram) -> Counts:
     return Counts(0, np.zeros((len(program.answers) // 2, 2, 2), np.int64), 0)
 
 
-def _count_runs(program: Program, seed: int, trials: int, runs: range) -> Counts:
+def _count_runs(program: Program | AnalogProgram, seed: int, trials: int, runs: range) -> Counts:
     total = _no_counts(program)
     for run in runs:
         size = min(64 * program.words, trials - run * 64 * program.words)

@@ -134,7 +134,7 @@ def adjustable(model: Model, frozen: Collection[Hashable]) -> dict[int, list[int
     noisy = {
         v
         for v, n in enumerate(model.neurons)
-        if n.noise or (n.failure and not n.column) or n.spectrum or n.count > 1
+        if n.noise or n.rule.variance or (n.failure and not n.column) or n.spectrum or n.count > 1
     }
     for node, (inputs, wires) in enumerate(zip(model.inputs, model.wires, strict=True)):
         for sender, wire in zip(inputs, wires, strict=True):

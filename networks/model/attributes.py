@@ -12,6 +12,7 @@ from channels.protocol import SoftChannel
 from networks.errors import NetworkError, suggestion
 from networks.model.parts import Neuron, Noise, OwnChannel, Wire
 from networks.rules import RULES
+from networks.rules.analog import Analog
 from networks.rules.base import Rule
 from networks.rules.function import FunctionRule
 from networks.rules.majority import MAJORITY
@@ -70,6 +71,12 @@ def _rule(name: str, value: Any) -> Rule:
     return TruthTable(tuple(map(int, value)))
 
 
+def _pooling(name: str, value: Any) -> str:
+    if not isinstance(value, str) or value not in ("sum", "mean"):
+        raise NetworkError(f"{name} must be 'sum' or 'mean', got {value!r:.60}")
+    return value
+
+
 def _spectrum(name: str, value: Any) -> tuple[float, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable) or not (values := list(value)):
         raise TypeError(f"{name} must be a list of eigenvalues, got {value!r:.60}")
@@ -92,6 +99,7 @@ _CHECKS: dict[str, dict[str, Callable[[str, Any], Any]]] = {
         **dict.fromkeys(("count", "max_count", "samples"), partial(_whole, 1)),
         **dict.fromkeys(("correlation", "prior"), _probability),
         "rule": _rule,
+        "pooling": _pooling,
         "threshold": _finite,
         "cost": _positive,
         "spectrum": _spectrum,
@@ -99,7 +107,7 @@ _CHECKS: dict[str, dict[str, Callable[[str, Any], Any]]] = {
     "edge": {**_NOISE, "weight": _finite, "position": partial(_whole, 0)},
 }
 KNOWN = frozenset({*_CHECKS["node"], *_CHECKS["edge"]})
-NUMERIC = KNOWN - {"channel", "rule", "spectrum"}
+NUMERIC = KNOWN - {"channel", "rule", "pooling", "spectrum"}
 
 _FORMS: dict[tuple[str, ...], Callable[..., Noise]] = {
     ("crossover",): float,
@@ -197,6 +205,10 @@ def read_wire(data: Mapping[Any, Any]) -> Wire:
 def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
     """Return the neuron, or the source, that a node's attributes describe."""
     fields = _fields(data, "node")
+    if (analog := fields.get("rule", MAJORITY).analog) and not source:
+        return _analog_neuron(data, fields)
+    if fields.pop("pooling", None) and not analog:
+        raise NetworkError("pooling is for analog neurons: 'linear', 'tanh', 'logistic' or 'relu'")
     neuron = Neuron(**fields)
     if neuron.rule.weighs_odds and "threshold" not in fields:
         neuron = neuron._replace(awaits_bayes=True)
@@ -220,6 +232,21 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
         if neuron.count == 1:
             return neuron._replace(correlation=0.0)
     return neuron
+
+
+def _analog_neuron(data: Mapping[Any, Any], fields: dict[str, Any]) -> Neuron:
+    """Return an analog neuron, whose rule holds its noise."""
+    if others := sorted(data.keys() & (CHANNEL_ATTRIBUTES - {"variance"} | {"spectrum", "prior"})):
+        raise NetworkError(
+            f"rule {fields['rule'].name!r} puts out a real value, whose only noise is a variance, "
+            f"got {', '.join(others)}"
+        )
+    variance = float(fields.pop("noise").var0) if "noise" in fields else 0.0
+    if fields.get("correlation") and not (variance and "count" in fields):
+        raise NetworkError(f"correlation = {fields['correlation']} needs count and variance")
+    fields["rule"] = Analog(fields["rule"].name, variance, fields.pop("pooling", None) == "mean")
+    neuron = Neuron(**fields)
+    return neuron if neuron.count > 1 else neuron._replace(correlation=0.0)
 
 
 def channel_attributes(channel: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from math import isfinite
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
@@ -54,7 +55,7 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
     for node, neuron in enumerate(neurons):
         if isinstance(neuron.rule, FunctionRule):
             neuron.rule.node = names[node]
-        if neuron.rule is not MAJORITY:
+        if neuron.rule is not MAJORITY and not neuron.rule.analog:
             _check_reader(model, node)
         if neuron.rule.ordered:  # By position, or else as the graph lists the senders.
             pairs = zip(inputs[node], wires[node], strict=True)
@@ -188,14 +189,13 @@ def _read_edges(
             edges = [(reader, data) for reader, keyed in edges for data in keyed.values()]
         for reader, data in edges:
             wire = PLAIN_WIRE
-            if data:
-                key = (*data.items(), *map(type, data.values()))  # True equals 1.
-                try:
-                    wire = known[key]
-                except KeyError:
-                    wire = known[key] = _wire(name, reader, data)
-                except TypeError:  # A foreign attribute cannot be hashed.
-                    wire = _wire(name, reader, data)
+            weight = data.get("weight")
+            if type(weight) is float and isfinite(weight):  # Trained weights are all different.
+                if len(data) > 1:
+                    wire = _shared_wire(known, name, reader, {**data, "weight": 1.0})
+                wire = tuple.__new__(Wire, (*wire[:2], weight, *wire[3:]))
+            elif data:
+                wire = _shared_wire(known, name, reader, data)
             degree, inputs, wires = slots[reader]
             inputs.append(index)
             wires.append(wire)
@@ -216,6 +216,19 @@ def _cycle(graph: Graph, placed: set[Hashable]) -> str:
         node = next(name for name in graph.predecessors(node) if name not in placed)
     loop = [node, *reversed(list(walked)[walked[node] :])]
     return listing(loop, " -> ", 12)
+
+
+def _shared_wire(
+    known: dict[Any, Wire], sender: Hashable, reader: Hashable, data: dict[Any, Any]
+) -> Wire:
+    """Return the wire of an edge, and read equal attributes only once."""
+    key = (*data.items(), *map(type, data.values()))  # True equals 1.
+    try:
+        return known[key]
+    except KeyError:
+        return known.setdefault(key, _wire(sender, reader, data))
+    except TypeError:  # A foreign attribute cannot be hashed.
+        return _wire(sender, reader, data)
 
 
 def _wire(sender: Hashable, reader: Hashable, data: dict[Any, Any]) -> Wire:
@@ -261,8 +274,7 @@ def _check_reader(model: Model, node: int) -> None:
 
 def _check_some_noise(graph: Graph, model: Model) -> None:
     """Refuse a perfect network whose unknown numbers were probably meant as its noise."""
-    noisy = (n.noise is not None or n.failure or n.spectrum or n.column for n in model.neurons)
-    if any(noisy) or any(wire.noisy for row in model.wires for wire in row):
+    if any(neuron.spectrum or neuron.column for neuron in model.neurons) or model.noisy:
         return
     for *ends, data in (*graph.nodes(data=True), *graph.edges(data=True)):
         for name in stray_numbers(data):

@@ -156,6 +156,15 @@ def is_binary(noise: object) -> bool:
     return noise is None or isinstance(noise, float | BinaryChannel)
 
 
+def added_variance(noise: Noise) -> float | None:
+    """Return the variance that a wire adds to a value, or None if the wire carries only a bit."""
+    if noise is None:
+        return 0.0
+    if type(noise) is channels.GaussianChannel and (noise.mean0, noise.mean1) == (-1, 1):
+        return float(noise.var0) if noise.var0 == noise.var1 else None
+    return None
+
+
 def silence(sender: Neuron, wire: Wire) -> float:
     """Return the probability that nothing arrives over `wire`."""
     return sender.failure + (1 - sender.failure) * wire.failure

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from channels.numerics.checks import Array
 from networks.errors import TieError
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire
 from networks.model.structure import Model
@@ -39,10 +40,23 @@ def noiseless_network(model: Model) -> Model:
     return model.with_nodes(nodes, model.outputs)
 
 
-def reference_bits(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Return every node's reference bit, given a row of cases for each source."""
-    twin, bits = noiseless_network(model), np.empty((len(model), source_bits.shape[1]), np.uint8)
-    bits[model.sources] = source_bits
+def reference_bits(model: Model, source_bits: Array) -> NDArray[np.uint8]:
+    """Return every node's reference bit, given a row of cases for each source.
+
+    Analog neurons read cases that are floats as real values. Such a neuron has a reference bit
+    only if something reads it as a bit.
+    """
+    bits = np.zeros((len(model), source_bits.shape[1]), np.uint8)
+    bits[model.sources] = source_bits > 0
+    if model.analog:
+        from networks.model.analog import noiseless_chances
+
+        for node, chance in noiseless_chances(model, source_bits):
+            if (chance == 0.5).any():
+                raise tie_error(repr(model.names[node]))
+            bits[node] = chance
+        return bits
+    twin = noiseless_network(model)
     for node, (neuron, inputs) in enumerate(zip(twin.neurons, twin.inputs, strict=True)):
         if inputs:
             bits[node] = chance = neuron.rule.on_bits(bits.take(inputs, 0), twin.wiring(node))
@@ -51,12 +65,13 @@ def reference_bits(model: Model, source_bits: NDArray[np.uint8]) -> NDArray[np.u
     return bits
 
 
-def source_cases(model: Model) -> NDArray[np.uint8]:
+def source_cases(model: Model) -> Array:
     """Return a row of bits for each source: the table's, every case, or some at random."""
     if model.table and not model.table.labels:
         columns = (model.neurons[source].column for source in model.sources)
         cells = model.table.values[:, [column.position for column in columns if column]]
-        return (cells.T > 0).astype(np.uint8)
+        real = model.analog and model.table.scored.any()
+        return np.asarray(cells.T, np.float64) if real else (cells.T > 0).astype(np.uint8)
     sources = len(model.sources)
     if sources <= _EXHAUSTIVE_SOURCES:
         cases = (np.arange(2**sources) >> np.arange(sources)[:, None] & 1).astype(np.uint8)
@@ -70,7 +85,8 @@ def source_cases(model: Model) -> NDArray[np.uint8]:
 
 def with_references(model: Model) -> Model:
     """Refuse a network found to tie without noise, and record a lone source's references."""
-    if len(model.sources) == 1:
+    on_values = model.analog and model.table and not model.table.labels
+    if len(model.sources) == 1 and not on_values:
         if model.plain or (model.table and model.table.labels):  # The reference is the truth.
             return replace(model, references=((0, 1),) * len(model.outputs))
         bits = reference_bits(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
+from operator import attrgetter, is_not
 from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
 from networks.errors import NetworkError
-from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Copy, Neuron, Wire, hard
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Copy, Neuron, Wire, added_variance, hard
 from networks.rules.base import Wiring
 from networks.rules.majority import MAJORITY
 
@@ -105,6 +106,44 @@ class Model:
     def soft_nodes(self) -> list[int]:
         """The nodes whose rule estimates the bit of a dominator."""
         return [node for node, neuron in enumerate(self.neurons) if neuron.rule.soft]
+
+    @cached_property
+    def analog(self) -> bool:
+        """Whether some neuron is analog."""
+        return any(neuron.rule.analog for neuron in self.neurons)
+
+    @cached_property
+    def noisy_readers(self) -> set[int]:
+        """The nodes with an incoming wire that has a channel, or can fail."""
+        noise, failure = attrgetter("noise"), attrgetter("failure")
+        return {
+            node
+            for node, row in enumerate(self.wires)
+            if any(map(failure, row)) or any(map(is_not, map(noise, row), repeat(None)))
+        }
+
+    @cached_property
+    def noisy(self) -> bool:
+        """Whether any neuron or wire has noise, or can fail."""
+        own = (n.noise is not None or n.failure or n.rule.variance for n in self.neurons)
+        return any(own) or bool(self.noisy_readers)
+
+    @cached_property
+    def read_as_values(self) -> set[int]:
+        """The nodes that an analog neuron reads."""
+        rows = (row for n, row in zip(self.neurons, self.inputs, strict=True) if n.rule.analog)
+        return set[int]().union(*rows)
+
+    @cached_property
+    def read_as_bits(self) -> set[int]:
+        """The nodes whose bit an output, a wire, or a neuron that is not analog takes."""
+        found = {*self.outputs, *self.dominators.values()}
+        for node, (_, neuron, inputs, wires) in enumerate(self.nodes):
+            if not neuron.rule.analog:
+                found.update(inputs)
+            elif node in self.noisy_readers:
+                found.update(compress(inputs, (added_variance(w.noise) is None for w in wires)))
+        return found
 
     @cached_property
     def plain(self) -> bool:

@@ -129,6 +129,9 @@ class Collapse:
         self._readers = self._count_readers()
         self._blocked_until: dict[int, int] = {}
         self._fixed = set(stuck)
+        # A knot is a binary channel, so it cannot start or end where a real value is passed on.
+        senders = ((node, model.neurons[node]) for node in model.read_as_values)
+        self._real = {node for node, n in senders if n.rule.analog or not is_binary(n.noise)}
         if len(model.sources) > 1 and not model.plain:  # A path must not change the reference bit.
             kinds = map(is_plain, model.neurons, model.wires)
             self._fixed.update(node for node, plain in enumerate(kinds) if not plain)
@@ -284,7 +287,7 @@ class Collapse:
     def _tie_up(self, end: int) -> None:
         """Make a knot of the smallest region that one node enters and only `end` leaves."""
         neurons, inputs, readers = self.model.neurons, self.model.inputs, self._readers
-        if neurons[end].count > 1:
+        if neurons[end].count > 1 or end in self._real:
             return
         latest = max(inputs[end])
         if readers[latest] > inputs[end].count(latest) < len(inputs[end]):
@@ -302,7 +305,8 @@ class Collapse:
                     seen[sender] = count
                     heappush(waiting, -sender)
             node = -heappop(waiting)
-            if not waiting and neurons[node].count == 1 and not neurons[node].failure:
+            single = neurons[node].count == 1 and not neurons[node].failure
+            if not waiting and single and node not in self._real:
                 break
             until = self._blocked_until.get(node, 0)
             if not inputs[node] or node in self._fixed:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from channels.binary import BinaryChannel
 from networks.engines.budget import Budget, Meter
-from networks.errors import BudgetError, TieError
+from networks.errors import BudgetError, NetworkError, TieError
 from networks.model.parts import PERFECT, Neuron, Wire
 from networks.model.reference import noiseless_network, with_references
 from networks.model.structure import Model, Node
@@ -20,6 +20,10 @@ Decisions = list[tuple[float, BinaryChannel]]
 
 def assume_independence(model: Model, budget: Budget) -> Reduction:
     """Reduce each neuron as if every input had its own private copy of the network before it."""
+    if model.analog:
+        raise NetworkError(
+            "the answer for independent inputs is defined for bits, not analog neurons"
+        )
     model = replace(model, neurons=[n._replace(correlation=0.0) for n in model.neurons])
     collapse = Collapse(model, shared=False)
     paths = collapse.children(collapse.left)

@@ -206,6 +206,8 @@ def _fault_chance(model: Model) -> float:
     def chance(part: Neuron | Wire) -> float:
         return 2 * crossover_of(part.noise) + part.failure if part.noise else part.failure
 
+    if model.analog:  # Any noise at all changes a real value in every trial.
+        return float(model.noisy)
     total = 0.0
     for neuron, inputs, wires in zip(model.neurons, model.inputs, model.wires, strict=True):
         arriving = (model.neurons[u].count * chance(w) for u, w in zip(inputs, wires, strict=True))

@@ -90,7 +90,11 @@ def _leaders(model: Model) -> dict[int, int]:
     neurons = model.neurons
     groups: dict[tuple[int, ...], list[int]] = {}
     for node, inputs in enumerate(model.inputs):
-        if inputs and (len(inputs) > 1 or neurons[inputs[0]].count > 1):
+        if (
+            inputs
+            and not neurons[node].rule.analog
+            and (len(inputs) > 1 or neurons[inputs[0]].count > 1)
+        ):
             groups.setdefault(tuple(inputs), []).append(node)
     judged = cache(lambda: _under_judgement(model))
     reach = cache(lambda: list(accumulate(model.last_readers, max)))

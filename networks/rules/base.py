@@ -64,6 +64,8 @@ class Rule:
         copies, however many there are, and must have its own `chance` and `counter`.
     soft
         Whether it estimates an earlier bit from calibrated evidence. See `SoftRule`.
+    analog
+        Whether it puts out a real value, and so has engines of its own. See `Analog`.
     additive
         Whether it compares the sum of its `scores` with the threshold.
     takes_weights
@@ -74,6 +76,8 @@ class Rule:
         Whether every decision is a bit, and never a probability.
     resizable
         Whether growth and pruning may change the number of its inputs.
+    variance
+        The variance of the noise that an analog rule adds to its value.
     call_cost
         The operations that one call of `decide` is forecast to take.
 
@@ -89,7 +93,8 @@ class Rule:
 
     name: str
     ordered = resizable = True
-    soft = additive = weighs_odds = takes_weights = certain = False
+    soft = analog = additive = weighs_odds = takes_weights = certain = False
+    variance = 0.0
     call_cost = 3000.0
 
     def decide(self, bits: tuple[int, ...]) -> float:
