@@ -38,6 +38,8 @@ class _DesignGoal(NamedTuple):
     neuron_cost: Annotated[float, Option("The price of a neuron.")] = 1.0
     voter_cost: Annotated[float, Option("The price of a voter.")] = 1.0
     wire_cost: Annotated[float, Option("The price of a voter's input.")] = 0.0
+    prior: Annotated[float, Option("The probability that the bit is 1.")] = 0.5
+    costs: Annotated[str, Option("The cost of a false alarm and of a miss.")] = "1,1"
 
 
 def command(

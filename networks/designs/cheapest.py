@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -14,11 +15,12 @@ from channels.numerics.checks import amount, fraction, positive, probability, si
 from channels.numerics.logarithms import BIAS_SIGN
 from channels.protocol import Channel
 from networks.designs.pareto import ROUNDING, spread
-from networks.designs.search import Parts, Search
+from networks.designs.search import Parts, Search, best_search
 from networks.designs.trees import VoteTree
 from networks.errors import NetworkError
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
+from networks.model.decisions import read_costs
 from networks.reduction.reducer import reduce
 from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
 from networks.rules.majority import MAJORITY
@@ -80,12 +82,29 @@ class Design(NetworkResult):
     wires = property(lambda self: self.neurons - 1)
     cost = delegated("_tree.cost")
     # The search has found these already, so reading them needs no reduction.
-    crossover = delegated("_tree.channel.crossover")
-    log_crossover = delegated("_tree.channel.log_crossover")
     capacity = delegated("_tree.channel.capacity")
     log_capacity = delegated("_tree.channel.log_capacity")
     assumptions = property(lambda self: (INDEPENDENT_COPIES,) if self.depth else ())
     _reported = (*_SIZES, "recipe", *NetworkResult._reported)
+
+    @property
+    def log_crossover(self) -> float:  # type: ignore[override]
+        """The natural logarithm of the crossover."""
+        parts = replace(self._search.parts, costs=(1, 1))
+        return float(parts.score(self._tree.channel, "log_crossover"))
+
+    @property
+    def crossover(self) -> float:  # type: ignore[override]
+        """The probability that the output is wrong."""
+        return math.exp(self.log_crossover)
+
+    def _with_stakes(self, graph: Graph) -> Graph:
+        """Give a graph of the tree its prior and costs."""
+        parts = self._search.parts
+        if (parts.prior, parts.costs) != (0.5, (1, 1)):
+            graph.nodes["source"]["prior"], graph.graph["costs"] = parts.prior, list(parts.costs)
+            graph.nodes["output"].setdefault("threshold", 0.0)
+        return graph
 
     @cached_property
     def graph(self) -> Graph:
@@ -95,12 +114,12 @@ class Design(NetworkResult):
                 f"the design's graph would have {size:,} nodes, and the limit is "
                 f"{MAX_GRAPH_NODES:,}; its reduction and its recipe describe it in full"
             )
-        return self._tree.graph()
+        return self._with_stakes(self._tree.graph())
 
     @cached_property
     def reduction(self) -> Reduction:
         """The reduction. In a large design's model, equal subtrees are one counted node."""
-        return replace(self._tree.reduction(), assumptions=self.assumptions)
+        return replace(self._tree.reduction(self._with_stakes), assumptions=self.assumptions)
 
     @property
     def recipe(self) -> list[str]:
@@ -110,7 +129,8 @@ class Design(NetworkResult):
             if kind.branches:
                 inputs = " + ".join(f"{n:,} × {names[tree]}" for tree, n in kind.branches)
                 needed = (sum(n for _, n in kind.branches) + 1 + int(kind.threshold)) // 2
-                rule = f"at least {needed:,}" if kind.threshold else kind.rule
+                counts = kind.threshold and kind.rule == MAJORITY.name
+                rule = f"at least {needed:,}" if counts else kind.rule
                 error = probability_text(float(kind.channel.log_crossover))
                 lines.append(f"{times:,} × {names[kind]}: {rule} of {inputs} gives {error}")
         return lines
@@ -142,7 +162,7 @@ class Design(NetworkResult):
         if self._tree.nodes() <= _MOST_REDUCED:
             route, value = "reduce", reduce(self.graph).log_crossover
         else:
-            route, value = "mpmath", _precise_log_crossover(self._tree)
+            route, value = "mpmath", _precise_log_crossover(self._tree, self._search.parts.prior)
         agrees = math.isclose(value, self.log_crossover, rel_tol=1e-11, abs_tol=1e-9)
         return Check(route, value, agrees)
 
@@ -159,6 +179,7 @@ class Design(NetworkResult):
             f"cost       {self.cost:,.15g}",
             f"crossover  {probability_text(self.log_crossover, 10)}",
             f"capacity   {capacity_text(self)}",
+            *([f"risk       {self.risk:.6g}"] if self._search.parts.costs != (1, 1) else []),
             *(f"  {line}" for line in self.recipe),
         ]
 
@@ -174,6 +195,8 @@ def design(
     neuron_cost: float = 1.0,
     voter_cost: float = 1.0,
     wire_cost: float = 0.0,
+    prior: float = 0.5,
+    costs: Sequence[float] = (1, 1),
 ) -> Design:
     """Find the cheapest tree of votes that meets a target, or the best one within a budget.
 
@@ -197,6 +220,9 @@ def design(
         The probability that a voter flips its own decision.
     neuron_cost, voter_cost, wire_cost
         The price of a neuron, of a voter, and of each input of a voter.
+    prior, costs
+        The probability that the bit is 1, and the cost of a false alarm and of a miss. With costs,
+        the design minimises the risk, and `target` is a risk.
 
     Returns
     -------
@@ -227,6 +253,8 @@ def design(
         single(positive(neuron_cost, "neuron_cost"), "neuron_cost"),
         amount(voter_cost, "voter_cost"),
         amount(wire_cost, "wire_cost"),
+        fraction(prior, "prior"),
+        read_costs(costs),
     )
     limit = math.inf if budget is None else amount(budget, "budget")
     if limit < parts.neuron_cost:
@@ -239,24 +267,24 @@ def design(
             raise ValueError(
                 f"budget = {budget} buys more than the limit, {MAX_NEURONS:.0e} neurons"
             )
-        search = Search(parts, "log_crossover", -math.inf, limit)
+        search = best_search(parts, "log_crossover", -math.inf, limit)
         return Design(search.best(), search)
-    measure, goal, wish = _goal(target, capacity)
-    alone, voter = (getattr(part.hard(), measure) for part in (parts.neuron, parts.voter))
+    measure, goal, wish = _goal(target, capacity, parts)
+    alone, voter = (parts.score(part.hard(), measure) for part in (parts.neuron, parts.voter))
     if parts.fan_in > _WIDE and goal < voter < alone and not _no_depth(parts):
         raise ValueError(
             f"no design reaches {wish}: the floor is set by the last voter's own noise of "
-            f"{voter_crossover}, which allows at best {_quality(parts.voter, measure)}"
+            f"{voter_crossover}, which allows at best {_quality(parts.voter, measure, parts)}"
         )
-    search = Search(parts, measure, goal, most)
+    search = best_search(parts, measure, goal, most)
     if not search.reaches_goal():
         raise ValueError(f"no design reaches {wish}: {_obstacle(search)}")
     found = Design(search.best(), search)
     if found.cost > limit * (1 + ROUNDING):
-        best = Search(parts, measure, -math.inf, limit).best()
+        best = best_search(parts, measure, -math.inf, limit).best()
         raise ValueError(
             f"{wish} costs {found.cost:,.15g}, which is over the budget of {limit:,.15g}; "
-            f"the budget reaches {_quality(best.channel, measure)}"
+            f"the budget reaches {_quality(best.channel, measure, parts)}"
         )
     return found
 
@@ -291,10 +319,16 @@ def _neuron(given: Any) -> Channel:
     return neuron
 
 
-def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str]:
+def _goal(target: float | None, capacity: float | None, parts: Parts) -> tuple[str, float, str]:
     """Return the channel's property to lower, the value to reach, and the wish in words."""
     if target is not None and capacity is not None:
         raise ValueError(f"give target or capacity, not both; got {target} and {capacity}")
+    if capacity is None and parts.costs != (1, 1):
+        return (
+            "log_crossover",
+            math.log(single(positive(target or 0, "target"), "target")),
+            f"a risk of {target}",
+        )
     name, given = ("target", target) if capacity is None else ("capacity", capacity)
     value = fraction(given, name)  # type: ignore[arg-type]
     if capacity is None:
@@ -302,9 +336,10 @@ def _goal(target: float | None, capacity: float | None) -> tuple[str, float, str
     return "log_capacity_gap", math.log1p(-value), f"a capacity of {value} bit"
 
 
-def _quality(channel: BinaryChannel, measure: str) -> str:
+def _quality(channel: BinaryChannel, measure: str, parts: Parts) -> str:
     if measure == "log_crossover":
-        return f"a crossover of {probability_text(float(channel.log_crossover), 8)}"
+        name = "crossover" if parts.costs == (1, 1) else "risk"
+        return f"a {name} of {probability_text(float(parts.score(channel, measure)), 8)}"
     return f"a capacity of {capacity_text(channel, 10)}"
 
 
@@ -325,7 +360,7 @@ def _no_depth(parts: Parts) -> str:
 def _obstacle(search: Search) -> str:
     """Say why a finished search fell short."""
     parts, best = search.parts, search.best()
-    reached = _quality(best.channel, search.measure)
+    reached = _quality(best.channel, search.measure, parts)
     if reason := _no_depth(parts):
         return f"{reason}; the floor is {reached}"
     if best.cost * 3 > search.bound or not parts.voter.crossover:
@@ -337,7 +372,7 @@ def _obstacle(search: Search) -> str:
     )
 
 
-def _precise_log_crossover(tree: VoteTree) -> float:
+def _precise_log_crossover(tree: VoteTree, prior: float) -> float:
     """Return each distinct subtree once, in mpmath. A likelihood vote comes from `reduce`."""
     from mpmath import log
 
@@ -349,4 +384,4 @@ def _precise_log_crossover(tree: VoteTree) -> float:
         inputs, copies = zip(*kind.branches, strict=True)
         vote = precise.majority([found[i] for i in inputs], copies=copies, threshold=kind.threshold)
         found[kind] = precise.cascade([vote, kind.noise])
-    return float(log(found[tree].crossover))
+    return float(log((1 - prior) * found[tree].p01 + prior * found[tree].p10))

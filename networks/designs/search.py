@@ -7,7 +7,7 @@ phase lets a voter read two kinds of subtree, and can only improve on the first.
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,11 +17,12 @@ import channels
 from channels.binary import BSC, BinaryChannel
 from channels.cascades import cascade
 from channels.majority_vote import best_threshold, majority
-from channels.numerics.checks import Floats, Indices
+from channels.numerics.checks import Floats, Indices, Real
 from channels.numerics.logarithms import LOG_FLIPS, has_equal_flips, ignore_float_errors, unpack
 from channels.protocol import Channel
 from networks.designs.pareto import ROUNDING, pareto_front, pareto_front_of_three, spread
 from networks.designs.trees import VoteTree
+from networks.model.decisions import log_odds_against
 from networks.model.parts import is_binary
 from networks.rules.majority import MAJORITY
 from networks.rules.soft import LIKELIHOOD
@@ -44,11 +45,28 @@ class Parts:
     neuron_cost: float
     voter_cost: float
     wire_cost: float
+    prior: float = 0.5
+    costs: tuple[float, float] = (1.0, 1.0)
+    plain: bool = False  # Whether the votes ignore the prior and the costs.
+
+    @property
+    def odds(self) -> float:
+        """Bayes' threshold, which is 0 unless the prior or the costs favour one bit."""
+        return 0.0 if self.plain else log_odds_against(self.prior, self.costs)
+
+    @ignore_float_errors
+    def score(self, channel: BinaryChannel, measure: str) -> Real:
+        """Return a channel's "log_capacity_gap", or for "log_crossover" the log of its risk."""
+        if measure != "log_crossover" or (self.prior, self.costs) == (0.5, (1, 1)):
+            return getattr(channel, measure)  # type: ignore[no-any-return]
+        weights = np.log(np.multiply(self.costs, [1 - self.prior, self.prior]))
+        return np.asarray(np.logaddexp.reduce(channel.logs[..., LOG_FLIPS] + weights, axis=-1))
 
     @cached_property
     def symmetric(self) -> bool:
         """Whether both bits fare alike, so that only plain votes of an odd number are of use."""
-        return has_equal_flips(self.neuron.hard().logs) and has_equal_flips(self.voter.logs)
+        flips = has_equal_flips(self.neuron.hard().logs) and has_equal_flips(self.voter.logs)
+        return flips and not self.odds
 
 
 class _VoteRows(NamedTuple):
@@ -77,8 +95,8 @@ class Search:
     def __init__(self, parts: Parts, measure: str, goal: float, bound: float) -> None:
         self.parts, self.measure = parts, measure
         self.goal, self.bound = goal * (1 - ROUNDING / 10), bound * (1 + ROUNDING)
-        neuron = parts.neuron.hard()
-        row = (parts.neuron_cost, neuron.logs, getattr(neuron, measure), 0, 0, 0, 0, 0.0)
+        neuron, self._odds = parts.neuron.hard(), parts.odds  # The threshold of likelihood votes.
+        row = (parts.neuron_cost, neuron.logs, parts.score(neuron, measure), 0, 0, 0, 0, 0.0)
         self.votes = _VoteRows(*(np.array([value]) for value in row))
         self.alive = np.zeros(1, np.intp)
         self.trees = {0: VoteTree(parts.neuron, neuron, parts.neuron_cost)}
@@ -105,7 +123,9 @@ class Search:
             )
             shares = ((first, fan_in - others), (second, others))
             rule: Any = (
-                (LIKELIHOOD.name, 0.0) if math.isnan(threshold) else (MAJORITY.name, threshold)
+                (LIKELIHOOD.name, self._odds)
+                if math.isnan(threshold)
+                else (MAJORITY.name, threshold)
             )
             branches = tuple((self.tree(kind), copies) for kind, copies in shares if copies)
             channel = BinaryChannel.from_logs(logs)
@@ -122,7 +142,7 @@ class Search:
             # No tree beats the best vote on all its neurons at once.
             self._admit(self._first_level(_counts(enough or widest, 101)))
             return
-        counts = _counts(widest, _DENSE)
+        counts, self._odds = _counts(widest, _DENSE), 0.0  # Later votes will weigh the odds.
         fresh = self._admit(self._first_level(counts))
         if not is_binary(parts.neuron) and not parts.symmetric:
             fresh = np.append(fresh, self._admit(self._equal(np.zeros(1, np.intp), counts)))
@@ -155,7 +175,9 @@ class Search:
             if self.parts.symmetric:
                 counts = np.maximum(counts - 1 + counts % 2, 3)
             return self._equal(neurons[:1], np.unique(counts[counts <= self.parts.fan_in]))
-        vote = channels.likelihood_vote(self.parts.neuron, count=counts).hard()
+        vote = channels.likelihood_vote(
+            self.parts.neuron, count=counts, threshold=self._odds
+        ).hard()
         return self._voters(vote, neurons, neurons, neurons, counts, np.full(len(counts), np.nan))
 
     def _equal(self, kinds: Indices, counts: Indices) -> _VoteRows:
@@ -174,7 +196,7 @@ class Search:
         if not len(first):
             return votes.take(first)
         if not parts.symmetric:
-            rows, threshold = _thresholds(votes.logs[first], fan_in)
+            rows, threshold = _thresholds(votes.logs[first], fan_in, parts)
             first, fan_in = first[rows], fan_in[rows]
         inputs = BinaryChannel.from_logs(votes.logs[first])
         vote = majority(inputs, count=fan_in, threshold=threshold)
@@ -205,7 +227,7 @@ class Search:
             return None
         sizes, threshold = np.full(len(rows), fan_in), np.zeros(len(rows))
         if not self.parts.symmetric:
-            repeats, threshold = _thresholds(self.votes.logs[second[rows]], sizes)
+            repeats, threshold = _thresholds(self.votes.logs[second[rows]], sizes, self.parts)
             rows, sizes = rows[repeats], sizes[repeats]
         first, second, others = first[rows], second[rows], others[rows]
         inputs = np.where(np.arange(fan_in) < others[:, None], second[:, None], first[:, None])
@@ -221,7 +243,9 @@ class Search:
         """Return the rows for voters that take these votes and add their own noise."""
         noisy = vote if self.parts.voter == BSC(0) else cascade([vote, self.parts.voter])
         cost = self._cost(*columns[:4])
-        return _VoteRows(cost, noisy.logs, getattr(noisy, self.measure), *columns)
+        return _VoteRows(
+            cost, noisy.logs, np.asarray(self.parts.score(noisy, self.measure)), *columns
+        )
 
     def _admit(self, new: _VoteRows) -> Indices:
         """Keep the new trees that no other beats, and return them."""
@@ -259,6 +283,19 @@ class Search:
         return np.union1d(chosen, [self.votes.score[kinds].argmin()])
 
 
+def best_search(parts: Parts, measure: str, goal: float, bound: float) -> Search:
+    """Search, and under uneven odds try plain votes too, whose search is the more thorough."""
+    searches = [Search(parts, measure, goal, bound)]
+    if parts.odds:
+        searches.append(Search(replace(parts, plain=True), measure, goal, bound))
+
+    def merit(search: Search) -> tuple[float, float]:
+        row = search.front()[-1]
+        return max(search.votes.score[row], search.goal), search.votes.cost[row]
+
+    return min(searches, key=merit)
+
+
 def _joined(tables: list[_VoteRows]) -> _VoteRows:
     return _VoteRows(*map(np.concatenate, zip(*tables, strict=True)))
 
@@ -270,13 +307,13 @@ def _counts(widest: int, dense: int) -> Indices:
     return np.unique(counts[(counts >= 2) & (counts <= widest)])
 
 
-def _thresholds(logs: Floats, fan_in: Indices) -> tuple[Indices, Floats]:
+def _thresholds(logs: Floats, fan_in: Indices, parts: Parts) -> tuple[Indices, Floats]:
     """Return the thresholds worth trying, with their rows: plain majority, and those near the best.
 
-    The best for this vote alone is where the likelihood ratio passes 1, but a later vote may
+    The best for this vote alone is where the likelihood ratio passes the odds, but a later vote may
     prefer a neighbour.
     """
-    best = best_threshold(BinaryChannel.from_logs(logs), fan_in).k
+    best = best_threshold(BinaryChannel.from_logs(logs), fan_in, parts.prior, costs=parts.costs).k
     centre = np.clip(best, 2, np.maximum(fan_in - 1, 2))
     ones = np.column_stack([centre - 1, centre, centre + 1, fan_in // 2 + 1])
     useful = ones <= fan_in[:, None]

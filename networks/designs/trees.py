@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, zip_longest
@@ -108,8 +109,8 @@ class VoteTree:
         graph.add_edges_from(reversed(edges))
         return graph
 
-    def reduction(self) -> Reduction:
-        """Reduce the top of the tree, with the steps of each distinct subtree below it once."""
+    def reduction(self, prepare: Callable[[Graph], Graph]) -> Reduction:
+        """Reduce the `prepare`d top of the tree, with the steps of each kind of subtree once."""
         depth = len(self.widths) - 1
         levels = max((n for n in range(2, depth + 1) if self.nodes(n) <= _MOST_SHOWN), default=1)
         row = {self}
@@ -117,7 +118,7 @@ class VoteTree:
             row = {tree for voter in row for tree, _ in voter.branches}
         hidden = {kind for tree in row for kind in tree.kinds if kind.branches}
         parts = [reduce(kind.graph(1, self.names)) for kind in self.kinds if kind in hidden]
-        top = reduce(self.graph(levels))
+        top = reduce(prepare(self.graph(levels)))
         return replace(top, steps=[step for part in (*parts, top) for step in part.steps])
 
     def _attributes(self) -> dict[str, Any]:

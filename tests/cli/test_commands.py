@@ -133,7 +133,7 @@ def test_no_output_replaces_an_input_or_another_output(chancalc, tmp_path):
 def test_messages_speak_of_options(chancalc, tmp_path):
     (tmp_path / "n.bench").write_text("INPUT(a)\nG22gat = NOT(a)\nG23gat = NOT(a)\n")
     command = ("sensitivity", "n.bench", "--crossover", 0.05)
-    assert chancalc(*command).err.endswith("name one with --output")
+    assert chancalc("prune", *command[1:], "--target", 0.5).err.endswith("name one with --output")
     assert "did you mean 'G22gat'" in chancalc(*command, "--output", 22).err
     (tmp_path / "t.csv").write_text("x,town,y\n" + "1,Ely,a\n2,Rye,b\n" * 9)
     assert "--ignore" in chancalc("fit", "t.csv", "--label", "y").err

@@ -10,6 +10,7 @@ from scipy.stats import binom, chi2, entropy, norm
 from channels import BinaryChannel, Evidence, GaussianChannel, best_threshold, likelihood_vote
 from networks import (
     NetworkError,
+    design,
     grow,
     layered,
     measured,
@@ -221,3 +222,27 @@ def test_layered_obeys_or_refuses_every_keyword():
     for keyword in ("voter_crossover", "fan_in", "depth", "count", "wire_count", "weight"):
         with pytest.raises(NetworkError, match=keyword.removeprefix("wire_")):
             layered([5, 5], 0.1, **{keyword: 3})
+
+
+@pytest.mark.parametrize("costs", [(1, 1), (1, 500)])
+def test_a_design_for_a_rare_event_is_the_least_k_of_n_that_will_do(costs):
+    def least(n):
+        ks = np.arange(1, n + 1)
+        return min(
+            0.999 * costs[0] * binom.sf(ks - 1, n, 0.1)
+            + 1e-3 * costs[1] * binom.cdf(ks - 1, n, 0.9)
+        )
+
+    found = design(0.1, target=1e-4, prior=1e-3, costs=costs)
+    assert least(found.widths[0] - 1) > 1e-4
+    assert reduce(found.graph).risk == close(least(found.widths[0]))
+    assert found.verify().agrees
+
+
+@pytest.mark.parametrize("neuron", [0.1, GaussianChannel.antipodal(2)])
+@pytest.mark.parametrize("fan_in", [None, 3])
+def test_any_design_meets_its_risk(neuron, fan_in):
+    found = design(neuron, target=1e-3, prior=0.02, costs=[1, 5], fan_in=fan_in)
+    assert reduce(found.graph).risk <= 1e-3
+    assert found.verify().agrees
+    assert found.cost <= design(neuron, target=1e-3 / 1.08, fan_in=fan_in).cost
