@@ -102,7 +102,7 @@ class BinaryChannel:
         >>> BinaryChannel.from_logs(BSC(0.25).logs)
         BSC(crossover=0.25)
         """
-        return _from_logs(_own(logs))
+        return _from_logs(np.array(logs, np.float64))
 
     @staticmethod
     @ignore_float_errors

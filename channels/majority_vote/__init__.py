@@ -15,6 +15,7 @@ underflow. `choice` lists the methods, and says when each is used.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,7 @@ from channels.correlated import symmetric_logs
 from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.choice import batch_vote, quick_equal_vote, quick_vote
 from channels.majority_vote.equal import equal_vote
+from channels.majority_vote.scalar import MOST_VOTERS, plain_vote
 from channels.majority_vote.symmetric import symmetric_vote
 from channels.numerics import checks, logarithms
 from channels.numerics.checks import Floats, Indices, Mask, Real
@@ -97,6 +99,9 @@ def majority(
     >>> majority(0.1, count=3, threshold=2)  # All three must say 1.
     BinaryChannel(p01=0.001, p10=0.271)
     """
+    plain = weights is None and _is_zero(threshold) and _is_zero(failure) and _is_zero(correlation)
+    if plain and count is None and copies is None and (few := _few_voters(channels)):
+        return BinaryChannel.from_logs(few)
     voters = as_binary(channels)
     if copies is None and weights is None and _is_zero(correlation):
         one_row = count is None and voters.shape[:-1] == (1,)
@@ -116,10 +121,17 @@ def majority(
         number = _ONE if copies is None else checks.whole(copies, "copies", low=0)
         return _listed(voters, options.pop("threshold"), {"copies": number, **options})
     counts = checks.whole(count, "count")
-    plain = weights is None and all(map(_is_zero, (threshold, failure, correlation)))
     if plain and isinstance(voters, BSC):
         return _swept(voters, counts)
     return _counted(voters, {"count": counts, **options, "correlation": shared})
+
+
+def _few_voters(channels: Any) -> list[float] | None:
+    """Return the `logs` of a majority of a few plain crossovers, without making them channels."""
+    if type(channels) is list and len(channels) <= MOST_VOTERS:
+        channels = np.array(channels) if {*map(type, channels)} == {float} else None
+    row = type(channels) is np.ndarray and channels.ndim == 1 and channels.dtype == np.float64
+    return plain_vote(channels) if row and 0 < len(channels) <= MOST_VOTERS else None
 
 
 def _shortcut(

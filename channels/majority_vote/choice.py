@@ -3,7 +3,7 @@
 ====================  ======================================================================
 Module                Used for
 ====================  ======================================================================
-`scalar`              One vote of equal voters, or of up to 50 unequal ones, of weight 1
+`scalar`              One vote of equal voters, or of up to 210 unequal ones, of weight 1
 `symmetric`           Arrays of plain majorities of equal symmetric voters
 `equal`               Any other equal voters, who may be silent or correlated
 `poisson_binomial`    One vote of many unequal voters of weight 1
@@ -25,7 +25,7 @@ from channels.majority_vote.equal import equal_vote
 from channels.majority_vote.meet_in_the_middle import meet_cost, meet_vote
 from channels.majority_vote.poisson_binomial import poisson_binomial_vote
 from channels.majority_vote.recursion import recursive_vote
-from channels.majority_vote.scalar import equal_logs, small_vote
+from channels.majority_vote.scalar import MOST_VOTERS, equal_logs, small_vote
 from channels.majority_vote.silent import silent_vote
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LOG_BIAS, from_flips
@@ -103,7 +103,7 @@ def quick_vote(
     """Return the `logs` of one vote with unit weights, or None if floats cannot hold them."""
     (n,), (low, high) = voters.shape, _cuts(threshold, voters.shape[0])
     mirror = isinstance(voters, BSC) and not threshold
-    if n <= 50:
+    if n <= (MOST_VOTERS if failure is None else 50):
         return small_vote(voters, failure, low, high, mirror)
     if failure is not None:
         return silent_vote(voters, failure, low, high, mirror)

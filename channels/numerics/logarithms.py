@@ -101,7 +101,7 @@ def unpack(logs: Floats) -> tuple[Floats, ...]:
 def has_equal_flips(logs: Floats) -> bool:
     """Say whether every channel in `logs` flips both bits alike."""
     if logs.size == 6:
-        one = logs.reshape(6).tolist()
+        one = logs.ravel().tolist()
         return bool(one[LOG_P00] == one[LOG_P11] and one[LOG_P01] == one[LOG_P10])
     l00, l01, l10, l11, _, _ = unpack(logs)
     return bool((l01 == l10).all() and (l00 == l11).all())

@@ -2,7 +2,9 @@
 
 Unequal crossovers are drawn evenly from 0.1 to 0.4 for up to 101 voters. Larger panels are drawn
 closer to 1/2, so that the error stays near 1e-3, where the peers still have digits to compare.
-fast-poibin builds the whole distribution, of which one tail is read.
+fast-poibin builds the whole distribution, of which one tail is read. Its loop is compiled by Numba,
+and it wins from about 20 to 600 voters, where our time goes on Python and on calls of NumPy. SciPy
+is the peer for an array of votes, which fast-poibin can only take one by one.
 """
 
 from functools import partial
@@ -14,7 +16,8 @@ from scipy.stats import binom, poisson_binom
 from channels import majority
 from tests.benchmarks.harness import race
 
-FAST_POIBIN = [(1_001, 1), (3_001, None), (10_001, 10), (100_001, 20), (1_000_001, 20)]
+FAST_POIBIN = [(n, 2) for n in (3, 11, 31, 101, 301)]
+FAST_POIBIN += [(1_001, 1), (3_001, None), (10_001, 10), (100_001, 20), (1_000_001, 20)]
 
 
 def unequal(crossovers):
@@ -46,21 +49,12 @@ def compare(job, ours, peer, theirs, arguments, target, tolerance=1e-7):
 def rows():
     rng = np.random.default_rng(0)
     for n, target in FAST_POIBIN:
-        crossovers = 0.5 - 1.5 / n**0.5 + rng.uniform(-0.2, 0.2, n)
+        near_half = 0.5 - 1.5 / n**0.5 + rng.uniform(-0.2, 0.2, n)
+        crossovers = near_half if n > 101 else rng.uniform(0.1, 0.4, n)
         job = f"majority of {n:,} unequal voters"
         yield compare(job, unequal, "fast-poibin", by_fast_poibin, [crossovers], target)
-    for shape, target in [(3, 2), (11, 2), (31, 2), (61, 2), (101, 2), ((100_000, 11), 3)]:
-        crossovers = rng.uniform(0.1, 0.4, shape)
-        job = "100,000 majorities of 11" if crossovers.ndim > 1 else f"majority of {shape}"
-        yield compare(
-            f"{job} unequal voters",
-            unequal,
-            "scipy poisson_binom",
-            by_scipy,
-            [crossovers],
-            target,
-            tolerance=1e-5,  # SciPy takes the tail as 1 - cdf.
-        )
+    job, panels = "100,000 majorities of 11 unequal voters", rng.uniform(0.1, 0.4, (100_000, 11))
+    yield compare(job, unequal, "scipy poisson_binom", by_scipy, [panels], 3, tolerance=1e-5)
     for n, crossover in [(11, 0.1), (15_001, 0.49), (10**9 + 1, 0.4999), (10**12 + 1, 0.4999999)]:
         job = f"majority of {n:,} equal voters"
         yield compare(job, equal, "scipy binom.logsf", by_logsf, [n, crossover], 2, tolerance=1e-3)

@@ -14,7 +14,7 @@ from channels.majority_vote.equal import equal_vote
 from channels.majority_vote.meet_in_the_middle import meet_vote
 from channels.majority_vote.poisson_binomial import poisson_binomial_vote
 from channels.majority_vote.recursion import recursive_vote
-from channels.majority_vote.scalar import equal_logs, small_vote
+from channels.majority_vote.scalar import equal_logs, plain_vote, small_vote
 from channels.majority_vote.silent import silent_vote
 from channels.majority_vote.symmetric import symmetric_vote
 from channels.numerics.ties import whole_cuts
@@ -144,3 +144,20 @@ def test_a_bias_that_the_recursion_cannot_hold_goes_to_another_method():
     voters = BinaryChannel.from_log_matrix([[[0, -400], [0, -400 + 1e-6]]] * 5)
     assert np.isnan(recursive_vote(batch(voters))).any()
     check(choice.batch_vote(batch(voters, rows=2))[0], each(voters))
+
+
+@pytest.mark.parametrize("count", [1, 2, 11, 18, 19, 24, 61, 210])
+@pytest.mark.parametrize("scale", [0.6, 0.02])
+def test_scalar_votes_of_plain_crossovers(count, scale):
+    crossovers = scale * np.random.default_rng(count).random(count)
+    crossovers[2:4] = [0, 1][: max(count - 2, 0)]
+    check(plain_vote(crossovers), crossovers.tolist())
+
+
+@pytest.mark.parametrize("count", [5, 41])
+@pytest.mark.parametrize("bad", [-1e-9, 1 + 1e-9, np.nan, np.inf])
+def test_plain_crossovers_are_still_checked(count, bad):
+    crossovers = [0.1, 0.2, bad] + [0.1] * (count - 3)
+    for given in (crossovers, np.array(crossovers)):
+        with pytest.raises(ValueError, match=r"crossover\[2\] must lie in"):
+            majority_vote.majority(given)
