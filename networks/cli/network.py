@@ -1,5 +1,6 @@
 """The options by which every subcommand takes a network."""
 
+import io
 import re
 import sys
 from collections.abc import Hashable
@@ -41,7 +42,7 @@ Operations = Annotated[float, Option("The work allowed; 1e9 is about a second.")
 Memory = Annotated[float, Option("The memory allowed, in bytes.")]
 Seed = Annotated[int, Option("The seed for sampling.", least=0)]
 
-_TABLES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", "-")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def _numbers(option: str, text: str) -> list[float]:
@@ -61,6 +62,18 @@ def _noise(option: str, text: str | None) -> Any:
     return values if len(values) > 1 else values[0]
 
 
+def _suffix(file: Path) -> str:
+    """Return the suffix of the file's format. Standard input that is no network is a table."""
+    from networks.files.disk import read_text
+    from networks.files.formats import suffix_in, suffix_of
+
+    if str(file) != "-":
+        return suffix_of(file) or ".csv" * (file.suffix.lower() == ".gz")
+    text = read_text(file)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(text.encode()))  # For the reader that suits it.
+    return suffix_in(text) or ".csv"
+
+
 def load(
     file: File = None,
     layers: Layers = None,
@@ -78,7 +91,8 @@ def load(
 ) -> "Graph":
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
-    if file is not None and (truth is not None or (file.suffix.lower() or file.name) in _TABLES):
+    suffix = _suffix(file) if file else ""
+    if file is not None and (truth is not None or suffix in _TABLES):
         if layers is not None or noise is not None:
             raise ValueError("a table's columns have their own errors; give only --wire-crossover")
         if not eigen:
@@ -102,10 +116,10 @@ def load(
             "--truth, --use, --ignore, --gap, --right, --rule and --eigen are for a CSV table"
         )
     if file is not None and layers is None and wires is None:
-        from networks.files.formats import is_netlist
+        from networks.files.formats import NETLISTS
 
         graph = networks.read(file, crossover=noise)
-        if noise is None and is_netlist(file):
+        if noise is None and suffix in NETLISTS:
             print("note: without --crossover, every gate is perfect", file=sys.stderr)
         return graph
     if file is not None:

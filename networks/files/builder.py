@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
@@ -114,14 +115,14 @@ class GraphBuilder:
                 renamed.add_node(names.get(node, node), data)
             nodes = renamed.nodes
             edges = [Edge(names.get(u, u), names.get(v, v), *rest) for u, v, *rest in edges]  # type: ignore[arg-type]
-        multiple = self.multigraph or len({edge[:2] for edge in edges}) < len(edges)
+        multiple = self.multigraph or len(set(map(itemgetter(0, 1), edges))) < len(edges)
         graph: Any = nx.MultiDiGraph() if multiple else nx.DiGraph()
         graph.graph.update(self.attributes)
         graph.add_nodes_from(nodes)
-        for name, data in graph.nodes(data=True):
-            data.update(nodes[name])
+        for (_, data), given in zip(graph.nodes(data=True), nodes.values(), strict=True):
+            data.update(given)
         if not multiple:
-            graph.add_edges_from((edge.sender, edge.reader, edge.data) for edge in edges)
+            graph.add_edges_from(map(itemgetter(0, 1, 3), edges))
             return graph  # type: ignore[no-any-return]
         for sender, reader, key, data, place in sorted(edges, key=lambda edge: edge.key is None):
             if key is not None and graph.has_edge(sender, reader, key):
@@ -137,4 +138,6 @@ def edges_of(graph: Any) -> Iterator[tuple[Hashable, Hashable, Hashable, Attribu
     if graph.is_multigraph():
         yield from graph.edges(keys=True, data=True)
     else:
-        yield from ((sender, reader, None, data) for sender, reader, data in graph.edges(data=True))
+        for sender, readers in graph.adjacency():
+            for reader, data in readers.items():
+                yield sender, reader, None, data

@@ -1,6 +1,7 @@
 """Reading and writing networks, in the format that a file's suffix names."""
 
 import os
+import re
 import warnings
 from importlib import import_module
 from pathlib import Path
@@ -13,11 +14,22 @@ from networks.files.builder import MAX_EDGES, ParseError, check_limit
 from networks.files.disk import MAX_BYTES, read_text, save_bytes
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_wire
 from networks.model.building import MAX_NODES, Graph, table_of, with_defaults
+from networks.model.parts import in_bulk
 
-_NETLISTS = {".bench": "bench", ".blif": "blif"}
-_MODULES = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"} | _NETLISTS
+NETLISTS = {".bench": "bench", ".blif": "blif"}
+_MODULES = {".json": "node_link", ".graphml": "graphml", ".dot": "dot", ".gv": "dot"} | NETLISTS
+_OPENING = re.compile(  # How each format starts, after any comments.
+    r"""(?:\s++|(?://|\#)[^\n]*+|/\*.*?\*/)*+
+    (?:(?P<json>\{\s*+")
+      |(?P<graphml><(?:\?xml|graphml|!))
+      |(?P<dot>(?:strict\s++)?(?:di)?graph\s*+(?:"[^"]*+"|\w*+)\s*+\{)
+      |(?P<blif>\.(?:model|inputs|outputs|names)\s)
+      |(?P<bench>(?:input|output)\s*+\([^()]*+\)[\t ]*+[\n\#]))""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
+@in_bulk()
 def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Graph:
     r"""Return the network in a `.json`, `.graphml`, `.dot`, `.gv`, `.bench` or `.blif` file.
 
@@ -27,7 +39,8 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
     Parameters
     ----------
     path
-        A UTF-8 file. Its suffix gives the format.
+        A UTF-8 file, which may be packed as `.gz`, or "-" for standard input. Its suffix gives the
+        format. If it has none, its first words do.
     crossover
         A crossover for every gate of a netlist, or every neuron of another network that has no
         channels. It is refused for a network that has some.
@@ -51,13 +64,18 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
     ...     read(path, crossover=0.05).nodes["y"]
     {'rule': 'not', 'crossover': 0.05}
     """
-    module = _format(path, "read from")
+    suffix = suffix_of(path)
+    module = _format(path, suffix, "read from") if suffix else None
     noise = None if crossover is None else read_wire({"crossover": crossover}).noise
     text = read_text(path)
     try:
         if not text or text.isspace():
             raise NetworkError("the file is empty")
-        graph: Graph = module.parse(text)
+        if not (suffix := suffix or suffix_in(text)):
+            raise NetworkError(
+                "it does not start like JSON, GraphML, DOT, BLIF or a .bench netlist"
+            )
+        graph: Graph = (module or _format(path, suffix, "read from")).parse(text)
         if noise is not None:
             _give_crossover(graph, noise)
     except NetworkError as error:
@@ -65,6 +83,7 @@ def read(path: str | os.PathLike[str], *, crossover: float | None = None) -> Gra
     return graph
 
 
+@in_bulk()
 def write(graph: Graph, path: str | os.PathLike[str]) -> None:
     """Save a network as `.json`, `.graphml`, `.dot` or `.gv`, or as a `.bench` or `.blif` netlist.
 
@@ -101,13 +120,13 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
         if not graph.is_directed():
             raise NetworkError("the graph is undirected; a network must be a networkx.DiGraph")
         check_limit(len(graph), MAX_NODES, "nodes")
-        check_limit(graph.number_of_edges(), MAX_EDGES, "edges")
+        check_limit(_edge_count(graph), MAX_EDGES, "edges")
         content = module.render(graph).encode(errors="backslashreplace")  # JSON's own escape.
         check_limit(len(content), MAX_BYTES, "bytes")
     except NetworkError as error:
         raise _in_file(path, error) from None
     save_bytes(path, content)
-    if (table := table_of(graph)) and table.holds_rows and not is_netlist(path):
+    if (table := table_of(graph)) and table.holds_rows and suffix_of(path) not in NETLISTS:
         warnings.warn(
             f"{os.fspath(path)} holds the network's whole table, of {len(table.values):,} rows; "
             "share it only as you would share the data",
@@ -117,22 +136,31 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
 
 def writer(path: str | os.PathLike[str]) -> ModuleType:
     """Return the module that writes the format that the suffix of `path` names."""
-    return _format(path, "saved as")
+    return _format(path, Path(path).suffix.lower(), "saved as")
 
 
-def is_netlist(path: str | os.PathLike[str]) -> bool:
-    """Say whether `path` names a format that holds gates, and no channels."""
-    return Path(path).suffix.lower() in _NETLISTS
+def suffix_of(path: str | os.PathLike[str]) -> str:
+    """Return the suffix that names the format of a file to read, or "" if there is none."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
-def _format(path: str | os.PathLike[str], action: str) -> ModuleType:
-    suffix = Path(path).suffix.lower()
+def suffix_in(text: str) -> str:
+    """Return the suffix of the format in which `text` starts, or "" if it is no network."""
+    return f".{opening.lastgroup}" if (opening := _OPENING.match(text)) else ""
+
+
+def _format(path: str | os.PathLike[str], suffix: str, action: str) -> ModuleType:
     if suffix not in _MODULES:
         raise NetworkError(
             f"{os.fspath(path)}: a network is {action} {', '.join(_MODULES)}, "
             f"got {repr(suffix) if suffix else 'no suffix'}"
         )
     return import_module(f"networks.files.{_MODULES[suffix]}")
+
+
+def _edge_count(graph: Graph) -> int:
+    """Count the edges. NetworkX adds up degrees, which takes a fifth of the time of saving."""
+    return graph.size() if graph.is_multigraph() else sum(len(row) for _, row in graph.adjacency())
 
 
 def _in_file(path: str | os.PathLike[str], error: NetworkError) -> NetworkError:

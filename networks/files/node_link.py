@@ -1,16 +1,30 @@
 """JSON: NetworkX's node-link data, to which our own files add a format version."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from json.encoder import encode_basestring
 from typing import Any
 
 from networks.errors import NetworkError, suggestion
 from networks.files import values
-from networks.files.builder import Attributes, Edge, GraphBuilder, ParseError, at, edges_of
+from networks.files.builder import (
+    MAX_EDGES,
+    Attributes,
+    Edge,
+    GraphBuilder,
+    ParseError,
+    at,
+    check_limit,
+    edges_of,
+)
 from networks.files.values import EXTRAS, VERSION, decode_name, encode_name
-from networks.model.building import Graph
+from networks.model.building import MAX_NODES, Graph
 
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_PLAIN = {str, float, int, bool, type(None)}  # Values of these types are JSON as they are.
 
 
 def parse(text: str) -> Graph:
@@ -31,23 +45,29 @@ def parse(text: str) -> Graph:
         raise NetworkError("the file has both 'edges' and 'links'; keep one")
     builder = GraphBuilder()
     builder.multigraph = _flag(top, "multigraph", False)
-    numbered = _is_numbered(top.get("nodes"))
+    nodes, plain = _entries(top, "nodes")
+    check_limit(len(nodes), MAX_NODES, "nodes")
+    numbered = all("id" not in entry for entry in nodes)  # From 0, as in NetworkX and D3.
+    names = range(len(nodes)) if numbered else _names(nodes, "nodes", "id", ours)
+    if not plain:
+        _each(nodes, "nodes", lambda entry: _attributes(entry, ours))
+    builder.nodes = dict(zip(names, nodes, strict=True))
+    if len(builder.nodes) < len(nodes):  # Find the one that is repeated.
+        _each(names, "nodes", partial(GraphBuilder().add_node, data={}))
 
-    for place, entry in _entries(top, "nodes"):
-        try:  # Entering `at` for each entry would slow the reading by a sixth.
-            name = len(builder.nodes) if numbered else decode_name(_take(entry, "id"), ours)
-            builder.add_node(name, _attributes(entry, ours))
-        except NetworkError as error:
-            raise ParseError(place, error) from None
-    for place, entry in _entries(top, "links" if "links" in top else "edges"):
-        try:
-            sender = decode_name(_take(entry, "source"), ours)
-            reader = decode_name(_take(entry, "target"), ours)
-            keyed = builder.multigraph and "key" in entry
-            key = decode_name(entry.pop("key"), ours) if keyed else None
-            builder.add_edge(Edge(sender, reader, key, _attributes(entry, ours), place))
-        except NetworkError as error:
-            raise ParseError(place, error) from None
+    edges, plain = _entries(top, title := "links" if "links" in top else "edges")
+    check_limit(len(edges), MAX_EDGES, "edges")
+    senders, readers = (_names(edges, title, end, ours) for end in ("source", "target"))
+    keys: list[Hashable] = [None] * len(edges)
+    if builder.multigraph:
+        keys = _each(
+            edges, title, lambda e: decode_name(e.pop("key"), ours) if "key" in e else None
+        )
+    if not plain:
+        _each(edges, title, lambda entry: _attributes(entry, ours))
+    places = [f"{title}[{index}]" for index in range(len(edges))]
+    fields = zip(senders, readers, keys, edges, places, strict=True)
+    builder.edges = [tuple.__new__(Edge, each) for each in fields]
     with at("graph"):
         builder.attributes = _graph_attributes(top, ours)
     return builder.graph()
@@ -60,11 +80,6 @@ def _flag(top: Attributes, name: str, default: bool) -> bool:
     return bool(flag)
 
 
-def _is_numbered(nodes: Any) -> bool:
-    """Say whether no node has an id. They are then numbered from 0, as in NetworkX and D3."""
-    return isinstance(nodes, list) and all(type(n) is dict and "id" not in n for n in nodes)
-
-
 def _take(entry: Attributes, key: str) -> Any:
     if key not in entry:
         found = [name for name in list(entry)[:20] if len(name) < 100]
@@ -73,16 +88,42 @@ def _take(entry: Attributes, key: str) -> Any:
     return entry.pop(key)
 
 
-def _entries(top: Attributes, key: str) -> Iterator[tuple[str, Attributes]]:
-    """Yield the place and the object of each entry in the list called `key`."""
+def _each(items: Iterable[Any], title: str, action: Callable[[Any], Any]) -> list[Any]:
+    """Return what `action` makes of each item of the list `title`, and place any error."""
+    results = []
+    for index, item in enumerate(items):
+        try:
+            results.append(action(item))
+        except NetworkError as error:
+            raise ParseError(f"{title}[{index}]", error) from None
+    return results
+
+
+def _names(entries: list[Attributes], title: str, key: str, ours: bool) -> list[Hashable]:
+    """Take the name under `key` out of each entry."""
+    if {type(entry.get(key)) for entry in entries} <= {str, int}:
+        return [entry.pop(key) for entry in entries]
+    return _each(entries, title, lambda entry: decode_name(_take(entry, key), ours))
+
+
+def _entries(top: Attributes, key: str) -> tuple[list[Attributes], bool]:
+    """Return the objects in the list called `key`, and whether they need no decoding."""
     entries = _take(top, key)
     if not isinstance(entries, list):
         raise NetworkError(f"{key!r} must be a list, got a {type(entries).__name__}")
     for index, entry in enumerate(entries):
-        place = f"{key}[{index}]"
         if not isinstance(entry, dict):
-            raise ParseError(place, f"expected an object, got {values.decode(entry, False)!r:.60}")
-        yield place, entry
+            found = values.decode(entry, False)
+            raise ParseError(f"{key}[{index}]", f"expected an object, got {found!r:.60}")
+    return entries, _are_plain(entries, ())
+
+
+def _are_plain(entries: list[Attributes], reserved: Collection[str]) -> bool:
+    """Say whether all attributes have plain values, and names that are free in a JSON object."""
+    names = set().union(*entries)
+    kinds = set(map(type, chain.from_iterable(map(dict.values, entries))))
+    free = names.isdisjoint([EXTRAS, *reserved]) and set(map(type, names)) <= {str}
+    return free and kinds <= _PLAIN
 
 
 def _attributes(entry: Attributes, ours: bool) -> Attributes:
@@ -109,30 +150,49 @@ def _graph_attributes(top: Attributes, ours: bool) -> Attributes:
 
 def render(graph: Graph) -> str:
     """Return the network as node-link text, with a line for each node and edge."""
-    multiple = graph.is_multigraph()
-    ids, nodes, edges = {}, [], []
-    for name, data in graph.nodes(data=True):
-        with at((name,)):
-            ids[name] = _dumps(encode_name(name))
-            nodes.append(_entry(f'"id": {ids[name]}', data, ("id",)))
-    for sender, reader, key, data in edges_of(graph):
+    multiple, links = graph.is_multigraph(), list(edges_of(graph))
+    ids = {name: encode_basestring(name) if type(name) is str else _id(name) for name in graph}
+    heads = [f'"id": {text}' for text in ids.values()]
+    nodes = _objects(heads, [*graph.nodes(data=True)], ("id",))
+    heads = [f'"source": {ids[sender]}, "target": {ids[reader]}' for sender, reader, _, _ in links]
+    for index, (sender, reader, key, _) in enumerate(links if multiple else ()):
         with at((sender, reader)):
-            ends = f'"source": {ids[sender]}, "target": {ids[reader]}'
-            if multiple:
-                ends += f', "key": {_dumps(encode_name(key))}'
-            edges.append(_entry(ends, data, ("source", "target", "key")))
+            heads[index] += f', "key": {_dumps(encode_name(key))}'
+    edges = _objects(heads, links, ("source", "target", "key"))
     with at(()):
         attributes = _dumps(_encoded(graph.graph, ()))
     return (
         f'{{\n  "{VERSION}": {values.FORMAT_VERSION},\n  "directed": true,\n'
         f'  "multigraph": {_dumps(multiple)},\n  "graph": {attributes},\n'
-        f'  "nodes": {_list(nodes)},\n  "edges": {_list(edges)}\n}}\n'
+        f'  "nodes": {nodes},\n  "edges": {edges}\n}}\n'
     )
 
 
-def _entry(names: str, data: Attributes, reserved: Collection[str]) -> str:
-    """Return a JSON object that starts with `names`, which is JSON already."""
-    return f"{{{names}, {_dumps(_encoded(data, reserved))[1:]}" if data else f"{{{names}}}"
+def _id(name: Hashable) -> str:
+    if type(name) is int and abs(name) < 2**63:
+        return str(name)
+    with at((name,)):
+        return _dumps(encode_name(name))
+
+
+def _objects(heads: list[str], items: Sequence[tuple[Any, ...]], reserved: Collection[str]) -> str:
+    """Return a list of objects. Each starts with its head, and goes on with its item's attributes.
+
+    Plain attributes are encoded in one call, and cut apart at line breaks, which no string holds.
+    """
+    entries, bodies = [item[-1] for item in items], None
+    if _are_plain(entries, reserved):
+        with suppress(ValueError):  # A number that is infinite, or has too many digits.
+            text = json.dumps(entries, ensure_ascii=False, allow_nan=False, separators=("\n", ": "))
+            bodies = text[2:-2].replace('\n"', ', "').split("}\n{")[: len(entries)]
+    if bodies is None:
+        bodies = []
+        for *ends, data in items:
+            with at(tuple(ends[:2])):
+                bodies.append(_dumps(_encoded(data, reserved))[1:-1] if data else "")
+    pairs = zip(heads, bodies, strict=True)
+    lines = [f"\n    {{{head}, {body}}}" if body else f"\n    {{{head}}}" for head, body in pairs]
+    return f"[{','.join(lines)}\n  ]"
 
 
 def _encoded(data: Attributes, reserved: Collection[str]) -> Attributes:
@@ -145,7 +205,3 @@ def _encoded(data: Attributes, reserved: Collection[str]) -> Attributes:
     if displaced:
         entry[EXTRAS] = values.pack(displaced)
     return entry
-
-
-def _list(entries: Iterable[str]) -> str:
-    return "[" + ",".join(f"\n    {entry}" for entry in entries) + "\n  ]"

@@ -6,6 +6,7 @@ through Graphviz's C library. Each side reads the file that we saved.
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -56,5 +57,8 @@ def rows():
         path = Path(folder, "net.bench")
         path.write_text(netlist(30_000))
         circuit = read(path)
-        ours = seconds(lambda: read(path))
-        yield Row("read .bench, 30,000 gates", ours, "`graph.copy()`", seconds(circuit.copy))
+        copying = seconds(circuit.copy)
+        for path in (Path(folder, "net.bench"), Path(folder, "net.blif")):
+            for job, call in (("save", partial(write, circuit)), ("read", read)):
+                ours = seconds(partial(call, path))
+                yield Row(f"{job} {path.suffix}, 30,000 gates", ours, "`graph.copy()`", copying)

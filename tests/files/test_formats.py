@@ -1,4 +1,6 @@
 import codecs
+import gzip
+import io
 import json
 import os
 import re
@@ -52,6 +54,30 @@ def test_a_large_file_is_refused_unread(tmp_path, monkeypatch):
     os.truncate(path, 2**20 + 1)
     with pytest.raises(NetworkError, match="limit of 1 MiB"):
         read(path)
+
+
+@every_format
+def test_standard_input_and_a_packed_file(load, suffix, monkeypatch):
+    expected, content = contents(load(suffix, TYPED[suffix])), TYPED[suffix].encode()
+    assert contents(load(f"{suffix}.gz", gzip.compress(content))) == expected
+    comment = b"# from a pipe\r\n" * (suffix not in (".json", ".graphml"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(comment + content)))
+    assert contents(read("-")) == expected
+
+
+def test_a_command_tells_a_network_on_standard_input_from_a_table(chancalc, monkeypatch):
+    def piped(text, *options):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        return chancalc("reduce", "-", *options)
+
+    assert "0.25 (exact)" in piped(TYPED[".blif"], "--crossover", 0.25).out
+    assert "every gate is perfect" in piped(TYPED[".bench"]).err
+    assert "estimate" in piped("graph,truth\n" + "0,0\n1,1\n1,0\n1,1\n" * 10).out
+
+
+def test_text_in_no_format_is_refused(load):
+    with pytest.raises(NetworkError, match="does not start like JSON"):
+        load("", "a,b\n1,2\n")
 
 
 def test_suffixes(tmp_path):
