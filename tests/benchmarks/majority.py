@@ -3,7 +3,7 @@
 Unequal crossovers are drawn evenly from 0.1 to 0.4 for up to 101 voters. Larger panels are drawn
 closer to 1/2, so that the error stays near 1e-3, where the peers still have digits to compare.
 fast-poibin builds the whole distribution, of which one tail is read. Its loop is compiled by Numba,
-and it wins from about 20 to 600 voters, where our time goes on Python and on calls of NumPy. SciPy
+and it wins from about 12 to 600 voters, where our time goes on Python and on calls of NumPy. SciPy
 is the peer for an array of votes, which fast-poibin can only take one by one.
 """
 
