@@ -1,19 +1,26 @@
-"""Draw the figures of `theory.md` into `images/`: `python docs/figures.py`."""
+"""Draw the figures of `theory.md` and the gallery of `diagrams.md`: `python docs/figures.py`."""
 
 from pathlib import Path
 
 import matplotlib
+import networkx as nx
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
-from channels import BSC, GaussianChannel, cascade, majority
-from networks import grow, layered, noise_floor, saturation
+import networks
+from channels import BSC, BinaryChannel, DiscreteChannel, GaussianChannel, cascade, majority
+from networks import design, draw, grow, layered, noise_floor, reduce, saturation
+from networks.style import FONTS, PALETTE
 
+DOCS = Path(__file__).parent
+COLUMN, PAGE = "86mm", "178mm"
 STYLE = {
-    "axes.prop_cycle": matplotlib.cycler(color=["#0072b2", "#d55e00", "#009e73"]),
+    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "font.sans-serif": [*FONTS, "DejaVu Sans"],
     "font.size": 9,
     "legend.frameon": False,
     "lines.markersize": 4,
@@ -103,15 +110,64 @@ def draw_growth(figure):
 FIGURES = draw_channel, draw_majority, draw_cascade, draw_capacity, draw_saturation, draw_growth
 
 
+def tangle():
+    """Return three layers of four, in which each neuron reads three of the layer before."""
+    graph = nx.DiGraph(("source", f"a{k}") for k in range(1, 5))
+    for before, layer in ("ab", "bc"):
+        for k in range(4):
+            graph.add_edges_from(
+                (f"{before}{(k + d) % 4 + 1}", f"{layer}{k + 1}") for d in range(3)
+            )
+    nx.set_node_attributes(graph, {node: 0.1 for node in graph if node != "source"}, "crossover")
+    graph.add_edges_from((f"c{k}", "output") for k in range(1, 5))
+    return graph
+
+
+def adder():
+    """Return a full adder of gates that each fail one time in a hundred."""
+    gates = {"p": "xor a b", "g": "and a b", "sum": "xor p c", "t": "and p c", "carry": "or g t"}
+    graph = nx.DiGraph()
+    for name, (rule, *inputs) in ((name, text.split()) for name, text in gates.items()):
+        graph.add_edges_from((sender, name) for sender in inputs)
+        graph.add_node(name, rule=rule, crossover=0.01)
+    return graph
+
+
+def gallery():
+    """Yield the name and the diagram of each figure in the gallery."""
+    two_layers = reduce(layered([5, 3], crossover=0.2))
+    yield "reduction", draw(two_layers, panels=["network", "steps"], page_width=PAGE)
+    yield "parallel", draw(reduce(layered([3], 0.1)), panels=["steps"], page_width=COLUMN)
+    series = reduce(layered([1, 1], crossover=[0.1, 0.2]))
+    yield "series", draw(series, panels=["steps"], symbols=True, theme="grey", page_width="100mm")
+    yield "deep", draw(reduce(layered([101] + [3] * 10, [0.4] + [0.02] * 10)), page_width=PAGE)
+    yield "asymmetric", draw(BinaryChannel(0.02, 0.3))
+    yield "erasure", draw(DiscreteChannel.erasure(0.2, crossover=0.05))
+    yield "gaussian", draw(GaussianChannel(-1, 1.5, 1, 1))
+    yield "tangle", draw(reduce(tangle(), independent=True), page_width="150mm")
+    spectrum = [12, 9, 6.5, 4.5, 3, 2, *np.linspace(1.2, 0.8, 14)]
+    layer = layered([1], spectrum=[spectrum], samples=2000, rule="likelihood")
+    yield "saturated", draw(grow(layer), page_width=PAGE)
+    yield "design", draw(design(crossover=0.2, target=1e-9, fan_in=9), page_width=PAGE)
+    votes = pd.read_csv(DOCS / "examples/simulated-votes.csv", comment="#", index_col="item")
+    panel = networks.measured(votes.drop(columns="truth"), votes["truth"])
+    yield "measured", draw(reduce(panel, independent=True), page_width="140mm")
+    yield "netlist", draw(networks.reduce_outputs(adder()), page_width="130mm")
+    digits = networks.read(DOCS / "examples/digits.json")
+    yield "sensitivity", draw(digits, shade=networks.sensitivity(digits), page_width=COLUMN)
+
+
 def save_all(folder, suffix=".svg"):
-    """Write each figure into `folder`, under the name of its function less `draw_`."""
+    """Write each plot into `folder` under its function's name less `draw_`, and the gallery."""
     with matplotlib.rc_context(STYLE):
-        for draw in FIGURES:
+        for plot in FIGURES:
             figure = Figure(figsize=(5.6, 2.4), layout="constrained")
-            draw(figure)
-            name = draw.__name__.removeprefix("draw_")
+            plot(figure)
+            name = plot.__name__.removeprefix("draw_")
             figure.savefig(folder / f"{name}{suffix}", metadata={"Date": None, "Creator": None})
+    for name, diagram in gallery():
+        diagram.save(folder / f"{name}{suffix}")
 
 
 if __name__ == "__main__":
-    save_all(Path(__file__).parent / "images")
+    save_all(DOCS / "images")

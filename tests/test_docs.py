@@ -71,9 +71,10 @@ def test_the_readme_lists_every_page():
     assert sorted(ROOT / link for link in listed) == PAGES[1:]
 
 
-def test_the_script_draws_the_theory_pages_figures(tmp_path):
+def test_the_script_draws_the_figures_of_the_theory_and_the_gallery(tmp_path):
     runpy.run_path(str(ROOT / "docs/figures.py"))["save_all"](tmp_path)
-    shown = re.findall(r"\(images/(.*?)\)", prose(ROOT / "docs/theory.md"))
+    pages = prose(ROOT / "docs/theory.md") + prose(ROOT / "docs/diagrams.md")
+    shown = re.findall(r"\(images/(.*?)\)", pages)
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted(shown)
 
 

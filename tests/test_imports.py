@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = [
     "channels",
     "networks.copies networks.errors networks.extras networks.parallel networks.text"
-    " networks.spectra",
+    " networks.spectra networks.style",
     "networks.measurement",
     "networks.rules",
     "networks.model",

@@ -100,7 +100,6 @@ class Information(Result):
         return [f"information in each layer, of {self.entropy:.6g} bit", *excerpt(lines, 24)]
 
 
-@ignore_float_errors
 def information(
     graph: Graph, output: Hashable | None = None, *, budget: Budget = DEFAULT_BUDGET, rng: Seed = 0
 ) -> Information:
@@ -139,7 +138,13 @@ def information(
     >>> information(layered([5, 3], crossover=0.2)).bits.round(4)
     array([0.7638, 0.4294, 0.3905])
     """
-    model, meter = with_references(model_for(graph, output)), Meter(budget)
+    return information_in(model_for(graph, output), budget, rng)
+
+
+@ignore_float_errors
+def information_in(model: Model, budget: Budget, rng: Seed) -> Information:
+    """Return what `information` does, for the model of one output."""
+    model, meter = with_references(model), Meter(budget)
     generator, cuts = np.random.default_rng(rng), _cuts(model)
     third, ends = replace(budget, operations=budget.operations / 3), model.neurons[-1]
     result = None

@@ -35,9 +35,9 @@ def _check_network(path: Path) -> None:
 
 def check_diagram(path: Path) -> None:
     """Refuse a diagram that cannot be drawn in this format, or with what is installed."""
-    from networks.render.layout import renderer
+    from networks.render.layout import picture_kind
 
-    renderer(path)
+    picture_kind(path)
 
 
 def _check_plot(path: Path) -> None:
@@ -65,9 +65,57 @@ Save = Annotated[
     Path | None,
     destination("Write the network: .json, .graphml, .dot, .bench or .blif.", _check_network),
 ]
-Diagram = Annotated[
-    Path | None, destination("Write a diagram: .svg, .png, .pdf or .dot.", check_diagram)
-]
+
+
+def _look(
+    panels: Annotated[
+        str | None, Option("Of network, spectrum, steps, stages and channel.", "A,B")
+    ] = None,
+    rename: Annotated[tuple[str, ...], Option("A node's label in the diagram.", "NODE=TEXT")] = (),
+    symbols: Annotated[bool, Option("Draw crossovers as symbols, with a key.")] = False,
+    digits: Annotated[int, Option("The digits of the diagram's numbers.", least=1)] = 3,
+    direction: Annotated[str | None, Option("Which way it runs: right or down.")] = None,
+    page_width: Annotated[str | None, Option("Its printed width, such as 86mm.", "LENGTH")] = None,
+    font: Annotated[str | None, Option("Its typeface.")] = None,
+    font_size: Annotated[float, Option("Its text's size in points.")] = 8,
+    theme: Annotated[str, Option("Its colours: colour or grey.")] = "colour",
+) -> dict[str, Any]:
+    """Return the keywords of `draw` that say how a diagram looks."""
+    if bad := [pair for pair in rename if "=" not in pair]:
+        raise ValueError(f"--rename takes NODE=TEXT, got {bad[0]!r}")
+    plain: dict[str, Any] = {
+        "symbols": symbols,
+        "digits": digits,
+        "direction": direction,
+        "theme": theme,
+    }
+    plain |= {"page_width": page_width, "font": font, "font_size": font_size}
+    labels = dict(pair.split("=", 1) for pair in rename) or None
+    return plain | {"panels": panels and panels.split(","), "labels": labels}
+
+
+Look = Annotated[dict[str, Any], _look]
+Drawing = tuple[Path, dict[str, Any]] | None
+
+
+def _drawing(
+    diagram: Annotated[
+        Path | None, destination("Write a diagram: .svg, .png, .pdf, .tex or .dot.", check_diagram)
+    ] = None,
+    *,
+    look: Look,
+) -> Drawing:
+    """Return where a diagram goes and how it looks, if one is wanted."""
+    if diagram is None:
+        return None
+    from channels.binary import BSC
+
+    trial: dict[str, Any] = look | {"panels": None}
+    networks.draw(BSC(0), **trial)  # Bad options are refused before the work.
+    return diagram, look
+
+
+Diagram = Annotated[Drawing, _drawing]
 
 
 def network_to(path: Path | None, graph: Callable[[], Any]) -> Job:
@@ -82,9 +130,10 @@ def network_to(path: Path | None, graph: Callable[[], Any]) -> Job:
     return path, write
 
 
-def diagram_to(path: Path | None, thing: Any, **options: Any) -> Job:
+def diagram_to(drawing: Drawing, thing: Any, **options: Any) -> Job:
     """Return the job of drawing a network or a result."""
-    return path, lambda file: networks.draw(thing, **options).save(file)
+    path, look = drawing or (None, {})
+    return path, lambda file: networks.draw(thing, **look, **options).save(file)
 
 
 def plot_to(path: Path | None, plot: Callable[[], Any]) -> Job:

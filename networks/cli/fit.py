@@ -72,7 +72,7 @@ def command(
     with files.writing(
         (model, lambda path: learning.save_model(network, path)),
         files.network_to(save, lambda: network.graph),
-        (diagram, lambda path: networks.draw(network.graph).save(path)),
+        files.diagram_to(diagram, diagram and network.graph),
         files.plot_to(plot, lambda: networks.plots.plot_learning(network)),
         files.plot_to(spectra, lambda: networks.plots.plot_spectra(network, *training)),
         files.plot_to(projections, lambda: networks.plots.plot_projections(network, *training)),

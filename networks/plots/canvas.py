@@ -1,25 +1,37 @@
-"""What every plot shares: its axes, its colours and how it is saved."""
+"""What every plot shares: its axes, its colours and type, and how it is saved."""
 
 import io
 import os
 
 from networks.extras import needs
 from networks.files.disk import kind_of, save_bytes
+from networks.style import FONTS, PALETTE
 
 with needs("plot", "plotting"):
-    from matplotlib import pyplot
+    from matplotlib import font_manager, pyplot
     from matplotlib.axes import Axes
+    from matplotlib.backend_bases import RendererBase
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 __all__ = ["PALETTE", "Axes", "axes", "plot_kind", "pyplot", "save"]
 
-# Okabe and Ito's colours, which stay distinct with colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+class _Figure(Figure):
+    """A figure in the diagrams' typeface, whenever its texts were added."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        installed = [*filter(set(font_manager.get_font_names()).__contains__, FONTS), "DejaVu Sans"]
+        for text in self.findobj(Text):
+            if text.get_fontfamily() == ["sans-serif"]:
+                text.set_fontfamily(installed)
+        super().draw(renderer)
 
 
 def axes(ax: Axes | None) -> Axes:
     """Return `ax`, or the axes of a new figure."""
     if ax is None:
-        _, ax = pyplot.subplots(figsize=(6.4, 4.2), layout="constrained")
+        _, ax = pyplot.subplots(figsize=(6.4, 4.2), layout="constrained", FigureClass=_Figure)
         ax.set_prop_cycle(color=PALETTE)
         ax.spines[["top", "right"]].set_visible(False)
     return ax

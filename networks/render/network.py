@@ -1,213 +1,187 @@
-"""The picture of a network: its boxes, arrows, knots and legend."""
+"""The picture of a network: circles in columns, their wires, and a caption for each column."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from itertools import accumulate, pairwise
 
-from networks.model.parts import Copy
-from networks.model.structure import Model
-from networks.reduction.measurement import as_channels
-from networks.render import captions
-from networks.render.captions import number, several
-from networks.render.colours import ADDED, FAINT, INK, NEUTRAL, PAPER, Scale
-from networks.render.markup import Html, block, statement, table, text
-from networks.render.outline import Box, outline
-from networks.results import Step
+import numpy as np
 
-SMALL = 10
-_MOST_LABELLED = 16  # With more arrows to label, the legend speaks for them all.
+from networks.render import layout
+from networks.render import scene as marks
+from networks.render.outline import Link, Place
+from networks.render.scene import LEADING, Box, Line, Point, Scene, Text, bounds, width_of
+from networks.render.sketch import Sketch, node_id
+from networks.style import FAINT, INK, ORANGE, PAPER, tint
+
+_CIRCLE, _APART = 12.0, 6.0
 
 
-def owner(name: Hashable) -> Hashable:
-    """Return the node of the user's graph that a name in the model belongs to."""
-    return name.node if isinstance(name, Copy) else name
+def _paired(caption: list[str], down: bool) -> list[str]:
+    """Put two short lines of a caption on one, where it stands beside its row."""
+    lines = caption[:2]
+    for line in caption[2:]:
+        fits = down and width_of(longer := f"{lines[-1]}, {line}") < 100
+        lines[-1:] = [longer] if fits else [lines[-1], line]
+    return lines
 
 
 class Picture:
-    """A model as DOT statements. `shade` replaces the errors, and `added` marks new neurons."""
+    """A sketch that Graphviz has laid out. It runs to the right, or else `down`.
 
-    def __init__(
-        self,
-        model: Model,
-        width: int,
-        depth: int,
-        shade: Mapping[Hashable, float] | None,
-        added: Mapping[Hashable, int],
-    ) -> None:
-        self.model, self.by_error = model, shade is None
-        self.boxes, self.bundles = outline(model, width, depth)
-        self.sizes = [sum(model.neurons[v].count for v in box.nodes) for box in self.boxes]
-        self.added = _added_to_nodes(model, added)
-        self.outputs = set(model.outputs)
-        self.values: Sequence[float | None]
-        if shade is None:
-            errors = captions.errors([neuron.noise for neuron in as_channels(model).neurons])
-            pairs = zip(model.neurons, errors, strict=True)
-            self.values = [None if n.spectrum and n.noise is None else e for n, e in pairs]
-        else:
-            self.values = [shade.get(owner(name)) for name in model.names]
-        self.shades = [self._shade(box) for box in self.boxes]
-        self.scale = Scale.of(filter(None, self.shades), 0.5 if self.by_error else 0.0)
-        self.labels = {pair: captions.wire_lines(wires) for pair, wires in self.bundles.items()}
-        self.crowded = sum(map(bool, self.labels.values())) > _MOST_LABELLED
+    Attributes
+    ----------
+    across, passes
+        How far to the side each unit lies, and each wire in every column that it passes.
+    """
 
-    def _shade(self, box: Box) -> float | None:
-        """Return a box's mean error, or else the value of largest size among the user's."""
-        neurons = self.model.neurons
-        known = [(x, neurons[v].count) for v in box.nodes if (x := self.values[v]) is not None]
-        if not known:
-            return None
-        if self.by_error:
-            return sum(value * count for value, count in known) / sum(count for _, count in known)
-        return max((value for value, _ in known), key=abs)
-
-    def statements(self, knots: Sequence[Step]) -> list[str]:
-        """Return the boxes, with each knot's in a frame, and the arrows."""
-        left = dict(enumerate(self.boxes))
-        neurons = sum(bool(self.model.inputs[box.nodes[0]]) for box in self.boxes)
-        lines = []
-        for place, knot in enumerate(knots):
-            names = set(knot.nodes)
-            inside = [
-                index
-                for index, box in left.items()
-                if all(self.model.names[node] in names for node in box.nodes)
-            ]
-            if 0 < len(inside) < neurons:
-                label = table(text(line, size=SMALL) for line in _knot_lines(knot))
-                frame = statement(
-                    "graph", label=label, labeljust="c", style="dashed,rounded", pencolor=FAINT
-                )
-                boxes = [self._box(index, left.pop(index)) for index in inside]
-                lines.append(block(f"subgraph cluster_knot{place}", [frame, *boxes[::-1]]))
-        lines += (self._box(index, box) for index, box in left.items())
-        # Graphviz stacks what comes first at the bottom.
-        return [*lines[::-1], *(self._arrow(*pair) for pair in sorted(self.bundles)[::-1])]
-
-    def _box(self, index: int, box: Box) -> str:
-        model, size, shade = self.model, self.sizes[index], self.shades[index]
-        source = not model.inputs[box.nodes[0]]
-        owners = {owner(model.names[node]) for node in box.nodes}
-        lines = captions.box_lines(model, box.nodes)
-        amount = several(size, "source" if source else "neuron")
-        if len(box.nodes) == 1:
-            title, lines = model.names[box.nodes[0]], [amount] * (size > 1) + lines
-        elif len(owners) == 1:
-            title, lines = owners.pop(), [amount, *lines]
-        else:
-            title, lines = amount, [f"in {box.layers:,} layers"] * (box.layers > 1) + lines
-        lines = [line for line in lines if line != str(title)]  # As a vote called "majority".
-        outputs = len(self.outputs.intersection(box.nodes))
-        if 0 < outputs < len(box.nodes):
-            lines.append(several(outputs, "output"))
-        if self.by_error and not source and model.neurons[box.nodes[0]].column:
-            lines.append(f"ε {captions.span([self.values[v] or 0.0 for v in box.nodes])} alone")
-        if shade is not None and not self.by_error:
-            top = next(node for node in box.nodes if self.values[node] == shade)
-            place = f" at {model.names[top]}" if len(owners) > 1 else ""
-            lines.append(f"[{number(shade)}{place}]")
-        rows = [text(title, bold=True), *(text(line, size=SMALL) for line in lines)]
-        if added := sum(self.added.get(node, 0) for node in box.nodes):
-            rows.append(
-                text(f"+{added:,} added" if added < size else "added", bold=True, size=SMALL)
-            )
-        if shade is None:
-            fill, ink = PAPER if source else NEUTRAL, INK
-        else:
-            fill, ink = self.scale.paint(shade) if self.scale else (PAPER, INK)
-        return statement(
-            f"n{index}",
-            label=table(rows),
-            shape="box3d" if size > 1 else "ellipse" if source else None,
-            style="filled" if size > 1 else None,
-            margin="0.13,0.1" if size > 1 else None,
-            fillcolor=fill,
-            fontcolor=ink,
-            color=ADDED if added else None,
-            penwidth=2.5 if added else None,
-            peripheries=2 if outputs == len(box.nodes) else None,
-        )
-
-    def _arrow(self, start: int, end: int) -> str:
-        wires = self.bundles[start, end]
-        count, pairs = sum(wires.values()), self.sizes[start] * self.sizes[end]
-        lines = [] if self.crowded else list(self.labels[start, end])
-        if count == pairs and min(self.sizes[start], self.sizes[end]) > 1:
-            lines.insert(0, "all to all")
-        elif count > 1 and count != pairs and len(self.bundles) <= 2 * _MOST_LABELLED:
-            lines[:0] = several(count, "wire").split()
-        reader = self.boxes[end].nodes
-        if (
-            len(reader) == 1
-            and self.model.neurons[reader[0]].rule.ordered
-            and len(self.model.inputs[reader[0]]) > 1
-        ):
-            lines.insert(0, "in " + ", ".join(str(wire.position) for wire in wires))
-        noisy = any(wire.noisy for wire in wires)
-        line: dict[str, object] = {
-            "style": "dashed" if noisy else None,
-            "penwidth": 1.6 if count > 1 else None,
+    def __init__(self, sketch: Sketch, down: bool) -> None:
+        self.sketch, self.down = sketch, down
+        one_line = len(sketch.columns) <= 3 and not down
+        self.inside = {
+            place: [", ".join(lines).replace(", [", " [")] if lines and one_line else lines
+            for place, lines in sketch.inside.items()
         }
-        head = "odot" if all(wire.weight < 0 for wire in wires) else None
-        if self.model.sources == self.boxes[start].nodes:
-            line["weight"] = 3  # Keeps the first layer in one column.
-        if not lines:
-            return statement(f"n{start} -> n{end}", arrowhead=head, **line)
-        # The label is a node on the arrow, since Graphviz drops edge labels when it packs panels.
-        middle, label = f"w{start}_{end}", table(text(each, size=SMALL - 1) for each in lines)
-        return "\n".join(
+        self.sizes = [self._size(index) for index in range(len(sketch.columns))]
+        self.captions = [
             [
-                statement(middle, label=label, shape="none", style="", margin=0.03, height=0),
-                statement(f"n{start} -> {middle}", arrowhead="none", **line),
-                statement(f"{middle} -> n{end}", arrowhead=head, **line),
+                marks.wrapped(line, 120 if down else max(80, width + 20))
+                for line in _paired(lines, down)
             ]
-        )
+            for lines, (width, _) in zip(sketch.captions, self.sizes, strict=True)
+        ]
+        self.across, self.passes = self._layout()
+        if not any(self.passes.values()):
+            self._centre()
 
-    def legend(self, meaning: str) -> Html | None:
-        """Return the colour scale, and a note for each mark that the picture uses."""
-        wires = [wire for bundle in self.bundles.values() for wire in bundle]
-        noisy = [wire for wire in wires if wire.noisy]
-        notes = []
-        if self.scale and any(len(box.nodes) > 1 for box in self.boxes):
-            notes.append(f"a bank is shaded by its {'mean' if self.by_error else 'largest'}")
-        if noisy:
-            details = captions.noise_lines(noisy) if self.crowded else []
-            notes.append(", ".join(["dashed arrow: noisy wire", *details]))
-        if self.crowded and (weights := {wire.weight for wire in wires}) != {1}:
-            notes.append(f"weights {captions.span(weights)}")
-        if any(wire.weight < 0 for wire in wires):
-            notes.append("ring: negative weight")
-        if self.added:
-            notes.append("thick orange border: neurons added")
-        rows = [_swatches(self.scale, meaning)] if self.scale else []
-        if notes:
-            rows.append(text("; ".join(notes), size=SMALL, wrap=70))
-        return table(rows, padding=1, align="LEFT") if rows else None
+    def _size(self, index: int) -> Point:
+        """Return the width and the height of a column's circles, which stretch to hold text."""
+        texts = [lines for place, lines in self.inside.items() if place[0] == index and lines]
+        if not texts:
+            return _CIRCLE, _CIRCLE
+        height = LEADING * max(map(len, texts)) + 4
+        width = max(width_of(line) for lines in texts for line in lines)
+        return (height if width < height - 3 else width + 8), height
 
+    def _layout(self) -> tuple[dict[Place, float], dict[Link, list[float]]]:
+        sketch = self.sketch
+        lines = [f"rankdir=LR; nodesep={_APART / 72}; node [shape=box, fixedsize=true, width=0.1];"]
+        for index, size in enumerate(self.sizes):
+            units = " ".join(node_id(place) for place in sketch.nodes if place[0] == index)
+            lines.append(
+                f'{{ rank=same; node [label="", height={size[not self.down] / 72}]; {units} }}'
+            )
+        lines += (f"{node_id(a)} -> {node_id(b)} [minlen={b[0] - a[0]}];" for a, b in sketch.wires)
+        nodes, edges = layout.positions("\n".join(["digraph {", *lines, "}"]))
+        columns = [nodes[node_id((index, 0))][0] for index in range(len(self.sizes))]
+        passes = {
+            (a, b): np.interp(columns[a[0] + 1 : b[0]], *edges[node_id(a), node_id(b)].T).tolist()
+            for a, b in sketch.wires
+        }
+        return {place: nodes[node_id(place)][1] for place in sketch.nodes}, passes
 
-def _knot_lines(knot: Step) -> list[str]:
-    return [f"knot: {knot.label}", captions.flip_text(knot.channel)]
+    def _crossings(self, across: dict[Place, float]) -> int:
+        ends = np.array([(a[0], across[a], across[b]) for a, b in self.sketch.wires]).reshape(-1, 3)
+        gaps = (ends[ends[:, 0] == index].T for index in range(len(self.sizes)))
+        return sum(int(((a[:, None] < a) & (b[:, None] > b)).sum()) for _, a, b in gaps)
 
+    def _centre(self) -> None:
+        """Space each column evenly. It keeps its own order, unless Graphviz's is much clearer."""
+        own = {place: float(place[1]) for place in self.across}
+        order = own if self._crossings(own) <= 1.6 * self._crossings(self.across) else self.across
+        for index, (_, units) in enumerate(self.sketch.columns):
+            places = [(index, row) for row, unit in enumerate(units) if unit.node is not None]
+            places.sort(key=order.__getitem__)
+            if len(places) < len(units):  # The ellipsis of one node's copies has one after it.
+                copies = len(places) > 1 and units[0] == units[1]
+                places.insert(len(places) - copies, (index, len(places)))
+            pitch = self.sizes[index][not self.down] + _APART + 8 * bool(self.sketch.on_wires)
+            self.across |= {p: pitch * (k - (len(places) - 1) / 2) for k, p in enumerate(places)}
 
-def _swatches(scale: Scale, meaning: str) -> Html:
-    cells = [f'<TD BORDER="0">{text(meaning, size=SMALL)}</TD>']
-    for tick in scale.ticks:
-        fill, ink = scale.paint(tick)
-        label = f'<FONT COLOR="{ink}">{text(number(tick), size=SMALL)}</FONT>'
-        cells.append(f'<TD WIDTH="36" BGCOLOR="{fill}">{label}</TD>')
-    return Html(
-        f'<TABLE BORDER="0" CELLBORDER="1" COLOR="{NEUTRAL}" CELLSPACING="0" CELLPADDING="3">'
-        f"<TR>{''.join(cells)}</TR></TABLE>"
-    )
+    def _steps(self) -> list[float]:
+        """Return the least distance from each column to the next."""
+        sketch, down, steps = self.sketch, self.down, []
+        texts = [marks.size(self._caption(index, 0, 0))[down] for index in range(len(self.sizes))]
+        for a, b in pairwise(range(len(texts))):
+            labels = [width_of(text) for (_, end), text in sketch.on_wires.items() if end[0] == b]
+            wires = 20 + 2.5 * max(len(sketch.columns[index].units) for index in (a, b))
+            wires = max(wires, 44 * bool(labels), (1.6 * max(labels, default=0) + 22) * (not down))
+            circles = (self.sizes[a][down] + self.sizes[b][down]) / 2
+            steps.append(max(circles + wires, (texts[a] + texts[b]) / 2 + 4))
+        return steps
 
+    def _caption(self, index: int, along: float, across: float) -> Scene:
+        """Return a column's caption, with the information after it in a row of its own."""
+        lines = [line for pieces in self.captions[index] for line in pieces]
+        bold, bits = len(self.captions[index][0]), self.sketch.bits[index]
+        if self.down:
+            top = along - LEADING * (len(lines + bits) - 1) / 2
+            return marks.paragraph(across, top, lines + bits, -1, bold)
+        last = across + 3 + LEADING * max(sum(map(len, caption)) for caption in self.captions)
+        return marks.paragraph(along, across, lines, 0, bold) + marks.paragraph(along, last, bits)
 
-def _added_to_nodes(model: Model, added: Mapping[Hashable, int]) -> dict[int, int]:
-    """Count the added neurons of each node. In a spelled-out layer they are the last ones."""
-    members: dict[Hashable, list[int]] = defaultdict(list)
-    for node, name in enumerate(model.names if added else ()):
-        if added.get(owner(name), 0) > 0:
-            members[owner(name)].append(node)
-    return {
-        node: added[name] if len(nodes) == 1 else 1
-        for name, nodes in members.items()
-        for node in nodes[-added[name] :]
-    }
+    def _point(self, along: float, across: float) -> Point:
+        return (across, along) if self.down else (along, across)
+
+    def scene(self, longer: float = 0.0) -> Scene:
+        """Return the picture, with its columns so much further apart in all."""
+        sketch, steps = self.sketch, self._steps()
+        along = [0.0, *accumulate(step + longer / len(steps) for step in steps)]
+        reach = [size[self.down] / 2 for size in self.sizes]
+
+        def port(place: Place, side: int) -> Point:
+            # The wires of a circle aim at its centre. Those of a longer shape leave from its ends.
+            index = place[0]
+            is_round = len(set(self.sizes[index])) == 1 and sketch.nodes[place] is not None
+            offset = 0 if is_round else reach[index] - 1
+            return self._point(along[index] + side * offset, self.across[place])
+
+        scene: Scene = []
+        labels = []
+        for (start, end), wires in sorted(sketch.wires.items(), key=lambda item: bool(item[1])):
+            points = [port(start, 1)]
+            for index, across in enumerate(self.passes[start, end], start[0] + 1):
+                points += (self._point(along[index] + d * reach[index], across) for d in (-1, 1))
+            points.append(port(end, -1))
+            scene.append(marks.smoothed(Line(points, tint(FAINT, 1 if wires else 0.5), 0.5)))
+            labels.append((points[-2], points[-1], sketch.on_wires.get((start, end), "")))
+        units = {p: self._unit(p, *self._point(along[p[0]], self.across[p])) for p in sketch.nodes}
+        scene += [mark for unit in units.values() for mark in unit]
+        scene += marks.labels_on(labels) + self._frames(units)
+        edge = bounds(scene)[2 if self.down else 3] + 10
+        return scene + [m for index, x in enumerate(along) for m in self._caption(index, x, edge)]
+
+    def _unit(self, place: Place, x: float, y: float) -> Scene:
+        sketch, (width, height) = self.sketch, self.sizes[place[0]]
+        if (node := sketch.nodes[place]) is None:
+            return marks.dots(x, y, self.down == sketch.columns[place[0]].block)
+        corner, lines = min(height / 2, 8) if place[0] else 1.5, self.inside[place]
+        shape = Box(x, y, width, height, corner, sketch.fills[node])
+        ring = Box(x, y, width + 3.6, height + 3.6, corner + 1.8, PAPER)
+        return [
+            *[ring] * (node in sketch.model.outputs),
+            shape._replace(stroke=ORANGE, weight=1.4) if sketch.is_new(place) else shape,
+            *marks.paragraph(x, y - LEADING * (len(lines) - 1) / 2, lines),
+        ]
+
+    def _frames(self, units: dict[Place, Scene]) -> Scene:
+        """Frame equal layers, and each knot that is only a part of the network and lies apart."""
+        sketch = self.sketch
+        groups = [
+            ({place for place in units if place[0] == index}, text, False)
+            for index, column in enumerate(sketch.columns)
+            for text in column.repeats
+        ]
+        names = {
+            p: sketch.model.names[v] for p, v in sketch.nodes.items() if v is not None and p[0]
+        }
+        for knot in sketch.subject.knots:
+            if 1 < len(places := {p for p, name in names.items() if name in knot}) < len(names):
+                groups.append((places, "shared noise", True))
+        scene: Scene = []
+        for places, text, dashed in groups:
+            left, top, right, bottom = bounds([mark for p in places for mark in units[p]])
+            others = (bounds(unit) for place, unit in units.items() if place not in places)
+            if not any(a < right and b < bottom and c > left and d > top for a, b, c, d in others):
+                x, y = (left + right) / 2, (top + bottom) / 2
+                frame = Box(x, y, right - left + 6, bottom - top + 6, 4, None, INK, 0.5, dashed)
+                spot = (right + 6, y, text, -1) if self.down else (x, top - 9, text, 0)
+                scene += [frame, Text(*spot, bold=not dashed, backed=True)]
+        return scene

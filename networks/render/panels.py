@@ -1,116 +1,169 @@
-"""The panels of a reduction: its stages in series, and the one channel that they make."""
+"""The panels that sum up a result, and the page that holds all panels."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from networks.render.captions import flip_text, several
-from networks.render.colours import INK, NEUTRAL, PAPER
-from networks.render.markup import Html, block, grid, statement, table, text
-from networks.render.network import SMALL
-from networks.results import Outputs, Reduction, Step
-from networks.text import capacity_text, probability_text
+from channels.binary import BinaryChannel
+from channels.discrete import DiscreteChannel
+from channels.gaussian import GaussianChannel
+from networks.growth.history import Growth
+from networks.render import transitions
+from networks.render.captions import Captions
+from networks.render.scene import (
+    LEADING,
+    Box,
+    Line,
+    Scene,
+    Text,
+    at,
+    beside,
+    flowed,
+    paragraph,
+    size,
+    stacked,
+    width_of,
+    wrapped,
+)
+from networks.results import Outputs, Reduction
+from networks.spectra import descending, noise_floor, saturation
+from networks.style import BLUE, FAINT, INK, tint
 
-_MOST_STAGES = 5
-_MOST_OUTPUTS = 8
-_DIGITS = 4
-
-
-def panel(name: str, title: Sequence[str], lines: list[str]) -> str:
-    """Return a part of the diagram that is laid out alone. Its title may have small print."""
-    rows = [
-        text(line, size=SMALL if i else 13, bold=not i, wrap=60) for i, line in enumerate(title)
-    ]
-    label = table(rows, align="LEFT") if rows else ""
-    settings = statement("graph", label=label, labelloc="t", labeljust="l", pencolor="transparent")
-    return block(f"subgraph cluster_{name}", [settings, *lines])
-
-
-def _stage(step: Step) -> list[Html]:
-    rows = [text(step.label, bold=True)]
-    ends = [str(name) for name in (step.start, step.end) if name is not None]
-    rows.append(text(" → ".join(dict.fromkeys(ends)), size=SMALL))
-    return [*rows, text(flip_text(step.channel, _DIGITS), size=SMALL)]
-
-
-def stages(result: Reduction) -> list[str]:
-    """Return the network as channels in series, with the middle of a long series left out."""
-    steps, kept = result.stages, _MOST_STAGES // 2
-    if len(steps) > _MOST_STAGES:
-        gap = [text("…", bold=True), text(several(len(steps) - 2 * kept, "more stage"), size=SMALL)]
-        boxes = [*map(_stage, steps[:kept]), gap, *map(_stage, steps[-kept:])]
-    else:
-        boxes = [_stage(step) for step in steps]
-    ids = ["enter", *(f"s{index}" for index in range(len(boxes))), "leave"]
-    return [
-        *(statement(end, shape="point", width=0.06, fillcolor=INK) for end in (ids[0], ids[-1])),
-        *(
-            statement(name, label=table(rows), style="filled", fillcolor=NEUTRAL)
-            for name, rows in zip(ids[1:], boxes, strict=False)
-        ),
-        *(f"{start} -> {end};" for start, end in pairwise(ids)),
-    ]
+_MOST_OUTPUTS, _MOST_BARS, _MOST_CHARTS = 8, 40, 4
+GUTTER = 18.0
 
 
-def outputs(results: Outputs) -> list[str]:
-    """Return a table of the outputs that err most, and the chance that any is wrong."""
-    worst = sorted(results.each.values(), key=lambda result: -result.log_crossover)
-    rows = [[text(name, bold=True) for name in ("output", "crossover", "capacity")]]
-    for result in worst[:_MOST_OUTPUTS]:
-        cells = (result.output, _answer(result), capacity_text(result, _DIGITS))
-        rows.append([text(cell, size=SMALL, wrap=60) for cell in cells])
-    if (more := len(worst) - _MOST_OUTPUTS) > 0:
-        rows.append([text(f"{more:,} more", size=SMALL), text("none worse", size=SMALL)])
-    rows.append(
-        [text(cell, bold=True, size=SMALL, wrap=60) for cell in ("any", _answer(results.any_wrong))]
-    )
-    return [statement("outputs", label=grid(rows, 3, "LEFT"), shape="plain", style="")]
+class Panel(NamedTuple):
+    """A title, the `shapes` that a panel can take, and a way to draw it so much wider."""
+
+    title: str
+    shapes: Sequence[Scene]
+    widened: Callable[[float], Scene] | None = None
 
 
-def _answer(result: Reduction) -> str:
-    if result.certainty == "exact":
-        return f"{probability_text(result.log_crossover, 6)} (exact)"
-    return result.answer
+def _with_words(pictures: Sequence[Scene], lines: Sequence[str], width: float) -> list[Scene]:
+    """Return a picture with some words under it, and with them beside it."""
+    picture = flowed(pictures, GUTTER, width)
+    room = max(size(picture)[0], 130)
+    lines = [piece for line in lines for piece in wrapped(line, room)]
+    aside = paragraph(0, (size(picture)[1] - LEADING * (len(lines) - 1)) / 2, lines, -1)
+    return [stacked([picture, paragraph(0, 0, lines)], 5), beside([at(picture, 0, 0), aside], 12)]
 
 
-def channel(result: Reduction, gap: float) -> list[str]:
-    """Return the two-in, two-out diagram, with the crossover and capacity beside it.
+def equivalent(result: Reduction, words: Captions, width: float) -> Panel:
+    """Return the one channel that a network equals, with its crossover and its capacity."""
+    value, certainty = words.answer(result)
+    lines = [f"crossover {value} (exact)"]
+    if certainty != "exact":
+        lines = [f"crossover {value}", certainty.removeprefix("estimate, ")]
+    lines.append(f"capacity {words.capacity(result)}")
+    if result.model.costs != (1, 1):
+        lines.append(f"expected cost {words.number(result.risk)}")
+    if result.independent:
+        lines.append(f"crossover {words.chance(result.independent.log_crossover)} if independent")
+    picture = transitions.binary(result.channel, words, certainty == "exact")
+    return Panel("Equivalent channel", _with_words([picture], lines, width))
 
-    `gap` is the space between the columns of the page, in inches.
-    """
-    logs = result.channel.logs[:4].tolist()
-    chances = [probability_text(log, _DIGITS) for log in logs]
-    for kept, flipped in ((0, 1), (3, 2)):
-        if chances[kept] == "1" and chances[flipped] != "0":
-            chances[kept] = f"1 − {chances[flipped]}"
-    circle = {"shape": "circle", "width": 0.3, "fixedsize": "true", "fillcolor": PAPER}
-    # The diagonals meet at a hidden node, whose size sets that of the cross and keeps it straight.
-    lines = [statement("cross", label="", style="invis", width=2.34 - 2 * gap, height=0.6)]
-    for bit in (1, 0):
-        stays, flips = (text(chances[i], size=SMALL) for i in (3 * bit, 1 + bit))
-        side = 1 if bit else -1
-        lines += [
-            *(statement(f"{end}{bit}", label=text(bit), **circle) for end in ("sent", "got")),
-            statement(f"kept{bit}", label=stays, shape="plaintext", style="", height=0.2),
-            statement(f"sent{bit} -> kept{bit}", arrowhead="none", color=INK, weight=100),
-            statement(f"kept{bit} -> got{bit}", color=INK, weight=100),
-            statement(
-                f"sent{bit} -> cross",
-                arrowhead="none",
-                headclip="false",
-                headlabel=flips,
-                labeldistance=6.4,
-                labelangle=-17 * side,
-            ),
-            statement(f"cross -> got{bit}", tailclip="false"),
+
+def channel(thing: Any, words: Captions, width: float) -> Panel:
+    """Return a channel of any kind. One that has no picture of its own shows its hard decision."""
+    if getattr(thing, "shape", ()):
+        raise ValueError(f"draw takes one channel, got an array of shape {thing.shape}")
+    if isinstance(thing, DiscreteChannel):
+        pictures = [transitions.discrete(thing, words)]
+        return Panel("", _with_words(pictures, [f"capacity {words.capacity(thing)}"], width)[:1])
+    pictures = [transitions.binary(hard := thing.hard(), words)]
+    lines = [f"capacity {words.capacity(hard)}"]
+    if not isinstance(thing, BinaryChannel):
+        pictures[0] += paragraph(size(pictures[0])[0] / 2 - 11, -42, ["hard decision"])
+        lines[0] += " after the hard decision"
+    if isinstance(thing, GaussianChannel):
+        pictures[:0] = filter(None, [transitions.densities(thing, words)])
+        lines = [
+            f"capacity {words.capacity(thing)}, or {words.capacity(hard)} after the hard decision"
         ]
-    answer, _, certainty = _answer(result).partition(" (")
-    rows = [
-        text(f"crossover {answer}", bold=True, wrap=60),
-        text(certainty.removesuffix(")"), size=SMALL, wrap=60),
-        text(f"capacity {capacity_text(result, _DIGITS)}", bold=True, wrap=60),
-    ]
-    return [
-        *lines,
-        statement("summary", label=table(rows, padding=1), shape="plain", style=""),
-        *(statement(f"got{bit} -> summary", style="invis") for bit in (0, 1)),
-    ]
+    return Panel("", _with_words(pictures, lines, width)[:1])
+
+
+def outputs(results: Outputs, words: Captions) -> Panel:
+    """Return a table of the outputs that err most, and the chance that any is wrong."""
+
+    def answer(result: Reduction) -> str:
+        value, certainty = words.answer(result)
+        return (
+            value if certainty == "exact" else f"{value} ({certainty.removeprefix('estimate, ')})"
+        )
+
+    worst = sorted(results.each.values(), key=lambda result: -result.log_crossover)
+    rows = [["output", "crossover", "capacity", "if independent" * bool(worst[0].independent)]]
+    for each in worst[:_MOST_OUTPUTS]:
+        assumed = words.chance(each.independent.log_crossover) if each.independent else ""
+        rows.append([words.name(each.output), answer(each), words.capacity(each), assumed])
+    if (more := len(worst) - _MOST_OUTPUTS) > 0:
+        rows.append([f"{more:,} more", "none worse", "", ""])
+    rows.append(["any wrong", answer(results.any_wrong), "", ""])
+    scene: Scene = []
+    x = 0.0
+    for cells in filter(any, zip(*rows, strict=True)):
+        scene += (
+            Text(x, 12 * row + 2 * bool(row), cell, -1) for row, cell in enumerate(cells) if cell
+        )
+        x += max(map(width_of, cells)) + 10
+    heights = ((-7, 0.7), (7, 0.4), (12 * len(rows) - 3, 0.7))
+    return Panel("Outputs", [scene + [Line([(-2, y), (x - 8, y)], weight=w) for y, w in heights]])
+
+
+def _chart(
+    values: Sequence[float], used: int, limit: int | None, names: tuple[str, str], floor: float = 0
+) -> Scene:
+    """Return bars, of which the first `used` are filled, with a line after the `limit`-th."""
+    width, height, words = 140.0, 62.0, Captions(2)
+    top = max(*values, 1e-300)
+    tick = 10.0 ** math.floor(math.log10(top / 2))
+    tick *= next(k for k in (1, 2, 5, 10) if top / (tick * k) <= 4)
+    scale, pitch = -height / top, width / (len(values) + 1)
+    scene: Scene = [Line([(0, -height - 3), (0, 0), (width, 0)])]
+    for k, value in enumerate(values, 1):
+        fill = tint(BLUE, 0.6 * (k <= used))
+        scene.append(Box(pitch * k, value * scale / 2, pitch * 0.65, -value * scale, 0, fill, BLUE))
+    for k in range(math.floor(top / tick) + 1):
+        y = k * tick * scale
+        scene += [Line([(-2, y), (0, y)]), Text(-4, y, words.number(k * tick), 1)]
+    stride = 1 if len(values) <= 10 else 5 if len(values) <= 25 else 10
+    scene += (
+        Text(pitch * k, 7, str(k)) for k in sorted({1, *range(stride, len(values) + 1, stride)})
+    )
+    scene += [Text(width / 2, 18, names[0]), Text(-12, -height - 20, names[1], -1)]
+    if floor:
+        scene.append(Line([(0, floor * scale), (width, floor * scale)], FAINT, 0.5))
+        scene.append(Text(width, floor * scale - 8, "noise floor", 1))
+    if limit is not None and limit <= len(values):
+        x, side = pitch * (limit + 0.5), 1 if limit > len(values) / 2 else -1
+        scene.append(Line([(x, 0), (x, -height - 12)], INK, 0.6, dashed=True))
+        scene.append(Text(x - 3 * side, -height - 8, f"saturated at {limit}", side))
+    return scene
+
+
+def spectra(growth: Growth, words: Captions, width: float) -> Panel | None:
+    """Return each layer's spectrum, or the capacity as measured neurons join, and its end."""
+    charts, nodes = [], growth.graph.nodes(data=True)
+    for node, data in [each for each in nodes if "spectrum" in each[1]][:_MOST_CHARTS]:
+        values, samples, used = (
+            descending(data["spectrum"]),
+            data.get("samples"),
+            data.get("count", 1),
+        )
+        limit = saturation(values, samples)
+        names = "neuron (filled if in use)", f"eigenvalue in {words.name(node)}"
+        shown = values[: max(_MOST_BARS, 2 * min(limit, 100))].tolist()
+        charts.append(_chart(shown, used, limit, names, noise_floor(values, samples)))
+    if charts:
+        return Panel("Spectrum", [flowed(charts, GUTTER, width), stacked(charts, LEADING)])
+    if not (growth.reduction.model.table and growth.steps):
+        return None
+    used = sum(neuron.column is not None for neuron in growth.reduction.model.neurons)
+    bits = [change.capacity for change in (growth.start, *growth.steps)]
+    single = len(bits) == used  # Then each bar is one more neuron.
+    end = used if single and growth.stopped == "saturated" else None
+    names = "neurons in use" if single else "step (the first is the start)", "capacity (bit)"
+    return Panel("Growth", [_chart(bits, len(bits), end, names)])

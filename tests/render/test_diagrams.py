@@ -1,24 +1,32 @@
-"""Diagrams, judged by the text that Graphviz lays out."""
+"""Diagrams, judged by the text and the shapes in their SVG."""
 
 import json
+import math
+import pickle
 import re
 import shutil
+import subprocess
 import sys
-from itertools import pairwise, product
+from collections import Counter
+from itertools import combinations, pairwise, product
 from xml.etree import ElementTree
 
+import mpmath
 import networkx as nx
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from channels import DiscreteChannel
+from channels import BSC, BinaryChannel, DiscreteChannel, GaussianChannel
 from networks import (
+    Diagram,
     best_widths,
     design,
     draw,
     grow,
     layered,
+    measured,
     read,
     reduce,
     reduce_outputs,
@@ -28,18 +36,33 @@ from networks import (
 )
 from networks.extras import MissingExtraError
 from networks.model.building import build_model
-from networks.render import layout
-from networks.render.colours import ADDED, Scale
+from networks.render.captions import Captions
+from networks.render.formats import svg
 from networks.render.outline import outline
+from networks.render.scene import Box, Line, Text
+from networks.render.subjects import fills, of_design
+from networks.render.tikz import tex
+from networks.style import ORANGE, grey
 from tests import oracle
 
-pygraphviz = pytest.importorskip("pygraphviz")
+pytest.importorskip("pygraphviz")
+NAMES = ["a:b", "<in>", "x\\", "a&amp;b", (0, 1), '\\"];\\N', "}%$#^~_", "\\input{x}", "é中"]
+
+
+def marks(diagram, kind):
+    return [mark for mark in diagram._figure.page.scene if isinstance(mark, kind)]
 
 
 def shown(diagram):
     """Every line of text in the picture."""
-    svg = ElementTree.fromstring(pygraphviz.AGraph(string=diagram.source).draw(None, "svg", "dot"))
-    return [(line.text or "").replace("\xa0", " ") for line in svg.iterfind(".//{*}text")]
+    picture = ElementTree.fromstring(svg(diagram._figure.page))
+    return [line.text for line in picture.iterfind(".//{*}text")]
+
+
+def circles(diagram):
+    """The neurons in each column, from left to right."""
+    found = Counter(box.x for box in marks(diagram, Box) if box.width == box.height == 12)
+    return [found[x] for x in sorted(found)]
 
 
 def panel_of(names, **attributes):
@@ -50,45 +73,133 @@ def panel_of(names, **attributes):
     return graph
 
 
-def fills(diagram):
-    return dict(re.findall('<B>(.*)</B>.*fillcolor="(#.{6})"', diagram.source))
-
-
-def lightness(colour):
-    red, green, blue = bytes.fromhex(colour[1:])
-    return 0.3 * red + 0.59 * green + 0.11 * blue
-
-
-def test_a_reduction_shows_network_stages_and_channel():
-    lines = shown(draw(reduce(layered([5, 3], crossover=0.2))))
-    assert {"layer1", "5 neurons", "ε 0.2", "all to all", "error ε"} <= {*lines}
-    assert {"majority of 5", "ε 0.05792", "majority of 3", "ε 0.104"} <= {*lines}
-    assert {"crossover 0.149873", "exact", "capacity 0.3905 bit"} <= {*lines}
+def test_a_reduction_shows_its_neurons_stages_and_channel():
+    diagram = draw(reduce(layered([5, 3], crossover=0.2)), digits=4)
+    lines = shown(diagram)
+    assert circles(diagram) == [1, 5, 3, 1]
+    assert {"layer1", "5 neurons", "ε = 0.2", "majority of 5", "ε = 0.05792"} <= {*lines}
+    assert {"ε = 0.104", "crossover 0.1499 (exact)", "capacity 0.3905 bit"} <= {*lines}
     assert lines.count("0.1499") == lines.count("0.8501") == 2
+    assert len(marks(draw(layered([5, 3], crossover=0.2)), Line)) == 5 + 15 + 3
 
 
-def test_each_probability_is_on_its_own_arrow():
-    source = draw(reduce(panel_of("a", p01=0.125, p10=0.25))).source
-    graph = pygraphviz.AGraph(string=source)
-    for bit, (kept, flipped) in enumerate([(">0.875<", ">0.125<"), (">0.75<", ">0.25<")]):
-        assert kept in graph.get_node(f"kept{bit}").attr["label"]
-        assert flipped in graph.get_edge(f"sent{bit}", "cross").attr["headlabel"]
+def test_steps_go_from_parallel_channels_to_a_series_to_one():
+    lines = shown(draw(reduce(layered([5, 3], crossover=[0.2, 0.1])), panels=["steps"]))
+    parallel = [*["ε = 0.2"] * 5, "majority of 5", *["ε = 0.1"] * 3, "majority of 3"]
+    assert lines[:14] == [*parallel, "majority of 5", "ε = 0.0579", "majority of 3", "ε = 0.028"]
+    assert lines[-2:] == ["cascade of 2", f"ε = {0.05792 * 0.972 + 0.028 * 0.94208:.3g}"]
 
 
-def test_tiny_errors_and_estimates_are_labelled():
-    assert "crossover 5.84181e-2222" in shown(draw(reduce(layered([10001], crossover=0.1))))
-    lines = shown(draw(simulate(layered([3], crossover=0.1), 1000)))
-    assert any(line.startswith("estimate, 99% interval") for line in lines)
+@pytest.mark.parametrize(
+    "channel",
+    [
+        BinaryChannel(0.125, 0.25),
+        BinaryChannel(0, 0.75),
+        DiscreteChannel([[0.7, 0.2, 0.1], [0.15, 0.8, 0.05], [0.01, 0.25, 0.74]]),
+    ],
+)
+def test_each_probability_is_on_its_own_arrow_and_no_other(channel):
+    diagram = draw(channel)
+    arrows = [line for line in marks(diagram, Line) if line.arrow]
+    labels = [text for text in marks(diagram, Text) if text.backed]
+    chances = channel.matrix[channel.matrix > 0]
+    assert [float(label.text) for label in labels] == pytest.approx(chances)
+    for own, label in enumerate(labels):
+        paths = [np.linspace(*arrow.points, 500) for arrow in arrows]
+        distances = [np.hypot(*(path - label[:2]).T).min() for path in paths]
+        assert distances.pop(own) < 0.5
+        assert min(distances) > 6
 
 
-def test_names_are_text():
-    names = ["a:b", "<in>", "x\\", "a&amp;b", (0, 1), '"];\\N', "]", "&#65;", "</B>é"]
-    graph = panel_of(names)
-    graph.add_edge("out", "\\G<&>", crossover=0.1)
-    lines = shown(draw(reduce(graph), shade=dict.fromkeys(names, 1.0), legend="<a&b>"))
-    assert {*map(str, names), "<a&b>", "out → \\G<&>"} <= {*lines}
+def test_other_kinds_of_channel():
+    assert {"erased", "0.25", "capacity 0.75 bit"} <= {*shown(draw(DiscreteChannel.erasure(0.25)))}
+    assert shown(draw(DiscreteChannel(np.full((4, 5), 0.2)))).count("0.2") == 20
+    assert {"threshold", "0.25"} <= {*shown(draw(GaussianChannel(-1, 1.5, 1, 1)))}
+    cut = math.sqrt(math.log(6) / (1 - 1 / 6))
+    assert {f"{cut:.3g}", f"−{cut:.3g}"} <= {*shown(draw(GaussianChannel(0, 0, 1, 6)))}
+    assert "threshold" not in shown(draw(GaussianChannel(0, 0, 1, 1)))
+    sticky = type("Sticky", (), {"hard": lambda _: BinaryChannel(0, 0.25)})
+    assert {"hard decision", "0.25"} <= {*shown(draw(sticky()))}
+
+
+@pytest.mark.parametrize("flips", [(1e-9, 1e-9), (1e-5, 1e-5), (0, 1e-30), (1e-200, 3e-200)])
+def test_a_capacity_near_one_bit_shows_what_it_lacks(flips):
+    with mpmath.workdps(300):
+        p, q = map(mpmath.mpf, flips)
+
+        def entropy(x):
+            return -(x * mpmath.log(x, 2) + (1 - x) * mpmath.log(1 - x, 2)) if x else 0
+
+        lack = float(1 - entropy((1 - p + q) / 2) + (entropy(p) + entropy(q)) / 2)
+    assert Captions().capacity(BinaryChannel(*flips)) == f"1 − {Captions().number(lack)} bit"
+
+
+def test_tiny_errors_estimates_and_the_independent_answer_are_labelled():
+    assert "crossover 5.84×10⁻²²²² (exact)" in draw(reduce(layered([10001], 0.1))).source
+    assert "99% interval" in draw(simulate(layered([3], crossover=0.1), 1000)).source
+    result = reduce(layered([3, 3], 0.1, wire_crossover=0.01), independent=True)
+    assert f"crossover {result.independent.crossover:.3g} if independent" in draw(result).source
+
+
+def test_nothing_idle_is_shown():
+    source = draw(reduce(panel_of("abc", crossover=0.1))).source
+    assert "Darker" not in source
+    assert "majority of 3" not in source  # One stage is no series.
+    chain = layered([1, 1, 1], crossover=[0.1, 0.0, 0.2])
+    lines = shown(draw(reduce(chain), panels=["stages"]))
+    assert lines == ["layer1", "ε = 0.1", "layer3", "ε = 0.2"]
+    assert draw(nx.relabel_nodes(panel_of("abc"), {"out": "majority"})).source.count("major") == 1
+
+
+def test_wide_layers_show_a_few_and_equal_layers_show_once():
+    diagram = draw(reduce(layered([101] + [3] * 10, [0.4] + [0.02] * 10)))
+    assert circles(diagram) == [1, 4, 3, 1]
+    assert {"101 neurons", "layer2 to layer11"} <= {*shown(diagram)}
+    assert shown(diagram).count("× 10") == 2
+    graph = layered([3] * 10, 0.1)
+    graph.add_edge("layer5", "output")  # Now the layers are not all read alike.
+    assert "× 10" not in draw(graph).source
+
+
+def test_the_output_is_never_left_out():
+    graph = nx.path_graph(40, nx.DiGraph)
+    graph.add_edges_from((19, f"side{k}") for k in range(30))
+    graph.graph["outputs"] = ["side17", 39]
+    assert "side17" in shown(draw(graph))
+
+
+def test_names_are_text(tmp_path):
+    diagram = draw(panel_of(NAMES), shade={}, legend="<a&b>")
+    assert {*map(str, NAMES), "In brackets, and as shades: <a&b>."} <= {*shown(diagram)}
+    diagram.save(tmp_path / "names.png")
+    plain = ElementTree.fromstring(Diagram(diagram.source)._repr_mimebundle_()["image/svg+xml"])
+    assert {*map(str, NAMES)} <= {line.text for line in plain.iterfind(".//{*}text")}
     assert {"a\\nb\\x00", "\\ud800"} <= {*shown(draw(panel_of(["a\nb\0", "", "\ud800"])))}
-    assert len(draw(panel_of(["long " * 10**5, "x" * 10**5])).source) < 4000
+    assert len(draw(panel_of(["long " * 10**5, "x" * 10**5])).source) < 1000
+
+
+def test_tex_has_mathematics_and_keeps_names_as_text():
+    assert tex("p₀₁ ≈ 0.25") == r"$p_{01} \approx 0.25$"
+    assert tex("1 − 3×10⁻⁸ bit") == r"$1 - 3\times 10^{-8}$ bit"
+    assert tex(r"\input{a_1}%") == r"\textbackslash{}input\{a\_1\}\%"
+    assert tex("layer1, 1,000 neurons") == "layer1, 1,000 neurons"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX, with TikZ")
+def test_tikz_compiles_alone_and_as_an_input(tmp_path):
+    result, labels = reduce(panel_of(NAMES)), {"in": "Σ₁²′ x₂³₄ ′′ ⁻", "out": "ε₁₂ ∞ -- ½"}
+    diagram = draw(result, panels=["network", "steps"], labels=labels, page_width="120mm")
+    diagram.save(tmp_path / "one.tex")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{tikz}\begin{document}"
+        r"\input{one}\newpage\input{one}\newpage The end.\end{document}"
+    )
+    for name, pages in (("one", "1 page"), ("paper", "3 pages")):
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name]
+        run = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
+        assert f"{name}.pdf ({pages}" in run.stdout, run.stdout
 
 
 def test_every_rule_and_channel_is_described():
@@ -108,67 +219,92 @@ def test_every_rule_and_channel_is_described():
     } | {rule: {"rule": rule} for rule in ("soft", "winner", "likelihood", "nand")}
     nx.set_node_attributes(graph, attributes)
     expected = (
-        "prior 0.3|Gaussian, σ² 2|ε 0.24|1: N(0, 3)|3 symbols|correlation 0.1|21 neurons|weight -2|"
-        "fails 0.25|weighted sum > 0.5|p01 0.1, p10 0.3|table 0010|in 1|soft vote|winner-take-all|"
-        "likelihood vote|NAND|ε 0.03|wires"
+        "prior 0.3|σ² = 2|ε = 0.240|1: N(0, 3)|3 symbols|correlation 0.1|× 21|fails 0.25, w = −2|"
+        "weighted sum > 0.5|p₀₁ = 0.1|p₁₀ = 0.3|table 0010|in 1|soft vote|winner-take-all|"
+        "likelihood vote|NAND|ε = 0.03|2 wires"
     )
     assert {*expected.split("|")} <= {*shown(draw(graph))}
 
 
-def test_a_knot_is_one_framed_step():
+def test_a_knot_is_framed():
     graph = panel_of("abcxy")
     graph.remove_edges_from((node, "out") for node in "abc")
     graph.add_edges_from(["ad", "bd", "be", "ce", "af", "cf", "dg", "eg", "fg", ("g", "out")])
-    diagram = draw(reduce(graph))
-    assert "knot: elimination over 7 neurons" in shown(diagram)
-    (frame,) = diagram.source.split("cluster_knot")[1:]
-    assert sorted(re.findall("<B>(.)</B>", frame.partition("}")[0])) == [*"abcdefg"]
+    diagram = draw(reduce(graph), panels=["network"])
+    (frame,) = [box for box in marks(diagram, Box) if box.dashed]
+    inside = [
+        text.text
+        for text in marks(diagram, Text)
+        if abs(text.x - frame.x) < frame.width / 2 and abs(text.y - frame.y) < frame.height / 2
+    ]
+    assert sorted(inside) == [*"abcdef"]
 
 
-def test_growth_marks_what_was_added():
-    graph = panel_of("abc", crossover=0.4)
-    graph.nodes["b"]["crossover"] = 0.1
-    diagram = draw(grow(graph, budget=4))
-    assert "+4 added" in shown(diagram)
-    (marked,) = [line for line in diagram.source.splitlines() if ADDED in line]
-    assert "<B>b</B>" in marked
+def test_growth_marks_what_was_added_and_where_it_saturated():
+    diagram = draw(grow(layered([1], spectrum=[[9, 5, 3, *[1] * 9]], rule="likelihood")))
+    assert {"2 added", "saturated at 3", "noise floor"} <= {*shown(diagram)}
+    assert [box.stroke for box in marks(diagram, Box)].count(ORANGE) == 2
+    assert "Assumes: A spectrum" in diagram.source
 
 
-def test_a_design_gives_its_true_size():
-    found = design(crossover=0.4, target=1e-20, fan_in=3)
-    assert f"Design of {found.neurons:,} neurons" in shown(draw(found))
+def test_a_measured_panel_shows_each_voters_own_error():
+    truth = np.arange(200) % 2
+    table = np.c_[truth, truth, truth]
+    for column, wrong in enumerate([20, 40, 50]):
+        table[column * 50 :][:wrong, column] ^= 1
+    assert {"0, ε ≈ 0.1", "1, ε ≈ 0.2", "2, ε ≈ 0.25"} <= {*shown(draw(measured(table, truth)))}
+
+
+@pytest.mark.parametrize(("crossover", "target", "fan_in"), [(0.2, 1e-9, 9), (0.4, 1e-20, 3)])
+def test_a_design_shows_its_real_levels(crossover, target, fan_in):
+    found = design(crossover=crossover, target=target, fan_in=fan_in)
+    source = draw(found).source
+    assert f"level 0\\n{found.widths[0]:,} neurons\\nε = {crossover}" in source
+    assert 1 + sum(map(int, re.findall(r"(\d+) voters", source.replace(",", "")))) == sum(
+        found.widths[1:]
+    )
+    assert "vote1" not in source
+    subject = of_design(found._tree, 9)
+    assert subject.model.fan_in(len(subject.model) - 1) == found.widths[-2]
 
 
 def test_darker_means_more_error_or_more_of_the_shade():
     graph = panel_of("abc")
     nx.set_node_attributes(graph, {"a": 0.4, "b": 0.2}, "crossover")
-    by_error, by_slope = fills(draw(graph)), fills(draw(graph, shade=sensitivity(graph)))
-    assert sorted("abc", key=lambda node: lightness(by_error[node])) == ["a", "b", "c"]
-    assert sorted("abc", key=lambda node: lightness(by_slope[node])) == ["c", "b", "a"]
+    for shade, order in ((None, "abc"), (sensitivity(graph), "cba")):
+        boxes = sorted(marks(draw(graph, shade=shade), Box), key=lambda box: box.y)
+        greys = dict(
+            zip(
+                "abc",
+                (grey(b.fill) for b in boxes if b.width > 20 and b.x == boxes[0].x),
+                strict=True,
+            )
+        )
+        assert "".join(sorted(greys, key=greys.get)) == order
 
 
-def test_a_shaded_bank_names_its_largest():
+def test_a_wide_layer_shows_its_largest_shade():
     shade = dict.fromkeys(range(30), 0.01) | {17: -0.5}
-    assert "[-0.5 at 17]" in shown(draw(panel_of(range(30)), shade=shade))
+    assert "17 [−0.5]" in shown(draw(panel_of(range(30)), shade=shade))
 
 
-@given(st.lists(st.floats(-1e300, 1e300).filter(bool), min_size=1), st.sampled_from([0.0, 0.5]))
-def test_a_scale_holds_its_values_in_order(values, usual):
-    scale = Scale.of(values, usual)
-    assert len(scale.ticks) <= 10
-    assert scale.ticks[-1] >= 0.999 * max(map(abs, values))
-    shades = [lightness(scale.paint(size)[0]) for size in sorted(map(abs, values))]
-    assert shades == sorted(shades, reverse=True)
+@given(st.lists(st.floats(0, 1e300), min_size=1))
+def test_shades_keep_their_order(values):
+    greys = [grey(fill) for fill in fills(sorted(values))]
+    assert greys == sorted(greys, reverse=True)
 
 
 @given(oracle.networks(soft=False), st.integers(1, 4), st.integers(3, 7))
-def test_an_outline_keeps_every_node_and_stays_acyclic(graph, width, depth):
+def test_an_outline_counts_every_node_and_draws_only_real_wires(graph, width, depth):
     model = build_model(graph)
-    boxes, bundles = outline(model, width, depth)
-    assert sorted(node for box in boxes for node in box.nodes) == list(range(len(model)))
-    assert len(boxes) <= width * depth
-    assert nx.is_directed_acyclic_graph(nx.DiGraph(list(bundles)))
-    assert draw(graph, width=width, depth=depth).source.count("fillcolor") == len(boxes)
+    columns, links = outline(model, width, depth)
+    nodes = [node for column in columns for layer in column.layers for node in layer]
+    assert sorted(nodes) == list(range(len(model)))
+    for (a, i), (b, k) in links:
+        sender, reader = columns[a].units[i].node, columns[b].units[k].node
+        assert a < b
+        assert None in (sender, reader) or columns[a].repeats or sender in model.inputs[reader]
+    assert draw(graph, width=width, depth=depth).source.count("->") == len(links)
 
 
 def test_large_networks_are_summarised():
@@ -178,7 +314,7 @@ def test_large_networks_are_summarised():
     full = nx.DiGraph(edge for pair in pairwise(layers) for edge in product(*pair))
     chain = nx.path_graph(5001, nx.DiGraph)
     nx.set_edge_attributes(chain, 1e-5, "crossover")
-    for thing, line in [(tree, "2,187 neurons"), (full, "all to all"), (reduce(chain), "…")]:
+    for thing, line in [(tree, "2,187 neurons"), (full, "30 neurons"), (reduce(chain), "× 4,999")]:
         lines = shown(draw(thing))
         assert line in lines
         assert len(lines) < 100
@@ -191,16 +327,41 @@ def test_a_large_netlist_is_summarised(shared):
     assert len(lines) < 120
 
 
+@pytest.mark.parametrize(("millimetres", "points"), [(86, 8), (178, 10)])
+def test_a_figure_has_its_printed_width_and_no_text_covers_another(millimetres, points):
+    result = reduce(layered([5, 3, 7, 3, 5], crossover=0.1))
+    options = {"page_width": f"{millimetres}mm", "font_size": points}
+    diagram = draw(result, panels=["network", "steps", "channel"], **options)
+    page = diagram._figure.page
+    assert page.width * page.scale == pytest.approx(millimetres * 72 / 25.4)
+    assert 8 * page.scale == pytest.approx(points)
+    for a, b in combinations((text.box for text in marks(diagram, Text)), 2):
+        assert abs(a.x - b.x) >= (a.width + b.width) / 2 or abs(a.y - b.y) >= a.height
+
+
+def test_text_that_has_to_shrink_is_reported():
+    with pytest.warns(UserWarning, match="text has shrunk"):
+        shown(draw(GaussianChannel.antipodal(1), page_width="1in"))
+
+
+def test_labels_symbols_direction_theme_and_font():
+    result = reduce(layered([1, 1], crossover=[0.1, 0.2]))
+    options = {"symbols": True, "direction": "down", "theme": "grey", "font": "Times"}
+    diagram = draw(result, labels={"layer1": "retina"}, **options)
+    assert {"retina", "1 − ε₃", "ε₁ = 0.1, ε₂ = 0.2, ε₃ = 0.26"} <= {*shown(diagram)}
+    assert circles(diagram) == [4]
+    picture = svg(pickle.loads(pickle.dumps(diagram))._figure.page)
+    assert all(colour == colour[:2] * 3 for colour in re.findall('"#(.{6})"', picture))
+    assert 'font-family="Times,' in picture
+
+
 def test_saves_each_format_quietly(tmp_path, capfd):
-    diagram = draw(layered([3], crossover=0.1))
-    for suffix, start in {
-        "svg": b"<?xml",
-        "PNG": b"\x89PNG",
-        "pdf": b"%PDF",
-        "dot": b"dig",
-    }.items():
+    diagram = draw(layered([3], crossover=0.1), page_width="3in")
+    starts = {"svg": b"<?xml", "PNG": b"\x89PNG", "pdf": b"%PDF", "dot": b"dig", "tex": b"% "}
+    for suffix, start in starts.items():
         diagram.save(tmp_path / f"net.{suffix}")
         assert (tmp_path / f"net.{suffix}").read_bytes().startswith(start)
+    assert int.from_bytes((tmp_path / "net.PNG").read_bytes()[16:20]) == 3 * 300
     assert "layer1" in diagram._repr_mimebundle_()["image/svg+xml"]
     assert capfd.readouterr() == ("", "")
     with pytest.raises(ValueError, match=r"must end in \.svg.*net\.jpg"):
@@ -221,7 +382,7 @@ def test_without_graphviz_dot_still_saves(tmp_path, monkeypatch):
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot program")
 def test_the_dot_program_serves_without_pygraphviz(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
-    assert b"crossover 0.028" in layout.render(draw(reduce(layered([3], 0.1))).source, "svg")
+    assert circles(draw(reduce(layered([3], 0.1)))) == [1, 3, 1]
 
 
 @pytest.mark.parametrize(
@@ -229,11 +390,21 @@ def test_the_dot_program_serves_without_pygraphviz(monkeypatch):
     [
         ({"thing": "net.json"}, TypeError, "draw takes a networkx.DiGraph.*'net.json'"),
         ({"thing": nx.DiGraph([(1, 2), (2, 1)])}, ValueError, "cycle"),
+        ({"thing": BSC([0.1, 0.2])}, ValueError, "one channel"),
+        ({"thing": DiscreteChannel(np.eye(33))}, ValueError, "at most 32 inputs"),
+        ({"thing": layered([100] * 3, 0.1), "width": 100}, ValueError, "too many to lay out"),
         ({"shade": [0.1]}, TypeError, "shade must map nodes"),
         ({"shade": {"layer1": "red"}}, TypeError, r"shade\['layer1'\] must be a number"),
         ({"shade": {"layer1": float("nan")}}, ValueError, "must be finite"),
         ({"shade": {"layr1": 1}}, ValueError, "did you mean 'layer1'"),
+        ({"labels": {"layr1": "a"}}, ValueError, "did you mean 'layer1'"),
         ({"width": 0}, ValueError, "width must be a whole number"),
+        ({"panels": ["step"]}, ValueError, "a panel must be one of 'network'"),
+        ({"panels": ["steps"]}, ValueError, r"draw reduce\(graph\)"),
+        ({"page_width": 86}, ValueError, "written like '86mm'"),
+        ({"font": 'a"b'}, ValueError, "name of a typeface"),
+        ({"font_size": float("nan")}, ValueError, "from 4 to 40"),
+        ({"direction": "up"}, ValueError, "'right', 'down'"),
     ],
 )
 def test_bad_arguments(options, error, message):
@@ -247,8 +418,15 @@ def test_command(chancalc, tmp_path):
     assert (
         "sensitivity" in json.loads(chancalc(*arguments, "--sensitivity", "--json").out)["source"]
     )
-    assert not chancalc(*arguments, "--reduce", "--diagram", "net.svg").failed
-    assert "crossover 0.149873" in (tmp_path / "net.svg").read_text(encoding="utf-8")
+    look = ("--panels", "network,steps", "--rename", "layer1=retina", "--page-width", "4in")
+    for command in ("draw", "reduce"):
+        assert not chancalc(command, *arguments[1:], *look, "--diagram", f"{command}.svg").failed
+    picture = (tmp_path / "draw.svg").read_text("utf-8")
+    assert picture == (tmp_path / "reduce.svg").read_text("utf-8")
+    assert all(text in picture for text in ("retina", "cascade of 2", 'width="288.00pt"'))
+    run = chancalc("reduce", *arguments[1:], "--diagram", "a.svg", "--page-width", "wide")
+    assert "--page-width must be" in run.err
+    assert not run.out
 
 
 def test_command_never_replaces_the_network(chancalc, tmp_path):
@@ -260,16 +438,20 @@ def test_command_never_replaces_the_network(chancalc, tmp_path):
 def test_several_outputs_are_listed_worst_first():
     graph = nx.DiGraph(("in", f"y{k}") for k in range(1, 11))
     nx.set_node_attributes(graph, {f"y{k}": k / 100 for k in range(1, 11)}, "crossover")
-    lines = shown(draw(reduce_outputs(graph)))
-    assert lines.index("0.1 (exact)") < lines.index("0.03 (exact)") < lines.index("2 more")
-    assert "0.02 (exact)" not in lines
-
-
-def test_a_box_does_not_repeat_its_name():
-    assert (
-        shown(draw(nx.relabel_nodes(panel_of("abc"), {"out": "majority"}))).count("majority") == 1
-    )
+    lines = shown(draw(reduce_outputs(graph), panels=["channel"]))
+    assert lines[:10] == ["output", *(f"y{k}" for k in range(10, 2, -1)), "2 more"]
 
 
 def test_best_widths_are_drawn_as_their_network():
-    assert "Network of 6 neurons" in draw(best_widths(layered([1], 0.1), budget=4)).source
+    assert "5 neurons" in draw(best_widths(layered([1], 0.1), budget=4)).source
+
+
+def test_the_information_stands_under_each_layer():
+    def entropy(chances):
+        return -sum(p * math.log2(p) for p in chances)
+
+    given = [math.comb(3, k) * 0.1**k * 0.9 ** (3 - k) for k in range(4)]
+    layer = entropy((a + b) / 2 for a, b in zip(given, given[::-1], strict=True)) - entropy(given)
+    expected = ["1", f"{layer:.3g}", f"{1 - entropy([0.028, 0.972]):.3g}"]
+    lines = shown(draw(reduce(layered([3], crossover=0.1))))
+    assert [line for line in lines if line.startswith("I =")] == [f"I = {x} bit" for x in expected]
