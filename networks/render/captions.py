@@ -71,9 +71,10 @@ class Captions:
     def number(self, value: float) -> str:
         """Return a few digits of a number. One that was rounded keeps its final zeros."""
         rounded = float(f"{value:.{self.digits}g}")
-        if 1e-4 <= abs(rounded) < 1 and not math.isclose(rounded, value, rel_tol=1e-10):
+        exact = math.isclose(rounded, value, rel_tol=1e-10)
+        if not exact and 1e-4 <= abs(rounded) < 10 ** (self.digits - 1):
             return typeset(f"{value:#.{self.digits}g}")
-        return typeset(repr(rounded).removesuffix(".0"))
+        return typeset(f"{rounded:.{max(6, self.digits)}g}")
 
     def span(self, values: Collection[float]) -> str:
         """Return the one value, or the range of several."""
@@ -93,7 +94,11 @@ class Captions:
         if log < -700:
             return typeset(probability_text(log, words.digits))
         text = words.number(math.exp(log))
-        return f"1 − {words.number(-math.expm1(log))}" if text == "1" and log else text
+        return (
+            f"1 − {words.number(-math.expm1(log))}"
+            if re.fullmatch(r"1\.?0*", text) and log
+            else text
+        )
 
     def transitions(self, channel: BinaryChannel, sure: bool = True) -> list[list[str]]:
         """Return a binary channel's matrix, with rows that add up to 1 as they are written."""
@@ -133,6 +138,8 @@ class Captions:
             if flips:
                 lack = np.logaddexp.reduce([p + math.log((1 - p) / math.log(4)) for p in flips])
                 return f"1 − {self.chance(float(lack))} bit"
+        if abs(log) < 1e-9 and isinstance(channel, GaussianChannel):
+            return "nearly 1 bit"
         return f"{self.chance(log) if log < 0 else self.number(math.exp(log))} bit"
 
     def noise(self, parts: Sequence[Neuron] | Sequence[Wire]) -> list[str]:

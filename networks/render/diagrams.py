@@ -226,7 +226,7 @@ def draw(
     # The reader of DOT files knows a diagram by its name and its packmode.
     lines = [
         "digraph diagram {",
-        "packmode=graph;",
+        "packmode=array;",
         f"label={layout.quoted(*texts, *notes)};",
         *lines,
     ]

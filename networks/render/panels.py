@@ -90,9 +90,7 @@ def outputs(results: Outputs, words: Captions) -> Panel:
 
     def answer(result: Reduction) -> str:
         value, certainty = words.answer(result)
-        return (
-            value if certainty == "exact" else f"{value} ({certainty.removeprefix('estimate, ')})"
-        )
+        return f"{value} ({certainty.removeprefix('estimate, ')})"
 
     worst = sorted(results.each.values(), key=lambda result: -result.log_crossover)
     rows = [["output", "crossover", "capacity", "if independent" * bool(worst[0].independent)]]

@@ -115,8 +115,8 @@ def information_lines(model: Model, words: Captions) -> list[str]:
         found.bits, found.certainties, found.intervals, strict=True
     ):
         number = words.number(bits) if certainty == "exact" else Captions(2).number(bits)
-        sign = "=" if certainty == "exact" and number != "1" else "≈"
-        lines.append(f"I {sign} {number} bit" * (high - low <= 0.05 * high))
+        sign = "=" if certainty == "exact" and number.rstrip("0.") != "1" else "≈"
+        lines.append(f"I {sign} {number} bit" * bool(high - low <= 0.05 * high))
     return lines if all(lines) else []
 
 

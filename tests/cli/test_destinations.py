@@ -14,7 +14,7 @@ GROW = ("grow", "--layers", "5,3", "--crossover", "0.2", "--budget", "2")
     ("option", "message"),
     [
         ("--diagram no/such/d.dot", "no/such/d.dot: its folder does not exist"),
-        ("--diagram d.jpg", "must end in .svg, .png, .pdf or .dot"),
+        ("--diagram d.jpg", "must end in .svg, .png, .pdf, .tex or .dot"),
         ("--diagram d.svg", "run pip install pygraphviz"),
         ("--save n.v", "is saved as .json"),
         ("--save folder.json", "this is a folder"),
@@ -56,7 +56,7 @@ def test_a_closed_pipe_is_quiet_and_loses_no_file(chancalc, monkeypatch, tmp_pat
 def test_dot_is_printed_as_utf8_and_text_survives_any_encoding(chancalc, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii"))
     assert not chancalc("draw", *GROW[1:5]).failed
-    assert "ε 0.2" in printed.getvalue().decode()
+    assert "ε = 0.2" in printed.getvalue().decode()
     assert not chancalc("design", "--crossover", 0.2, "--target", 0.1).failed
 
 
