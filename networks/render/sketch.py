@@ -147,7 +147,8 @@ class Sketch:
         for (index, row), node in self.nodes.items():
             caption = [*self.captions[index], *self.columns[index].repeats, *self.bits[index]]
             text = [*(["…"] if node is None else self.inside[index, row]), *caption * (not row)]
-            lines.append(f"{node_id((index, row))} [label={quoted(*filter(None, text))}];")
+            rim = ", peripheries=2" * (node in self.model.outputs)
+            lines.append(f"{node_id((index, row))} [label={quoted(*filter(None, text))}{rim}];")
         for link in self.wires:
             label = f" [label={quoted(self.on_wires[link])}]" if link in self.on_wires else ""
             lines.append(f"{' -> '.join(map(node_id, link))}{label};")
