@@ -3,6 +3,10 @@ from .analysis.flow import Information as Information
 from .analysis.flow import information as information
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sensitivity as sensitivity
+from .analysis.sweeps import Sweep as Sweep
+from .analysis.sweeps import sweep as sweep
+from .analysis.tolerances import Tolerance as Tolerance
+from .analysis.tolerances import tolerance as tolerance
 from .analysis.tradeoffs import capacity_map as capacity_map
 from .analysis.tradeoffs import spectrum_records as spectrum_records
 from .builders import layered as layered

@@ -13,7 +13,7 @@ from networks.model.attributes import KNOWN
 from networks.model.building import Graph, build_model
 from networks.rules.majority import MAJORITY
 
-_GRAPH_KEYWORDS = ("costs", "assumptions")
+_GRAPH_KEYWORDS = ("costs", "assumptions", "parameters")
 
 
 def layered(
@@ -35,7 +35,7 @@ def layered(
     **attributes
         Other node attributes, given in the same way. A `rule` also applies to the final vote,
         unless it is a list. A name that starts with `wire_` is for the wires into a layer. `prior`
-        is the source's, and `costs` the graph's.
+        is the source's, and `costs` and `parameters` are the graph's.
 
     Returns
     -------

@@ -159,8 +159,8 @@ def information_in(model: Model, budget: Budget, rng: Seed) -> Information:
         if not entropy or cut[: len(model.sources)] == model.sources
     }
     wanted = [None if index in found else cut for index, cut in enumerate(cuts)]
-    if result or ends.failure or not is_binary(ends.noise):  # Only its hard decision counts.
-        wanted[-1] = None
+    if result or ends.failure or ends.rule.analog or not is_binary(ends.noise):
+        wanted[-1] = None  # Only the output's hard decision counts.
     meter.spent = third.operations
     found |= _from_engines(model, wanted, prior, meter, generator)
     if (last := len(cuts) - 1) not in found:
@@ -238,6 +238,8 @@ def _independent(
             neuron.count > 1 and model.inputs[v] != [0]
             for v, neuron in zip(cut, neurons, strict=True)
         ):
+            return
+        if any(neuron.rule.analog for neuron in neurons):
             return
         known = channels.GaussianChannel | channels.DiscreteChannel | OwnChannel
         if any(

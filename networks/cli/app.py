@@ -10,7 +10,7 @@ import click
 
 from networks.cli.options import call, declared, flag, parameters, source
 
-COMMANDS = "reduce simulate grow prune design sensitivity draw votes fit predict"
+COMMANDS = "reduce sweep simulate grow prune design sensitivity draw votes fit predict"
 
 
 def _check_paths(options: dict[str, Any], inputs: set[str]) -> None:

@@ -21,6 +21,7 @@ from networks.errors import NetworkError, listing
 from networks.growth.moves import cap
 from networks.model.attributes import read_neuron
 from networks.model.building import Graph, build_model, with_defaults
+from networks.model.parameters import filled, parameters_of
 from networks.model.structure import Model
 from networks.reduction.reducer import reduce
 from networks.results import NetworkResult, Reduction, with_independent_copies
@@ -139,7 +140,9 @@ def _widenable(graph: Graph) -> Model:
     if model.table:
         raise NetworkError("best_widths cannot widen measured nodes; use `grow` to choose columns")
     neurons = [
-        read_neuron(graph.nodes[name] | {"count": 2}, source=False)._replace(count=neuron.count)
+        read_neuron(
+            filled(graph.nodes[name], parameters_of(graph)) | {"count": 2}, source=False
+        )._replace(count=neuron.count)
         if 0 < node < len(model) - 1 and model.inputs[node]
         else neuron
         for node, (name, neuron) in enumerate(zip(model.names, model.neurons, strict=True))

@@ -7,7 +7,7 @@ keeps its digits; one that is beyond the range of a float is worked again in log
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -17,14 +17,23 @@ import numpy as np
 
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
-from networks.engines.budget import Meter
+from networks.engines.budget import Budget, Meter
 from networks.engines.contraction import kernel
 from networks.engines.contraction.kernel import BOOLEAN, LINEAR, LOGARITHMIC, Arithmetic, Operand
-from networks.engines.contraction.schedule import LINEAR_PRICES, LOG_PRICES, Problem, Schedule
+from networks.engines.contraction.schedule import (
+    LINEAR_PRICES,
+    LOG_PRICES,
+    Prices,
+    Problem,
+    Schedule,
+)
 from networks.engines.contraction.search import search
 from networks.engines.factors.network import FactorGraph, build, build_cost, reads_bits
+from networks.engines.factors.points import tables_at
 from networks.engines.factors.tables import Factor
+from networks.engines.points import SMALLEST, Points
 from networks.engines.protocol import Job, Plan, Progress, Readout
+from networks.errors import BudgetError
 from networks.model.parts import is_binary
 from networks.model.reference import tie_error
 from networks.model.structure import Model
@@ -32,6 +41,7 @@ from networks.rules.counters import TooManyStatesError
 
 # Underflow loses under 1e-308 an operation, which cannot matter to a result above e^_SAFE.
 _SAFE = -630.0
+_SWEPT_ENTRIES = 2**17  # In the largest tensor of the points that are worked together.
 _MOST_DENSE = 48  # States of a counter. With more, its steps are sparse.
 _ALWAYS_PLANNED = 1e8  # Operations. So small a model gets a forecast whatever the budget.
 
@@ -61,6 +71,41 @@ class Elimination(NamedTuple):
             if doubtful.any():
                 logs = solve(LOGARITHMIC)
         return network.log_joint(logs - np.logaddexp.reduce(logs))
+
+    def sweep(self, budget: Budget, points: Points) -> Floats:
+        """Return ln P(reference, output) at each point. So many runs repay a longer search."""
+        network, schedule = self
+        if any(neuron.correlation for neuron in network.model.neurons):
+            raise BudgetError("correlated flips are worked for one point at a time")
+        _refuse_ties(network, schedule)
+        prices = Prices(*(price * min(points.size / 5, 30) for price in LINEAR_PRICES))
+        other = search(schedule.problem, prices, budget)[0]
+        if other.memory <= budget.memory:
+            schedule = min(schedule, other, key=lambda each: sum(each.costs(LINEAR_PRICES)))
+        tables = [variable.table for variable in network.variables]
+        scopes, axis = schedule.problem.scopes, len(tables)
+
+        def given(at: Callable[[Factor], Floats], number: int) -> Operand:
+            table, sparse = tables[number], number in schedule.sparse
+            if (values := at(table)).shape[-1] == 1:
+                return _as_operand(table, values[..., 0], scopes[number], LINEAR, sparse)
+            values, scope = np.moveaxis(values, -1, 0), (axis, *scopes[number])
+            return _as_operand(table, values, scope, LINEAR, sparse)
+
+        step, found = (
+            max(1, _SWEPT_ENTRIES // schedule.largest),
+            np.empty((points.size, tables[-1].size)),
+        )
+        for start in range(0, points.size, step):
+            part = slice(start, start + step)
+            found[part] = schedule.run(
+                partial(given, tables_at(points, part)), LINEAR, points=len(found[part])
+            )
+        if (doubtful := found < SMALLEST).any():
+            possible = schedule.run(partial(_operand, tables, schedule, BOOLEAN), BOOLEAN) > 0
+            points.lost |= (doubtful & possible).any(1)
+            found[points.lost] = possible
+        return network.log_joint(np.log(found / found.sum(1, keepdims=True)))
 
     def derivatives(self) -> Floats:
         """Return the derivative of the crossover with respect to each node's p01 and p10.
@@ -119,7 +164,8 @@ def plan(job: Job) -> Plan[Floats] | None:
         operations = 2 * operations + sum(schedule.costs(LOG_PRICES))
     work, spent = Elimination(network, schedule), building + searching
     backward = schedule.reverse_memory
-    return forecast(operations, schedule.memory, work.run, work.derivatives, backward, spent)
+    sweep = partial(work.sweep, budget)
+    return forecast(operations, schedule.memory, work.run, work.derivatives, backward, spent, sweep)
 
 
 def readouts(
@@ -129,7 +175,7 @@ def readouts(
 
     The table has a row for each value of the bit, and a third for their difference, rescaled.
     """
-    if not reads_bits(model):
+    if model.analog or not reads_bits(model):
         return
     meter.spend(*build_cost(model, meter.left.operations), "listing the variables")
     try:  # With a constant reference, the source stays a variable.

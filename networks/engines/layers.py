@@ -29,12 +29,16 @@ from channels.numerics.logarithms import (
 )
 from channels.numerics.ties import chance_of_one
 from networks.engines.budget import Meter
+from networks.engines.points import SMALLEST, Points
 from networks.engines.protocol import Job, Plan, Progress, Readout
+from networks.errors import BudgetError
 from networks.model.parts import Neuron, Noise, Wire, hard, hard_logs, is_binary
 from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
 
 _NEARLY_ALIKE = np.log(1e-3)  # Below this bias, a difference of probabilities loses digits.
+_MOST_SHRINK = 1e-3  # Of that difference in one layer, at points worked together.
+_SWEPT_BYTES = 1e7
 _MOST_DRIFT = 200.0
 _NEGLIGIBLE = -400.0  # Even after the most drift, such a share is far below rounding.
 
@@ -84,7 +88,8 @@ class FullLayer(NamedTuple):
             speak = _binomial(sent, sent[:, None], np.log1p(-self.silence), np.log(self.silence))
             matrices.append(speak[:, ones] + speak[::-1][:, zeros])
         votes = list({kind[:2]: None for kind, _ in self.kinds})
-        decided = np.stack([_decisions(*vote, self.senders, ones, zeros) for vote in votes], 1)
+        each = (_decisions(*vote, self.senders, ones, zeros) for vote in votes)
+        decided = np.stack(np.broadcast_arrays(*each), -2)
         if not any(wire.noise or wire.failure for wire, _ in votes):  # Few cases differ.
             codes = np.exp(decided[..., 1])
             starts = np.lexsort(codes.T)
@@ -92,21 +97,36 @@ class FullLayer(NamedTuple):
             cases = np.full((len(codes), fresh.sum()), -np.inf)
             cases[starts, fresh.cumsum() - 1] = 0
             matrices, decided = [*matrices, cases], decided[starts[fresh]]
-        return matrices, decided[:, [votes.index(kind[:2]) for kind, _ in self.kinds]]
+        return matrices, decided[..., [votes.index(kind[:2]) for kind, _ in self.kinds], :]
 
     def ones(self, decided: Floats, place: int, less: int = 0) -> Floats:
         """Return ln P(count of ones) in each case, among one kind less some of its neurons."""
         kind, count = self.kinds[place]
         matrix = hard_logs(None if self.correlation else kind.noise)
-        zero, one = log_sum(decided[:, place, :, None] + matrix, 1).T[..., None]
+        sent = log_sum(decided[..., place, :, None] + matrix[..., None, :, :], -2)
         if count - less == 1:
-            return np.hstack([zero, one])
+            return sent
+        zero, one = sent[..., :1], sent[..., 1:]
         return _binomial(np.arange(count - less + 1), count - less, one, zero)
+
+    def at(self, points: Points, part: slice) -> "FullLayer":
+        """Return the layer with arrays of channels, so that its matrices have one more axis."""
+
+        def varied(noise: Noise) -> Noise:
+            return channel[part] if (channel := points.channel(noise)).shape else noise
+
+        if self.correlation and points.channel(self.kinds[0][0].noise).shape:
+            raise BudgetError("correlated flips are worked for one point at a time")
+        kinds = (
+            (NeuronKind(wire._replace(noise=varied(wire.noise)), threshold, varied(noise)), count)
+            for (wire, threshold, noise), count in self.kinds
+        )
+        return self._replace(kinds=tuple(kinds))
 
     def matrices(self) -> list[Floats]:
         """Return the log matrices whose product is the layer."""
         matrices, decided = self.hearing()
-        counts = np.zeros((len(decided), 1))
+        counts = np.zeros((1, 1))
         for place in range(len(self.kinds)):
             counts = convolve(counts, self.ones(decided, place))
         if self.correlation:
@@ -135,12 +155,14 @@ def _decisions(
     verdict = np.log([1 - chance, chance])
     if not (wire.noise or wire.failure):
         return verdict.T[ones - zeros + senders]
-    passed = hard_logs(wire.noise) + np.log1p(-wire.failure)
-    lost = np.log(wire.failure)
+    passed = np.moveaxis(hard_logs(wire.noise) + np.log1p(-wire.failure), (-2, -1), (0, 1))[
+        ..., None
+    ]
+    lost, points = np.log(wire.failure), passed.shape[2:-1]
     # Unless an input can be silent, every other margin cannot occur, and is left out.
     gap = 2 if wire.failure or (ones + zeros < senders).any() else 1
 
-    def mixed(row: Floats, lower: float, upper: float) -> Floats:
+    def mixed(row: Floats, lower: Floats, upper: Floats) -> Floats:
         """Weigh the margins one vote below and one above each, which shortens the row."""
         result: Floats = np.logaddexp(row[..., :-gap] + lower, row[..., gap:] + upper)
         return np.logaddexp(result, row[..., 1:-1] + lost) if wire.failure else result
@@ -151,15 +173,17 @@ def _decisions(
         return slice(start, start + wires * gap + 1)
 
     # The margin that each count of ones makes, and the verdict on it as each zero is added.
-    made, row, never = np.full((senders + 1, senders * gap + 1), -np.inf), np.zeros(1), [-np.inf]
+    made = np.full((*points, senders + 1, senders * gap + 1), -np.inf)
+    row, never = np.zeros((*points, 1)), np.full((*points, gap), -np.inf)
     for count in range(senders + 1):
-        made[count, span(count)] = row
-        row = mixed(np.concatenate([never * gap, row, never * gap]), passed[1, 1], passed[1, 0])
-    decided, verdict = np.empty((len(ones), 2)), verdict[:, :: 2 // gap]
+        made[..., count, span(count)] = row
+        row = mixed(np.concatenate([never, row, never], -1), passed[1, 1], passed[1, 0])
+    decided, verdict = np.empty((*points, len(ones), 2)), verdict[None, :, :: 2 // gap]
     for count in range(senders + 1):
         here = np.flatnonzero(zeros == count)
-        decided[here] = log_sum(made[ones[here], None, span(senders - count)] + verdict)
-        verdict = mixed(verdict, passed[0, 0], passed[0, 1])
+        margins_made = made[..., ones[here], :][..., None, span(senders - count)]
+        decided[..., here, :] = log_sum(margins_made + verdict)
+        verdict = mixed(verdict, *passed[0, ..., None, None])
     return decided
 
 
@@ -208,13 +232,14 @@ class LogMatrix:
 
 def convolve(first: Floats, second: Floats) -> Floats:
     """Return, row by row, the log distribution of a sum of two independent counts."""
-    short, long = sorted((first, second), key=lambda rows: rows.shape[1])
-    if short.shape[1] == 1:
+    short, long = sorted((first, second), key=lambda rows: rows.shape[-1])
+    if short.shape[-1] == 1:
         return long + short
-    total = np.full((len(long), short.shape[1] + long.shape[1] - 1), -np.inf)
-    for shift, column in enumerate(short.T):
-        window = total[:, shift : shift + long.shape[1]]
-        np.logaddexp(window, long + column[:, None], out=window)
+    rows = np.broadcast_shapes(short.shape[:-1], long.shape[:-1])
+    total = np.full((*rows, short.shape[-1] + long.shape[-1] - 1), -np.inf)
+    for shift in range(short.shape[-1]):
+        window = total[..., shift : shift + long.shape[-1]]
+        np.logaddexp(window, long + short[..., shift, None], out=window)
     return total
 
 
@@ -258,6 +283,31 @@ class LayerChain:
         if len(counts) == 4:
             bias = log_size, 1.0 if counts[3][1] > counts[2][1] else -1.0
         return BinaryChannel.from_logs(normalise(l00, l01, l10, l11, bias))
+
+    def sweep(self, points: Points) -> BinaryChannel:
+        """Return the channel at each point, from plain probabilities.
+
+        Beside the distribution given each bit, a third row holds their difference, rescaled.
+        """
+        logs = np.empty((points.size, 6))
+        step = max(1, int(_SWEPT_BYTES // max(layer.cost()[2] for layer, _ in self.runs)))
+        for part in (slice(start, start + step) for start in range(0, points.size, step)):
+            rows, log_size = np.array([[1.0, 0], [0, 1], [-1, 1]]), np.zeros(len(logs[part]))
+            for layer, repeats in self.runs:
+                matrices = [np.exp(matrix) for matrix in layer.at(points, part).matrices()]
+                for _ in range(repeats):
+                    rows = reduce(np.matmul, matrices, rows)
+                    gap = rows[..., 2, :]
+                    gap -= gap.sum(-1, keepdims=True) * rows[..., 0, :]  # Its total is 0.
+                    size = np.abs(gap).sum(-1) / 2
+                    points.lost[part] |= ~(size > _MOST_SHRINK)
+                    gap /= size[..., None]
+                    log_size += np.log(size)
+            l00, l01, l10, l11 = np.log(rows[..., :2, :]).reshape(-1, 4).T
+            logs[part] = normalise(l00, l01, l10, l11, (log_size, np.sign(rows[..., 2, 1])))
+        points.lost |= ~(logs[:, :4].min(1) > np.log(SMALLEST))
+        logs[points.lost] = hard(0.25).logs
+        return BinaryChannel.from_logs(logs)
 
     @ignore_float_errors
     def derivatives(self, weights: tuple[float, float]) -> Floats:
@@ -339,7 +389,17 @@ def _planned(chain: LayerChain) -> Plan[BinaryChannel]:
     costs = [(*layer.cost(), repeats) for layer, repeats in chain.runs]
     operations = sum(work + (entries + 1e5) * repeats for work, entries, _, repeats in costs)
     purpose, memory = "an exact chain of its layers", max(memory for _, _, memory, _ in costs)
-    return Plan("layers", purpose, operations, memory, chain.run, chain.derivatives, memory)
+    return Plan(
+        "layers",
+        purpose,
+        operations,
+        memory,
+        chain.run,
+        chain.derivatives,
+        memory,
+        0.0,
+        chain.sweep,
+    )
 
 
 def readouts(

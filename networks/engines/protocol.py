@@ -19,6 +19,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
 from networks.engines.budget import DEFAULT_BUDGET, Budget
+from networks.engines.points import Points
 from networks.errors import BudgetError
 from networks.model.parts import Neuron
 from networks.model.structure import Model
@@ -112,6 +113,9 @@ class Plan(Generic[Outcome]):
         Differentiates the answer by the p01 and p10 of each node, holding so many bytes.
     planning
         The operations that making the plan took.
+    sweep
+        Does as `run` does at many `Points`, along a first axis. If it raises `BudgetError`, as it
+        does by default, each point is reduced by itself.
     """
 
     method: str
@@ -122,6 +126,7 @@ class Plan(Generic[Outcome]):
     derivatives: Callable[..., Floats] = _refuse
     derivative_memory: float = math.inf
     planning: float = 0.0
+    sweep: Callable[[Points], Outcome] = _refuse
 
 
 def engines(names: tuple[str, ...]) -> Iterator[Callable[[Job], Plan[Outcome] | None]]:

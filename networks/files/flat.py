@@ -47,6 +47,8 @@ def from_text(name: str, text: str) -> Any:
     except ValueError:
         if name == "position":  # On a node it is a place in a drawing.
             return text
+        if word.isidentifier() and name in NUMERIC - {"count"}:  # It may be a parameter.
+            return word
         wanted = "a number" if name in NUMERIC else "a list of numbers"
         raise NetworkError(f"{name} must be {wanted} such as 0.25, got {text!r:.60}") from None
     return word

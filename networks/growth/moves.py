@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from networks.model.attributes import MAX_COUNT, read_neuron
 from networks.model.building import Graph
+from networks.model.parameters import filled, parameters_of
 from networks.model.parts import Neuron, crossover_of
 from networks.model.structure import Model
 from networks.spectra import saturation
@@ -40,7 +41,9 @@ class Move(NamedTuple):
         for name, change in self.changes:
             node = model.names.index(name)
             if count := neurons[node].count + change:
-                counted = read_neuron(graph.nodes[name] | {"count": count}, source=False)
+                counted = read_neuron(
+                    filled(graph.nodes[name], parameters_of(graph)) | {"count": count}, source=False
+                )
                 neurons[node] = neurons[node]._replace(count=count, correlation=counted.correlation)
             else:
                 gone.add(node)
@@ -93,7 +96,7 @@ class Move(NamedTuple):
 
 
 def _cost(graph: Graph, node: Hashable) -> float:
-    return float(graph.nodes[node].get("cost", 1))
+    return float(filled(graph.nodes[node], parameters_of(graph)).get("cost", 1))
 
 
 @dataclass

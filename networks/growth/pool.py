@@ -15,6 +15,7 @@ from networks.measurement.selection import Ballot, Selection
 from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.building import Graph, model_for, table_of
 from networks.model.decisions import weighted_prior
+from networks.model.parameters import filled, parameters_of
 from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
 from networks.rules.soft import LIKELIHOOD, SOFT
@@ -142,7 +143,7 @@ class Pool:
             for own, *places in zip(kept[0], *others, strict=True):
                 columns = [self.used[names[p]].without(fold) for fold, p in enumerate(places)]
                 graph.nodes[names[own]]["stand_ins"] = self._names(columns)
-            cost -= data.get("cost", 1) * data.get("count", 1)
+            cost -= filled(data, parameters_of(graph)).get("cost", 1) * data.get("count", 1)
             yield Stage(graph, {names[place]: -data.get("count", 1)}, cost)
 
     def _start(self, fold: int | None) -> list[int]:

@@ -89,7 +89,7 @@ class Series:
             part.update(self.graph.subgraph(names))
             part.graph.pop("outputs", None)
             if start:
-                part.graph.clear()
+                part.graph = {"parameters": self.graph.graph.get("parameters")}
                 for name in DECISION_ATTRIBUTES:
                     part.nodes[names[0]].pop(name, None)
                 part.add_edge(_Decision(names[0]), names[0])

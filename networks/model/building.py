@@ -16,6 +16,7 @@ import networkx as nx
 from networks.errors import NetworkError, listing, suggestion
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
 from networks.model.decisions import read_costs, with_simple_thresholds
+from networks.model.parameters import filled, parameters_of
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire, in_bulk
 from networks.model.structure import Model
 from networks.rules.function import FunctionRule
@@ -181,6 +182,7 @@ def _read_edges(
     multiple = graph.is_multigraph()
     ends = []
     known: dict[Any, Wire] = {}
+    parameters = parameters_of(graph)
     for index, name in enumerate(names):
         edges = successors[name].items()
         if not edges:
@@ -188,7 +190,7 @@ def _read_edges(
         elif multiple:
             edges = [(reader, data) for reader, keyed in edges for data in keyed.values()]
         for reader, data in edges:
-            wire = PLAIN_WIRE
+            wire, data = PLAIN_WIRE, filled(data, parameters) if parameters else data
             weight = data.get("weight")
             if type(weight) is float and isfinite(weight):  # Trained weights are all different.
                 if len(data) > 1:
@@ -240,6 +242,8 @@ def _wire(sender: Hashable, reader: Hashable, data: dict[Any, Any]) -> Wire:
 
 def _read_nodes(graph: Graph, names: list[Hashable], inputs: list[list[int]]) -> list[Neuron]:
     attributes = dict(graph.nodes(data=True))
+    if parameters := parameters_of(graph):
+        attributes = {name: filled(data, parameters) for name, data in attributes.items()}
     neurons = []
     rest = PLAIN_NEURON[1:]
     for name, senders in zip(names, inputs, strict=True):

@@ -131,7 +131,8 @@ def crossover_of(noise: Noise) -> float:
 
 def hard_logs(noise: Noise) -> Floats:
     """Return ln P(hard decision | bit sent), with a row for each bit sent."""
-    return hard(noise).logs[LOG_MATRIX].reshape(2, 2)
+    logs = hard(noise).logs
+    return logs[..., LOG_MATRIX].reshape(*logs.shape[:-1], 2, 2)
 
 
 def hard_decisions(noises: Sequence[Noise]) -> Floats:

@@ -1,4 +1,6 @@
 from .analysis import plot_information as plot_information
+from .analysis import plot_roc as plot_roc
+from .analysis import plot_sweep as plot_sweep
 from .learning import plot_learning as plot_learning
 from .learning import plot_projections as plot_projections
 from .learning import plot_spectra as plot_spectra

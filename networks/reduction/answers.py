@@ -9,7 +9,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from channels.cascades import cascade
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import LOG_FLIPS, LOG_MATRIX, ignore_float_errors, unpack
+from channels.numerics.logarithms import LOG_FLIPS, LOG_MATRIX, ignore_float_errors, pack, unpack
 from networks.engines.protocol import Estimate, Exact
 from networks.model.structure import Model
 from networks.results import Reduction, Step
@@ -86,7 +86,7 @@ def symmetrise(channel: BinaryChannel) -> BinaryChannel:
     """Return a BSC if only rounding tells the two flip probabilities apart."""
     p00, p01, p10, p11, bias, sign = unpack(channel.logs)
     if np.allclose([p00, p01], [p11, p10], rtol=1e-14, atol=1e-13):
-        return BinaryChannel.from_logs([p00, p01, p01, p00, bias, sign])
+        return BinaryChannel.from_logs(pack(p00, p01, p01, p00, bias, sign))
     return channel
 
 

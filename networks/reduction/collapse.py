@@ -8,18 +8,20 @@ The result is a tree of numbered terms, each standing for a binary channel. Thos
 are the nodes' own channels, and term 0 is a source's, so it is the perfect channel.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from networks.model.parts import PLAIN_WIRE, Noise, Wire, in_bulk, is_binary, silence
-from networks.model.structure import Model, is_plain
+from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Noise, Wire, in_bulk, is_binary, silence
+from networks.model.structure import Model, Node, is_plain
 from networks.rules.majority import MAJORITY
 from networks.rules.soft import SoftRule
 
 _NONE = -1
 PERFECT_TERM = 0
+_Value = TypeVar("_Value")
 
 
 class Term(NamedTuple):
@@ -105,6 +107,41 @@ class TermTree:
     def coin(self, start: int, end: int, failure: float) -> int:
         """Return the term in which silence is replaced by a fair coin."""
         return self.add("coin", start, end, [PERFECT_TERM], HardVote([1], [1.0], [failure]))
+
+    def fold(
+        self, leaf: Callable[[Noise], _Value], combine: Callable[[Term, list[_Value]], _Value]
+    ) -> list[_Value]:
+        """Return a value for every term. Those made alike from the same objects get the same."""
+        values = [leaf(neuron.noise) for neuron in self.model.neurons]
+        known: dict[Hashable, _Value] = {}
+        for term in self.made:
+            children, wire = [values[child] for child in term.children], term.rule == "wire"
+            key = (term.rule, *map(id, children), term.detail if wire else repr(term.detail))
+            if key not in known:
+                known[key] = leaf(term.detail) if wire else combine(term, children)
+            values.append(known[key])
+        return values
+
+    def model_of(self, knot: Knot, noises: Iterable[Noise], end: int | None = None) -> Model:
+        """Return `knot` as a model whose first node is a source, given each relay's path."""
+        model = self.model
+        number = {node: index for index, node in enumerate(knot.nodes)}
+        paths = dict(zip(knot.relays, noises, strict=True))
+        nodes: list[Node] = []
+        for node in knot.nodes:
+            neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
+            if not nodes:
+                inputs, wires = (), ()
+            elif node in paths:
+                neuron, inputs, wires = neuron.as_relay(), [knot.relays[node]], [Wire(paths[node])]
+            nodes.append((model.names[node], neuron, [number[u] for u in inputs], wires))
+        return model.with_nodes(nodes, map(number.__getitem__, [end] if end else model.outputs))
+
+    def knot_model(self, term: Term, noises: Iterable[Noise]) -> Model:
+        """Return a knot's term as a model, from what its entry sends to what its exit decides."""
+        model = self.model_of(term.detail, noises, term.end)
+        neurons = [PLAIN_NEURON, *model.neurons[1:-1], model.neurons[-1].as_decider()]
+        return replace(model, neurons=neurons, references=((0, 1),))
 
 
 class Collapse:

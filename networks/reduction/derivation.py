@@ -13,8 +13,8 @@ from channels.cascades import cascade
 from channels.limits import TooCostlyError
 from channels.majority_vote import majority
 from networks.errors import BudgetError
-from networks.model.parts import PLAIN_NEURON, Wire, as_channel, hard, hard_decisions
-from networks.model.structure import Model, Node
+from networks.model.parts import as_channel, hard, hard_decisions
+from networks.model.structure import Model
 from networks.reduction.answers import knot_step
 from networks.reduction.collapse import PERFECT_TERM, HardVote, Knot, SoftVote, Term, TermTree
 from networks.results import Reduction, Step
@@ -62,21 +62,12 @@ class Derivation:
             return hard(self.terms[term].detail)
         return BinaryChannel.from_logs(self.logs[term])
 
-    def model_of(self, knot: Knot, children: Sequence[int], end: int | None = None) -> Model:
+    def _path(self, term: int) -> BinaryChannel | None:
+        return None if term == PERFECT_TERM else self.channel(term)
+
+    def model_of(self, knot: Knot, children: Sequence[int]) -> Model:
         """Return the nodes of `knot` as a model whose first node is a source."""
-        model = self.terms.model
-        number = {node: index for index, node in enumerate(knot.nodes)}
-        paths = dict(zip(knot.relays, children, strict=True))
-        nodes: list[Node] = []
-        for node in knot.nodes:
-            neuron, inputs, wires = model.neurons[node], model.inputs[node], model.wires[node]
-            if not nodes:
-                inputs, wires = (), ()
-            elif node in paths:
-                path = None if paths[node] == PERFECT_TERM else self.channel(paths[node])
-                neuron, inputs, wires = neuron.as_relay(), [knot.relays[node]], [Wire(path)]
-            nodes.append((model.names[node], neuron, [number[u] for u in inputs], wires))
-        return model.with_nodes(nodes, map(number.__getitem__, [end] if end else model.outputs))
+        return self.terms.model_of(knot, map(self._path, children))
 
     def steps(self) -> "Steps":
         """Return every term that combines others."""
@@ -165,15 +156,12 @@ class Derivation:
             if raw is None:
                 evidence.append(channels.Evidence(self.channel(child), failure=failure))
             else:
-                before = None if child == PERFECT_TERM else self.channel(child)
-                evidence.append(channels.Evidence(as_channel(raw), before, failure))
+                evidence.append(channels.Evidence(as_channel(raw), self._path(child), failure))
         return evidence
 
     def knot_model(self, term: Term) -> Model:
         """Return a knot as a model, from what its entry sends to what its exit decides."""
-        model = self.model_of(term.detail, term.children, term.end)
-        neurons = [PLAIN_NEURON, *model.neurons[1:-1], model.neurons[-1].as_decider()]
-        return replace(model, neurons=neurons, references=((0, 1),))
+        return self.terms.knot_model(term, map(self._path, term.children))
 
 
 class Steps(Sequence[Step]):

@@ -109,3 +109,9 @@ def test_the_command_prints_and_plots_it(chancalc, tmp_path):
     assert "layer2: 0.4" in chancalc(*options, "--plot", "flow.svg").out
     assert (tmp_path / "flow.svg").exists()
     assert len(json.loads(chancalc(*options, "--json").out)["layers"]["records"]) == 3
+
+
+def test_an_analog_layer_is_not_taken_for_its_signs():
+    flow = information(layered([4], variance=4, rule="linear"), budget=Budget(1e7))
+    assert flow.certainties == ["bounds", "exact"]
+    assert flow.intervals[0][0] < 0.4859 < flow.intervals[0][1]  # The sum's ratio of 1 gives this.

@@ -88,7 +88,7 @@ VALUE = '<data key="k">0.1</data>'
         ('<edge source="a" target="b"/>', "node 'a' feeds 'b', which is not declared"),
         ('<edge source="a" target="a" directed="false"/>', "undirected"),
         ('<node id="b"><data key="x">1</data></node>', "key 'x' is not declared"),
-        ('<node id="b"><data key="k">low</data></node>', "crossover must be a number"),
+        ('<node id="b"><data key="k">very low</data></node>', "crossover must be a number"),
         (f'<node id="b">{VALUE * 2}</node>', "'crossover' is given twice"),
         (f'<node id="b">{VALUE}<graph/></node>', "crossover is set on a group"),
         ('<node id="b" crossover="0.1"/>', 'crossover must be in a <data key="...">'),

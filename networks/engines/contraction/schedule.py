@@ -104,17 +104,22 @@ class Schedule:
         return costs
 
     def run(
-        self, given: Given, how: Arithmetic, progress: Callable[[float], None] | None = None
+        self,
+        given: Given,
+        how: Arithmetic,
+        progress: Callable[[float], None] | None = None,
+        points: int = 1,
     ) -> Floats:
-        """Return the sum."""
+        """Return the sum. One more variable, of `points` values, may be kept as its first axis."""
         tensors: dict[int, Operand] = {}
         done = list(accumulate(self.costs(LINEAR_PRICES))) if progress else []
-        for step in self._forward(given, how, tensors):
+        for step in self._forward(given, how, tensors, points):
             for used in self.pairs[step]:
                 del tensors[used]
             if progress:
                 progress(done[step] / done[-1])
-        return tensors.popitem()[1][0]
+        total, axes = tensors.popitem()[1][:2]
+        return total.T if axes[0] < axes[-1] else total
 
     def gradients(
         self, given: Given, weights: Floats, wanted: Sequence[bool]
@@ -137,8 +142,10 @@ class Schedule:
                         array, axes = adjoints.pop(used)
                         yield used, array.transpose([axes.index(axis) for axis in own.axes])
 
-    def _forward(self, given: Given, how: Arithmetic, tensors: dict[int, Operand]) -> Iterator[int]:
-        count, sizes = len(self.problem.scopes), self.problem.sizes
+    def _forward(
+        self, given: Given, how: Arithmetic, tensors: dict[int, Operand], points: int = 1
+    ) -> Iterator[int]:
+        count, sizes = len(self.problem.scopes), [*self.problem.sizes, points]
         for step, (first, second) in enumerate(self.pairs):
             for used in (first, second):
                 if used < count:

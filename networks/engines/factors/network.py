@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,13 +54,13 @@ class FactorGraph:
 
     def log_joint(self, verdict: Floats) -> Floats:
         """Return ln P(reference, output), given the log distribution of the last variable."""
-        if len(verdict) == 2:
+        if verdict.shape == (2,):
             return np.array([verdict, [-np.inf, -np.inf]])
-        joint = verdict.reshape(2, 2)
+        joint = verdict.reshape(*verdict.shape[:-1], 2, 2)
         if not self.mirrored:
             return joint
         zero, one = tables.source(self.model.neurons[self.model.sources[0]].prior).logs
-        return np.logaddexp(joint + zero, joint[::-1, ::-1] + one)  # type: ignore[no-any-return]
+        return np.logaddexp(joint + zero, joint[..., ::-1, ::-1] + one)  # type: ignore[no-any-return]
 
 
 def reads_bits(model: Model) -> bool:
@@ -316,5 +316,6 @@ def _merged(table: Factor, axes: tuple[int, ...]) -> Factor:
     """Return the table with its parent i moved to `axes[i]`, or dropped if that is -1."""
     index = tuple(0 if axis < 0 else slice(None) for axis in axes)
     last = max(axes) + 1
-    labels = [*(axis for axis in axes if axis >= 0), last]
-    return table.viewed(lambda array: np.einsum(array[index], labels, list(range(last + 1))))
+    labels: Any = [*(axis for axis in axes if axis >= 0), last, ...]
+    merged: Any = [*range(last + 1), ...]
+    return table.viewed(lambda array: np.einsum(array[index], labels, merged))

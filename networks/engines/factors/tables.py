@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,8 @@ class Factor:
 
     If there are `targets`, the value is `targets[*parents, outcome]`. That keeps a counter's table
     linear in its states. `exposed[*parents, bit]` is how fast probability leaves `bit` as the
-    owner's flip of that bit rises, and `ties` is true where a noiseless vote ties.
+    owner's flip of that bit rises, and `ties` is true where a noiseless vote ties. A table that
+    rests on a channel has an `origin`, from which `points` makes it for other values.
     """
 
     logs: Floats
@@ -29,6 +31,7 @@ class Factor:
     targets: Indices | None = None
     exposed: Floats | None = None
     ties: NDArray[np.bool_] | None = None
+    origin: tuple[Any, ...] = ()
 
     @cached_property
     def least(self) -> float:
@@ -46,7 +49,8 @@ class Factor:
     def viewed(self, view: Callable[..., np.ndarray]) -> "Factor":
         """Return the table with `view` applied to each of its arrays."""
         arrays = (self.targets, self.exposed, self.ties)
-        return Factor(view(self.logs), self.size, *(a if a is None else view(a) for a in arrays))
+        targets, exposed, ties = (a if a is None else view(a) for a in arrays)
+        return Factor(view(self.logs), self.size, targets, exposed, ties, ("viewed", self, view))
 
 
 def _compact(array: Floats) -> Floats:
@@ -91,14 +95,17 @@ def arrival(values: tuple[int, ...], noise: Noise, failure: float, coin: bool) -
         logs = np.vstack([_failing(logs, failure), [-np.inf, -np.inf, 0.0]])
         if coin:
             logs = np.logaddexp(logs[:, :2], logs[:, 2:] - LN2)
-    return Factor(logs[list(values)], logs.shape[1])
+    return Factor(
+        logs[list(values)], logs.shape[1], origin=("arrival", values, noise, failure, coin)
+    )
 
 
 def counted(move: Indices, arriving: Factor) -> Factor:
     """Return a counter's next state, given its state and the sender."""
     shape = (len(move), *arriving.logs.shape)
     targets = np.broadcast_to(move[:, None], shape)
-    return Factor(np.broadcast_to(arriving.logs, shape), int(move.max()) + 1, targets)
+    logs = np.broadcast_to(arriving.logs, shape)
+    return Factor(logs, int(move.max()) + 1, targets, origin=("counted", arriving))
 
 
 @ignore_float_errors
@@ -111,15 +118,17 @@ def decision(chance: Floats, arrivals: tuple[Factor, ...] = ()) -> Factor:
     tied = np.stack([chance == 0.5] * 2, -1)
     for axis, arriving in enumerate(arrivals):
         logs = _product(logs.swapaxes(axis, -1), arriving.logs.T).swapaxes(axis, -1)
-    return Factor(logs, 2, ties=tied if tied.any() and tied.shape == logs.shape else None)
+    ties = tied if tied.any() and tied.shape == logs.shape else None
+    return Factor(logs, 2, ties=ties, origin=("decision", chance, arrivals))
 
 
 def sent(decided: Factor, noise: Noise, failure: float) -> Factor:
     """Return what a neuron sends, given what its decision depends on."""
-    logs = _product(decided.logs, _channel(noise))
+    logs, origin = _product(decided.logs, _channel(noise)), ("sent", decided, noise, failure)
     if not failure:
-        return Factor(logs, 2, exposed=decided.probabilities)
-    return Factor(_failing(logs, failure), 3, exposed=(1 - failure) * decided.probabilities)
+        return Factor(logs, 2, exposed=decided.probabilities, origin=origin)
+    exposed = (1 - failure) * decided.probabilities
+    return Factor(_failing(logs, failure), 3, exposed=exposed, origin=origin)
 
 
 def flipped(decided: Factor, failure: float) -> Factor:
