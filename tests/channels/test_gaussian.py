@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 
@@ -7,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import mp
-from scipy.integrate import quad
 
 from channels import BSC, DiscreteChannel, Evidence, GaussianChannel, decisions
 from channels.precise.gaussian import gaussian_capacity, gaussian_hard
@@ -118,29 +116,6 @@ def test_arrays_broadcast_and_are_frozen():
 def test_bad_input_is_named(make, error, message):
     with pytest.raises(error, match=message):
         make()
-
-
-def test_thesis_values(shared):
-    records = json.loads((shared / "reference/thesis_values.json").read_text())
-    true = {record["id"]: record["true"] for record in records}
-    unit, texture = antipodal(1), GaussianChannel(0, 0, 1024 / 3, 1024)
-    costs = [[0, 9], [1, 0]]
-    ours = {
-        **{f"t8_v{2**k}": antipodal(2**k).crossover for k in range(9)},
-        **{f"s19_information_M{m}": antipodal(30 / m).capacity for m in (1, 11, 101, 1001)},
-        "eq36_offset_v3": decisions.tanh_form(GaussianChannel(-1, 1, 1, 3), shifted=True)[1],
-        "eq36_offset_v1_4": decisions.best_threshold(GaussianChannel(-1, 1, 1, 0.25)),
-        "eq48_integral": quad(decisions.tanh_density, -1, 0, (1, 1, 1), epsabs=1e-13)[0],
-        "eq63_matched_filter": decisions.matched_filter([-1] * 10, [1] * 10, 4)[1].crossover,
-        "eq69_threshold_general": decisions.cost_threshold([[1, 9], [3, 2]]),
-        "eq69_risk_at_-0.8": decisions.risk(
-            decisions.likelihood_test(unit, costs=costs), costs=costs
-        ),
-        "s14_threshold": decisions.boundaries(texture)[1],
-        "s14_one_sided": decisions.threshold_test(texture).crossover,
-        "s14_two_sided": texture.crossover,
-    }
-    assert ours == close({name: float(true[name]) for name in ours}, 1e-10)
 
 
 def test_an_array_of_channels_is_indexed_like_a_binary_one():

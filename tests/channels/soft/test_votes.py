@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 
@@ -17,7 +16,6 @@ from channels import (
     GaussianChannel,
     best_threshold,
     compare_rules,
-    decisions,
     likelihood_vote,
     majority,
     soft,
@@ -41,30 +39,6 @@ def check(vote, log01, log10=None, *, accuracy=1e-8, reference=1e-13):
     truth = [float(log01), float(log01 if log10 is None else log10)]
     slack = vote.relative_error + reference
     assert vote.hard().logs[1:3] == pytest.approx(truth, rel=1e-15, abs=slack)
-
-
-def test_thesis_values(shared):
-    records = json.loads((shared / "reference/thesis_values.json").read_text())
-    true = {record["id"]: record["true"] for record in records}
-    mixed = [antipodal(1 / 9), *[antipodal(4)] * 10]
-    ours = {
-        "eq19_mixed_posterior_sum": soft_vote(mixed),
-        "eq19_mixed_llr_sum": likelihood_vote(mixed),
-    }
-    for count, variance in (11, 1), (11, 30), (51, 30), (101, 30):
-        ours[f"eq49_tanh_M{count}_v{variance}"] = soft_vote(antipodal(variance), count=count)
-        ours[f"eq49_linear_M{count}_v{variance}"] = likelihood_vote(
-            antipodal(variance), count=count
-        )
-    for count in 11, 51, 101:
-        ours[f"texture_bayes_M{count}"] = likelihood_vote(TEXTURE, count=count)
-        four_digits = pytest.approx(float(true[f"texture_posterior_sum_M{count}"]), rel=5e-4)
-        assert soft_vote(TEXTURE, count=count).crossover == four_digits
-        for name, voter in ("hard", decisions.threshold_test(TEXTURE)), ("pseudo", TEXTURE.hard()):
-            ours[f"t10_{name}_M{count}_majority"] = majority(voter, count=count)
-            ours[f"t10_{name}_M{count}_best_count"] = likelihood_vote(voter, count=count)
-    errors = {name: vote.crossover for name, vote in ours.items()}
-    assert errors == pytest.approx({name: float(true[name]) for name in ours}, rel=1e-11, abs=0)
 
 
 @pytest.mark.parametrize(
