@@ -189,7 +189,9 @@ class Captions:
         if len(rules) > 1 and "" in rules:
             rules["repeater"] = rules.pop("")
         common = [rule for rule, _ in rules.most_common(3)]
-        lines = [", ".join(common[:2] + ["…"] * (len(common) > 2)), *self.noise(neurons)]
+        rule = ", ".join(common[:2] + ["…"] * (len(common) > 2))
+        lines = re.split(" (?=> )", rule) if len(rule) > 20 else [rule]
+        lines += self.noise(neurons)
         if any(correlations := {neuron.correlation for neuron in neurons}):
             lines.append(f"correlation {self.span(correlations)}")
         if eigenvalues := max(len(neuron.spectrum) for neuron in neurons):
@@ -208,4 +210,4 @@ class Captions:
 def _rule(model: Model, node: int) -> str:
     rule, first = model.neurons[node].rule, model.inputs[node][0]
     repeats_source = rule.soft and not model.inputs[first] and model.fan_in(node) == 1
-    return "" if repeats_source else shown(rule.caption(model.wiring(node)))
+    return "" if repeats_source else shown(rule.caption(model.wiring(node))).replace("> -", "> −")

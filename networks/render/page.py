@@ -12,7 +12,7 @@ from networks.render.network import Picture
 from networks.render.panels import GUTTER, Panel
 from networks.render.scene import EM, Mark, Scene, Text, at, bounds, moved, paragraph, size, wrapped
 from networks.render.sketch import Sketch
-from networks.style import grey
+from networks.style import INK, ORANGE, grey
 
 MARGIN = 2.0
 TWO_COLUMNS = 510.0  # Points. With no width given, panels wrap here.
@@ -75,9 +75,8 @@ class Figure:
 def _in_grey(mark: Mark) -> Mark:
     if isinstance(mark, Text):
         return mark
-    return mark._replace(
-        fill=mark.fill and grey(mark.fill), stroke=mark.stroke and grey(mark.stroke)
-    )
+    stroke = INK if mark.stroke == ORANGE else mark.stroke and grey(mark.stroke)
+    return mark._replace(fill=mark.fill and grey(mark.fill), stroke=stroke)
 
 
 def _arrangements(count: int) -> Iterator[list[range]]:

@@ -20,7 +20,8 @@ _WIDTHS = {
     **dict.fromkeys(" .,:;'|ijl[]", 0.3),
     **dict.fromkeys("frtI()-⁻⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", 0.4),
     **dict.fromkeys("ABCDEFGHKLNOPQRSTUVXYZw=≈+−×<>", 0.76),
-    **dict.fromkeys("mMW%…→@", 0.92),
+    **dict.fromkeys("mMW%→@", 0.92),
+    "…": 1.3,
 }
 
 

@@ -63,6 +63,8 @@ def rule(step: Step) -> str:
         return "measured"
     if step.nodes:
         return f"shared noise ({step.rule})"
+    if isinstance(step.inputs, list):  # The evidence of a soft rule.
+        return f"{step.rule} vote of {step.size:,}"
     return "weighted " * _is_weighted(step) + shown(step.label)
 
 

@@ -58,6 +58,7 @@ $body
 
 
 def _formula(text: str) -> str:
+    text = re.sub(r"(?<=\w) (?=\w)", "~", text)  # TeX drops a space between two terms.
     text = re.sub(f"[{_RAISED}]+", r"^{\g<0>}", re.sub(f"[{_LOWERED}]+", r"_{\g<0>}", text))
     text = "".join(_SYMBOLS.get(c, c) + " " * _SYMBOLS.get(c, "").startswith("\\") for c in text)
     return "$" + re.sub(" +(?=[ _^']|$)", "", text.translate(_LEVEL)) + "$"

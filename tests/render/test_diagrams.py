@@ -182,6 +182,7 @@ def test_tex_has_mathematics_and_keeps_names_as_text():
     assert tex("p₀₁ ≈ 0.25") == r"$p_{01} \approx 0.25$"
     assert tex("1 − 3×10⁻⁸ bit") == r"$1 - 3\times 10^{-8}$ bit"
     assert tex(r"\input{a_1}%") == r"\textbackslash{}input\{a\_1\}\%"
+    assert tex("σ² 0.5") == r"$\sigma^{2}~0.5$"
     assert tex("layer1, 1,000 neurons") == "layer1, 1,000 neurons"
 
 
@@ -455,3 +456,14 @@ def test_the_information_stands_under_each_layer():
     expected = ["1", f"{layer:.3g}", f"{1 - entropy([0.028, 0.972]):.3g}"]
     lines = shown(draw(reduce(layered([3], crossover=0.1))))
     assert [line for line in lines if line.startswith("I =")] == [f"I = {x} bit" for x in expected]
+    assert "I = 0 bit" not in draw(reduce(layered([3, 3], variance=0.5, rule="tanh"))).source
+
+
+def test_plots_have_the_diagrams_typeface(monkeypatch):
+    canvas = pytest.importorskip("networks.plots.canvas")
+    monkeypatch.setattr(canvas, "FONTS", ("Not Installed", "DejaVu Serif"))
+    ax = canvas.axes(None)
+    title = ax.set_title("added later")
+    ax.figure.draw_without_rendering()
+    canvas.pyplot.close(ax.figure)
+    assert title.get_fontfamily() == ["DejaVu Serif", "DejaVu Sans"]
