@@ -1,6 +1,7 @@
 from . import plots as plots
 from .analysis.flow import Information as Information
 from .analysis.flow import information as information
+from .analysis.formulas import formula as formula
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.sweeps import Sweep as Sweep

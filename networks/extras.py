@@ -6,6 +6,7 @@ from contextlib import contextmanager
 _PACKAGES = {
     "render": "pygraphviz",
     "plot": "matplotlib",
+    "formula": "sympy",
     "learn": "scikit-learn",
     "excel": "openpyxl",
     "cluster": "distributed",

@@ -84,6 +84,7 @@ def test_no_submodule_hides_a_public_name(imports, package):
     ("missing", "program", "extra"),
     [
         ("matplotlib", "networks.plots.plot_growth", "plot"),
+        ("sympy", "networks.formula(None)", "formula"),
         ("sklearn", "import networks.estimator", "learn"),
         ("pygraphviz", "networks.draw(result).save('x.png')", "render"),
     ],

@@ -41,6 +41,12 @@ def command(
     independent: Annotated[bool, Option("Show what assuming independence would give.")] = False,
     information: Annotated[bool, Option("Show the information in each layer.")] = False,
     plot: Annotated[Path | None, files.plot_option("the information in each layer")] = None,
+    formula: Annotated[bool, Option("Show the error as a polynomial.")] = False,
+    order: Annotated[
+        int | None, Option("Show its terms of so many faults at most.", least=0)
+    ] = None,
+    tolerance: Annotated[float | None, Option("Show the most noise that meets this error.")] = None,
+    parameter: Annotated[str, Option("The noise that --tolerance varies.")] = "crossover",
     verify: Annotated[bool, Option("Recompute the steps in mpmath.")] = False,
     budget: network.Work,
     seed: network.Seed = 0,
@@ -53,6 +59,12 @@ def command(
         )
     check = networks.verify(*outputs.each.values()) if verify else None
     notes: dict[str, object] = {"verification": check} if check else {}
+    if formula or order is not None:
+        notes["formula"] = networks.formula(graph, order=order, budget=budget)
+    if tolerance is not None:
+        notes["tolerance"] = networks.tolerance(
+            graph, target=tolerance, parameter=parameter, rng=seed
+        )
     if information or plot:
         notes["layers"] = flow = networks.information(graph, budget=budget, rng=seed)
     with files.writing(files.plot_to(plot, lambda: networks.plots.plot_information(flow))):
