@@ -1,31 +1,34 @@
 """The learners as a scikit-learn classifier."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from channels.numerics.checks import Array, Floats
+from networks.copies import FEWEST
 from networks.extras import needs
+from networks.learning.encoding import checked_weights
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.growth import learn
-from networks.learning.samples import as_labels, as_table
+from networks.learning.samples import as_array, as_labels
 from networks.learning.thesis import learn_thesis
 
 with needs("learn", "ChannelClassifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils import check_random_state
+    from sklearn.utils import check_consistent_length, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
 METHODS: dict[str, Callable[..., LearnedNetwork]] = {"grown": learn, "thesis": learn_thesis}
+MOST_CASES = 100_000
 
 
 class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A network that chooses its own widths and depth, and forecasts its own error.
 
-    Columns may be in any units. There is nothing to tune.
+    Columns may be in any units, and may hold text, gaps or ids. There is nothing to tune.
 
     Parameters
     ----------
@@ -75,7 +78,7 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.keep_copies = keep_copies
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the network from samples `X` and labels `y`.
 
         Parameters
@@ -84,6 +87,8 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The samples, as rows × columns.
         y
             Each row's class.
+        sample_weight
+            How much each row counts. On fewer than twenty rows, whole numbers count repeats.
 
         Returns
         -------
@@ -94,16 +99,19 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"method must be one of {', '.join(METHODS)}, got {self.method!r}")
         if hasattr(y, "iloc") and y.ndim == 1:
             as_labels(y, len(y))  # Names the row of a missing label.
-        X, y = validate_data(self, _named(X), y, ensure_all_finite=False)
+        y = validate_data(self, y=y)
+        X = self._validated(X, reset=True)
+        check_consistent_length(X, y)
         check_classification_targets(y)
+        if self.method == "thesis" and (count := len(np.unique(y))) > 2:
+            raise ValueError(f"Only binary classification is supported. Got {count} classes.")
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        X, y, weights = _as_cases(X, y, weights)
         seed = self.random_state
         if not isinstance(seed, int | np.integer | np.random.Generator):
             seed = check_random_state(seed).randint(2**31 - 1)
-        network = METHODS[self.method](
-            X, y, priors=self.priors, costs=self.costs, keep_copies=self.keep_copies, rng=seed
-        )
-        if hasattr(self, "feature_names_in_"):
-            network = replace(network, columns=tuple(self.feature_names_in_))
+        options = {"priors": self.priors, "costs": self.costs, "keep_copies": self.keep_copies}
+        network = METHODS[self.method](X, y, weights=weights, rng=seed, **options)
         self.network_ = network
         self.classes_ = network.classes.astype(y.dtype)
         self.predicted_error_ = network.forecast.error
@@ -147,18 +155,35 @@ class ChannelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, _named(X), reset=False, ensure_all_finite=False)
+        return self._validated(X, reset=False)
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """Check the shape and the names. The encoder checks the cells, and names bad columns."""
+        if isinstance(X, pd.DataFrame):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        X = as_array(X) if isinstance(X, list) else X
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.classifier_tags.multi_class = self.method != "thesis"
+        tags.classifier_tags.poor_score = self.method == "thesis"
         return tags
 
 
-def _named(samples: Any) -> Any:
-    """Check frames and text first, since scikit-learn's messages do not name the faulty column."""
-    table = np.asarray(samples) if isinstance(samples, list | np.ndarray) else samples
-    suspect = hasattr(table, "iloc") or (isinstance(table, np.ndarray) and table.dtype.kind == "U")
-    if suspect and table.ndim == 2 and table.size:
-        as_table(table)
-    return samples
+def _as_cases(X: Any, y: Array, weights: Floats | None) -> tuple[Any, Array, Floats | None]:
+    """Give a short list of cases one form, whether its rows are repeated or weighted by counts."""
+    counts = np.ones(len(y)) if weights is None else weights
+    counted = weights is None or (len(y) < FEWEST and not (counts % 1).any())
+    if not counted or counts.sum() > MOST_CASES or _kinds(X[: 10 * FEWEST]).max() + 1 >= FEWEST:
+        return X, y, weights
+    order = np.lexsort([np.unique(y, return_inverse=True)[1], _kinds(X)])
+    rows = order.repeat(counts[order].astype(int))
+    return X.take(rows, axis=0), y[rows], None
+
+
+def _kinds(X: Any) -> Array:
+    """Number the distinct rows, in a way that does not depend on their order."""
+    keys = pd.util.hash_pandas_object(pd.DataFrame(X), index=False)
+    return np.unique(keys, return_inverse=True)[1]

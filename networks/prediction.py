@@ -1,5 +1,6 @@
 """`predict`: the labels that a measured network gives to new rows."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from channels.numerics.checks import Array, Floats
 from networks.errors import NetworkError
-from networks.learning.samples import as_table
+from networks.learning.encoding import Encoder
 from networks.measurement.table import Table
 from networks.model.building import Graph, model_for
 from networks.model.measured import chances_in, first_votes
@@ -58,7 +59,9 @@ def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
             "learned network labels rows with its own model, which `fit --model` saves"
         )
     sheet = Sheet.of(rows, "rows")
-    signals = table.signals_of(_values(model, table, sheet.blanked(gap, sheet.table)))
+    sheet = sheet.blanked(gap, sheet.table)
+    values = _samples(graph, sheet) if table.features else _decisions(model, table, sheet)
+    signals = table.signals_of(values)
     clean = [[Wire(weight=w.weight, position=w.position) for w in row] for row in model.wires]
     model, votes = replace(model, wires=clean), first_votes(model)
     chances = np.array([chances_in(model, node, signals) for node in votes])
@@ -78,16 +81,27 @@ def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
     return np.asarray(np.array(table.labels)[answers])
 
 
-def _values(model: Model, table: Table, sheet: Sheet) -> Floats:
-    """Lay the new rows out like the table's own."""
-    names = table.features or table.columns
-    numbered = table.features == tuple(range(len(names))) and sheet.table.shape[1] == len(names)
+def _samples(graph: Graph, sheet: Sheet) -> Floats:
+    """Encode new samples as `eigen_layer` did its own."""
+    names = graph.graph["table"].features
+    encoder = Encoder(len(names), dict.fromkeys(range(len(names)), np.nan), {}, {}, {})
+    if saved := json.loads(graph.graph.get("encoder", "{}")):
+        encoder = Encoder.of(saved)
+        names = saved["columns"] or tuple(range(encoder.width))
+    numbered = names[0] == 0 and sheet.table.shape[1] == len(names)
     if not sheet.has_header or (numbered and set(sheet.table) != set(names)):
+        return np.asarray(encoder(sheet.table), np.float64)
+    read = {sheet.named(names[j]): names[j] for j in (*encoder.fills, *encoder.categories)}
+    return encoder(sheet.table[list(read)].rename(columns=read), names)
+
+
+def _decisions(model: Model, table: Table, sheet: Sheet) -> Floats:
+    """Lay the new rows out like the table's own."""
+    names = table.columns
+    if not sheet.has_header:
         if sheet.table.shape[1] != len(names):
             raise ValueError(f"rows must have {len(names)} columns, got {sheet.table.shape[1]}")
         sheet = replace(sheet, table=sheet.table.set_axis(list(names), axis=1))
-    if table.features:
-        return np.asarray(as_table(sheet.table[[sheet.named(name) for name in names]]), np.float64)
     values = np.full((len(sheet.table), len(names)), np.nan)
     for place in {neuron.column.position for neuron in model.neurons if neuron.column}:
         column = sheet.named(names[place])

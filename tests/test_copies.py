@@ -5,8 +5,8 @@ from scipy.stats import norm
 from networks.copies import copy_groups
 from networks.estimator import ChannelClassifier
 from networks.learning import learn, learn_thesis, load_model, save_model
+from networks.learning.encoding import labelled
 from networks.learning.folds import originals
-from networks.learning.samples import labelled
 from tests.learning.problems import shifted
 
 

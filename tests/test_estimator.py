@@ -11,7 +11,7 @@ from networks.estimator import ChannelClassifier
 from tests.learning.problems import shifted
 
 
-@parametrize_with_checks([ChannelClassifier()])
+@parametrize_with_checks([ChannelClassifier(), ChannelClassifier(method="thesis")])
 def test_conformance(estimator, check):
     check(estimator)
 
@@ -22,12 +22,14 @@ def test_a_pipeline_of_raw_columns_and_text_labels():
     frame.loc[3, "ash"] = np.nan
     pipeline = make_pipeline(SimpleImputer(), ChannelClassifier())
     assert cross_val_score(pipeline, frame, labels, cv=3).mean() > 0.95
-    with pytest.raises(ValueError, match=r"'ash' has a missing value \(NaN\) in row 3"):
-        ChannelClassifier().fit(frame, labels)
-    with pytest.raises(ValueError, match="'town' must hold numbers"):
-        ChannelClassifier().fit(frame.fillna(0).assign(town="Asti"), labels)
-    with pytest.raises(ValueError, match="column 1 must hold numbers"):
-        ChannelClassifier().fit([[1, "Asti"], [2, "Alba"]], [0, 1])
+    frame = frame.assign(town=["Asti", "Alba"] * 89, id=range(178))
+    assert cross_val_score(ChannelClassifier(), frame, labels, cv=3).mean() > 0.93
+    model = ChannelClassifier().fit(frame, labels)
+    assert model.network_.ignored == {"id": "an id"}
+    assert list(model.feature_names_in_) == list(frame)
+    assert ChannelClassifier().fit(frame.to_numpy().tolist(), labels).network_.ignored == {
+        14: "an id"
+    }
 
 
 def test_ten_digits_are_forecast_calibrated_and_drawn():

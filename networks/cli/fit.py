@@ -1,7 +1,7 @@
 """`chancalc fit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import networks
 from networks.cli import destinations as files
@@ -9,14 +9,9 @@ from networks.cli.network import Ignore
 from networks.cli.options import Option
 from networks.cli.output import Json, progress_bar, show
 
-if TYPE_CHECKING:
-    from networks.learning.samples import Labelled
-
-SHOWN_CLASSES = 10
-
 
 def command(
-    file: Annotated[Path, Option("Labelled rows: a CSV table, or .npz arrays.", positional=True)],
+    file: Annotated[Path, Option("Labelled rows: a table, or .npz arrays.", positional=True)],
     label: Annotated[str, Option("The column or array of classes.", "COLUMN")],
     ignore: Ignore = (),
     test: Annotated[Path | None, Option("Held-out rows, whose error is shown too.", "FILE")] = None,
@@ -44,7 +39,7 @@ def command(
     """Grow a network from labelled data, and forecast its error."""
     from networks import learning
     from networks.files.disk import naming_file
-    from networks.learning.samples import labelled
+    from networks.learning.samples import as_labels
     from networks.learning.storage import read_samples
 
     given = {"width": width, "rule": rule, "noise": noise}
@@ -53,21 +48,19 @@ def command(
         raise ValueError(f"--method must be grown or thesis, got {method!r}")
     if options and method != "thesis":
         raise ValueError(f"--{next(iter(options))} is for --method thesis: a grown network chooses")
+    if test and str(test) != "-":
+        test.stat()  # A misspelt name is reported before the work.
     samples, labels = read_samples(file, label, ignore=ignore)
     with naming_file(file):
-        data = labelled(samples, labels)
-    classes = data.classes.tolist()
-    rows = training = samples, labels
-    if test:
-        skipped = ignore if test.suffix.lower() == ".npz" else ()  # Columns go by name anyway.
-        rows = read_samples(test, label, ignore=skipped, columns=data.columns)
-    options |= {"priors": _by_class("--prior", prior, classes), "rng": seed}
-    options |= {"costs": _by_class("--cost", cost, classes), "keep_copies": keep_copies}
-    if method == "thesis":
-        network = learning.learn_thesis(samples, labels, **options)
-    else:
-        with progress_bar("Growing") as progress:
+        classes, codes = as_labels(labels, len(samples))
+    options |= {"priors": _by_class("--prior", prior, classes.tolist()), "rng": seed}
+    options |= {"costs": _by_class("--cost", cost, classes.tolist()), "keep_copies": keep_copies}
+    with naming_file(file), progress_bar("Growing") as progress:
+        if method == "thesis":
+            network = learning.learn_thesis(samples, labels, **options)
+        else:
             network = learning.learn(samples, labels, progress=progress, **options)
+    rows = training = samples, labels
 
     with files.writing(
         (model, lambda path: learning.save_model(network, path)),
@@ -78,8 +71,13 @@ def command(
         files.plot_to(projections, lambda: networks.plots.plot_projections(network, *training)),
         files.csv_to(csv, network.steps),
     ):
-        fields, lines = network.as_dict(), [_summary(data), str(network)]
+        fields, lines = (
+            network.as_dict(),
+            [_summary(samples.shape, classes.tolist(), codes), str(network)],
+        )
         if test:
+            skipped = ignore if test.suffix.lower() == ".npz" else ()  # Columns go by name anyway.
+            rows = read_samples(test, label, ignore=skipped, like=network)
             with naming_file(test):
                 fields["held_out_error"] = network.error(*rows)
             lines.append(f"held out  error {fields['held_out_error']:.2%} ({len(rows[1]):,} rows)")
@@ -90,17 +88,15 @@ def command(
         show(as_json, fields, *lines)
 
 
-def _summary(data: "Labelled") -> str:
+def _summary(shape: tuple[int, int], classes: list[Any], codes: Any) -> str:
     """Say what was read, with the rarest classes first, since a misspelt label makes one."""
     import numpy as np
 
-    counts, names = np.bincount(data.codes), data.classes.tolist()
-    rarest = np.argsort(counts, kind="stable")
-    shown = [f"{names[code]!r:.40} ({counts[code]:,})" for code in rarest[:SHOWN_CLASSES]]
-    if len(names) > SHOWN_CLASSES:
-        shown.append(f"and {len(names) - SHOWN_CLASSES:,} more")
-    rows, columns = data.table.shape
-    return f"data      {rows:,} × {columns:,} (rows × columns)\nclasses   {', '.join(shown)}"
+    from networks.learning.samples import listed
+
+    counts = np.bincount(codes)
+    shown = [f"{classes[k]!r:.40} ({counts[k]:,})" for k in np.argsort(counts, kind="stable")]
+    return f"data      {shape[0]:,} × {shape[1]:,} (rows × columns)\nclasses   {listed(shown)}"
 
 
 def _by_class(option: str, pairs: tuple[str, ...], classes: list[Any]) -> dict[Any, float] | None:

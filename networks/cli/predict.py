@@ -20,7 +20,7 @@ def command(
             "A model from `fit --model`, or a measured network from `grow --save`.", positional=True
         ),
     ],
-    file: Annotated[Path, Option("Rows to label: a CSV table, or an .npz array.", positional=True)],
+    file: Annotated[Path, Option("Rows to label: a table, or an .npz array.", positional=True)],
     label: Annotated[
         str | None, Option("The true classes, to measure the error.", "COLUMN")
     ] = None,
@@ -29,11 +29,14 @@ def command(
 ) -> None:
     """Label new rows with a saved model."""
     import numpy as np
+    import pandas as pd
 
     from networks.files.disk import naming_file
+    from networks.learning.encoding import ID
     from networks.learning.samples import positions
     from networks.learning.storage import load_model, read_samples
 
+    ids: dict[str, list[object]] = {}
     if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
         graph = networks.read(model)
         samples, labels = read_samples(file, label)
@@ -44,12 +47,16 @@ def command(
         classes, expected, forecast = graph.graph["table"].labels, result.crossover, result.answer
     else:
         network = load_model(model)
-        samples, labels = read_samples(file, label, columns=network.columns)
+        samples, labels = read_samples(file, label, like=network)
         with naming_file(file):
             guesses = network.predict(samples).tolist()
             chances = network.probabilities(samples).tolist()
         classes, expected = network.classes.tolist(), network.forecast.error
-        forecast = str(network.forecast)
+        forecast, frame = str(network.forecast), pd.DataFrame(samples)
+        if isinstance(samples, np.ndarray) or not network.columns:
+            frame = frame.set_axis(list(network.columns or range(frame.shape[1])), axis=1)
+        named = (name for name, why in network.ignored.items() if why == ID and name in frame)
+        ids = {str(name): frame[name].tolist() for name in named}
     error = None
     if labels is not None:
         with naming_file(file):
@@ -57,13 +64,16 @@ def command(
         error = float(np.mean(np.take(classes, truth) != guesses))
     names = ["prediction", *(f"P({name})" for name in classes if chances[0])]
     rows = [[guess, *row] for guess, row in zip(guesses, chances, strict=True)]
+    names = [f"{name} (id)" if name in names else name for name in ids] + names
+    rows = [[*own, *row] for *own, row in zip(*ids.values(), rows, strict=True)]
     with files.writing(files.csv_to(csv, (dict(zip(names, row, strict=True)) for row in rows))):
         if as_json:
             fields = {"classes": classes, "predictions": guesses, "probabilities": chances}
-            print_json(fields | {"predicted_error": expected, "error": error})
+            print_json(fields | {"ids": ids, "predicted_error": expected, "error": error})
             return
         if not csv:
-            shown = ([guess, *(f"{p:.4f}" for p in row)] for guess, *row in rows[:SHOWN])
+            cut = len(ids) + 1
+            shown = ([*row[:cut], *(f"{p:.4f}" for p in row[cut:])] for row in rows[:SHOWN])
             print_table(names, shown)
             if len(rows) > SHOWN:
                 print(f"... {len(rows) - SHOWN:,} more: --csv FILE writes them all")

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channels.numerics.checks import Array, Floats
+from networks.learning.encoding import Encoder
 from networks.learning.forecast import Forecast
 from networks.learning.graphs import class_graph
 from networks.learning.inputs import InputTransform
 from networks.learning.neurons import Neurons
-from networks.learning.samples import as_table, blocks, positions
+from networks.learning.samples import as_table, blocks, listed, positions
 from networks.learning.vote import FinalVote, tempered
 from networks.learning.winners import Winners
 from networks.model.building import Graph
@@ -39,6 +40,8 @@ class LearnedNetwork(Result):
         The labels, sorted.
     columns
         The names of the columns, if the samples had any.
+    encoder
+        How text, gaps and ids are read, or None for a model of format version 1.
     inputs
         The scaling and rotation of the columns, or None if the neurons read them as they come.
     neurons, winners, vote
@@ -64,6 +67,7 @@ class LearnedNetwork(Result):
 
     classes: Array
     columns: tuple[str, ...] | None
+    encoder: Encoder | None
     inputs: InputTransform | None
     neurons: Neurons
     winners: Winners | None
@@ -89,6 +93,12 @@ class LearnedNetwork(Result):
     def depth(self) -> int:
         """1 for Gaussian neurons alone; 2 with k-winners, which have a vote of their own."""
         return len(self.widths)
+
+    @property
+    def ignored(self) -> dict[str | int, str]:
+        """The columns that were left out, such as ids, each with the reason."""
+        left_out = self.encoder.left_out if self.encoder else {}
+        return {self.columns[j] if self.columns else j: why for j, why in left_out.items()}
 
     @property
     def graph(self) -> Graph:
@@ -188,10 +198,15 @@ class LearnedNetwork(Result):
             "predicted_error": self.crossover,
             "interval": list(self.interval),
             "cost": self.forecast.cost,
+            "baseline": self.forecast.baseline,
+            "recall": self.forecast.recall.tolist(),
+            "ignored": list(self.ignored),
             "steps": [step._asdict() for step in self.steps],
         }
 
     def _checked(self, samples: Any) -> Array:
+        if self.encoder:
+            return self.encoder(samples, self.columns)
         width = len(self.inputs.centre if self.inputs else self.neurons.weights[0])
         return as_table(samples, self.columns, width)
 
@@ -209,10 +224,19 @@ class LearnedNetwork(Result):
         return logs
 
     def _lines(self) -> list[str]:
+        forecast, names = self.forecast, [f"{name!r:.40}" for name in self.classes.tolist()]
+        priors, recall = forecast.stakes.priors, forecast.recall
+        found = [f"{names[k]} {recall[k]:.1%}" for k in np.argsort(recall, kind="stable")]
+        blind = (forecast.stakes.costs @ priors).min()
+        notes = self.encoder.notes(self.columns) if self.encoder else {}
         return [
+            *(f"{title:<10}{columns}" for title, columns in notes.items()),
             f"widths    {self._layers}",
             f"depth     {self.depth}",
             f"forecast  error {self.forecast}",
+            f"baseline  error {forecast.baseline:.2%}, by always guessing {names[priors.argmax()]}",
+            f"recall    {listed(found)}",
+            f"cost      {forecast.cost:.3g} a row, against {blind:.3g} for the best fixed guess",
             f"capacity  {self.capacity:.3f} bit",
             f"stopped   {self.stopped}",
         ] + [f"left out  {self.copies:,} of the rows, as copies of others"] * (self.copies > 0)

@@ -7,10 +7,10 @@ from operator import add
 import numpy as np
 
 from channels.numerics.checks import Array, Floats, Indices
-from networks.copies import copy_groups
+from networks.learning.encoding import Labelled
 from networks.learning.moments import Moments, measure
 from networks.learning.privacy import FEWEST, dominant_rows
-from networks.learning.samples import Labelled, blocks
+from networks.learning.samples import blocks
 
 FOLDS = 5
 JUDGED_ROWS = 20_000
@@ -19,7 +19,17 @@ JUDGED_NUMBERS = 2**24
 
 def originals(data: Labelled) -> Indices:
     """Return the positions of the rows that are not exact or near copies of an earlier one."""
-    return np.unique(copy_groups(data.table, data.codes), return_index=True)[1]
+    return np.unique(data.groups, return_index=True)[1]
+
+
+def _within_classes(data: Labelled, used: Indices) -> Floats:
+    """Return the rows' weights, with a mean of 1 in each class. The priors carry the rest."""
+    if data.weights is None:
+        return np.ones(len(data.codes))
+    codes = data.codes[used]
+    means = np.bincount(codes, data.weights[used]) / np.bincount(codes)
+    weights: Floats = np.maximum(data.weights / means[data.codes], 1e-30)
+    return weights
 
 
 class Folds:
@@ -37,6 +47,11 @@ class Folds:
         firsts = originals(data)
         order = rng.permutation(len(data.codes) if keep_copies else firsts)
         self.distinct = np.bincount(data.codes[firsts])
+        self._weights = _within_classes(data, order)
+        if data.weights is not None:  # A few rows that outweigh their class would show through it.
+            own = self._weights[firsts]
+            sums, squares = (np.bincount(data.codes[firsts], own**power) for power in (1, 2))
+            self.distinct = np.rint(sums**2 / squares).astype(int)
         self.scarce = self.distinct < FEWEST
         self.counts = np.bincount(data.codes[order])
         self.copies = len(data.codes) - len(order)
@@ -54,17 +69,19 @@ class Folds:
         self._judged, self._others = judged, np.flatnonzero(~chosen)  # A copy's place is -1.
         self.judged: Array = data.table[judged]
         self.codes: Indices = data.codes[judged]
+        self.weights: Floats = self._weights[judged]
         self.sources = np.isin(judged, firsts) & ~self.scarce[self.codes]
         self.members = [np.flatnonzero(self._fold[judged] == fold) for fold in range(FOLDS)]
 
     def batches(
         self, judged: Floats, transform: Callable[[Array], Floats]
-    ) -> Iterator[tuple[Floats, Indices, Indices]]:
-        """Yield the inputs, classes and folds of all rows. Those of `judged` are at hand."""
-        yield judged, self.codes, self._fold[self._judged]
+    ) -> Iterator[tuple[Floats, Indices, Indices, Floats]]:
+        """Yield the inputs, classes, folds and weights of all rows. `judged` is at hand."""
+        yield judged, self.codes, self._fold[self._judged], self.weights
         for block in blocks(len(self._others), self.data.table.shape[1]):
             rows = self._others[block]
-            yield transform(self.data.table[rows]), self.data.codes[rows], self._fold[rows]
+            inputs = transform(self.data.table[rows])
+            yield inputs, self.data.codes[rows], self._fold[rows], self._weights[rows]
 
     def moments(self, judged: Floats, transform: Callable[[Array], Floats]) -> list[Moments]:
         """Return the moments without each fold in turn, and last of all rows.
@@ -72,12 +89,12 @@ class Folds:
         Rows that could be read back from them are left out.
         """
         parts: list[Moments] = []
-        for inputs, codes, folds in self.batches(judged, transform):
+        for inputs, codes, folds, weights in self.batches(judged, transform):
             hidden = dominant_rows(inputs)
             left = self.distinct - np.bincount(codes[hidden], minlength=len(self.counts))
             hidden |= left[codes] < FEWEST
             masks = ((folds == fold) & ~hidden for fold in range(FOLDS))
-            new = [measure(inputs[mask], codes[mask], self.data.classes) for mask in masks]
+            new = [measure(inputs[m], codes[m], self.data.classes, weights[m]) for m in masks]
             parts = list(map(add, parts, new)) if parts else new
         rest = [reduce(add, parts[:fold] + parts[fold + 1 :]) for fold in range(FOLDS)]
         return [*rest, rest[0] + parts[0]]

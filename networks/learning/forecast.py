@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from channels.numerics.checks import Array, Floats, Indices, finite, positive, require
-from networks.learning.samples import Labelled
+from networks.learning.encoding import Labelled
 from networks.learning.vote import log_normalised
 from networks.reduction.measurement import row_interval
 from networks.results import Result
@@ -31,7 +30,7 @@ class DecisionCosts:
 def decision_costs(data: Labelled, priors: Any, costs: Any) -> DecisionCosts:
     """Check the user's priors and costs. By default they are the data's, and 1 for any error."""
     classes, size = data.classes, len(data.classes)
-    shares = np.bincount(data.codes) / len(data.codes)
+    shares = np.bincount(data.codes, data.weights) / len(data.codes)
     if priors is not None:
         shares = positive(_in_order(priors, classes, "priors", None), "priors")
         if shares.shape != (size,) or abs(shares.sum() - 1) > 1e-6:
@@ -70,7 +69,7 @@ class Forecast(Result):
     Parameters
     ----------
     confusion
-        The counts of those rows, `[guess, truth]`.
+        The counts of those rows, `[guess, truth]`. Weighted rows count by their weights.
     capacity
         Bits for each sample: the entropy of the class less the log-loss. It estimates a lower bound
         on the information that the network's output carries about the class.
@@ -90,17 +89,17 @@ class Forecast(Result):
     (200, True)
     """
 
-    confusion: NDArray[np.int64]
+    confusion: Array
     capacity: float
     stakes: DecisionCosts
     instability: float = 0.0
     certainty = "estimate"
-    _reported = ("error", "interval", "certainty", "capacity", "cost", "samples")
+    _reported = ("error", "interval", "certainty", "capacity", "cost", "baseline", "samples")
 
     @property
     def samples(self) -> int:
         """The number of rows judged."""
-        return int(self.confusion.sum())
+        return round(float(self.confusion.sum()))
 
     @property
     def effective_rows(self) -> int:
@@ -128,6 +127,17 @@ class Forecast(Result):
     def cost(self) -> float:
         """The expected cost of a guess."""
         return float((self.joint * self.stakes.costs).sum())
+
+    @property
+    def baseline(self) -> float:
+        """The error of always guessing the commonest class."""
+        return 1 - float(self.stakes.priors.max())
+
+    @property
+    def recall(self) -> Floats:
+        """For each class, the probability that one of its rows is guessed right."""
+        shares: Floats = self.confusion.diagonal() / self.confusion.sum(axis=0)
+        return shares
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -163,11 +173,16 @@ def prior_shift(codes: Indices, stakes: DecisionCosts) -> Floats:
     return np.log(stakes.priors * len(codes) / np.bincount(codes))
 
 
-def forecast_of(log_probabilities: Floats, codes: Indices, stakes: DecisionCosts) -> Forecast:
+def forecast_of(
+    log_probabilities: Floats, codes: Indices, weights: Floats, stakes: DecisionCosts
+) -> Forecast:
     """Return the forecast that these out-of-sample probabilities give."""
     size = len(stakes.priors)
     logs = log_normalised(log_probabilities + prior_shift(codes, stakes)[:, None])
-    confusion = np.bincount(stakes.decide(logs) * size + codes, minlength=size**2)
-    surprises = np.bincount(codes, logs[codes, np.arange(len(codes))]) / np.bincount(codes)
+    counts = np.bincount(codes)
+    weights = weights * (counts / np.bincount(codes, weights))[codes]
+    cells = stakes.decide(logs) * size + codes
+    confusion = np.bincount(cells, None if (weights == 1).all() else weights, size**2)
+    surprises = np.bincount(codes, weights * logs[codes, np.arange(len(codes))]) / counts
     nats = stakes.priors @ (surprises - np.log(stakes.priors))
     return Forecast(confusion.reshape(size, size), max(0.0, float(nats) / math.log(2)), stakes)

@@ -1,13 +1,13 @@
 """Learned neurons as measured networks, for `grow`, `reduce`, `draw` and `write`."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from networks.builders import measured_graph
-from networks.copies import copy_groups
+from networks.learning.encoding import labelled
 from networks.learning.forecast import Forecast
-from networks.learning.samples import labelled
 from networks.measurement.eigenvectors import MAX_COLUMNS, MAX_NEURONS
 from networks.measurement.table import FOLDS, Table, stratified_folds
 from networks.model.building import Graph
@@ -24,7 +24,7 @@ def eigen_layer(samples: Any, labels: Any, *, prior: float | None = None) -> Gra
     Parameters
     ----------
     samples
-        Rows of numbers in any units, as an array or a data frame.
+        An array or a data frame, which may hold text, gaps and ids, as for `learn`.
     labels
         Each row's class, one of two.
     prior
@@ -63,7 +63,7 @@ def eigen_layer(samples: Any, labels: Any, *, prior: float | None = None) -> Gra
         )
     if width > MAX_COLUMNS:
         raise ValueError(f"eigen_layer takes at most {MAX_COLUMNS:,} columns, got {width:,}")
-    groups, truth = copy_groups(data.table, data.codes), data.codes.astype(np.uint8)
+    groups, truth = data.groups, data.codes.astype(np.uint8)
     size = min(width + 1, MAX_NEURONS)
     table = Table(
         tuple(f"neuron {number + 1}" for number in range(size)),
@@ -74,14 +74,19 @@ def eigen_layer(samples: Any, labels: Any, *, prior: float | None = None) -> Gra
         tuple(classes),
         1 / np.bincount(groups)[groups],
         stratified_folds(truth, groups),
-        data.columns or tuple(range(width)),
+        tuple(data.encoder.names(data.columns)),
     )
     if (fewest := round(table.sizes.min())) < FOLDS:
         raise ValueError(
             f"each class needs {FOLDS} different rows, got {fewest} of "
             f"{classes[table.sizes.argmin()]!r}"
         )
-    return measured_graph(table, table.columns[:1], "likelihood", prior)
+    graph = measured_graph(table, table.columns[:1], "likelihood", prior)
+    if not data.encoder.plain:
+        graph.graph["encoder"] = json.dumps(vars(data.encoder) | {"columns": data.columns})
+    if ignored := data.encoder.notes(data.columns).get("ignored"):
+        graph.graph["assumptions"] = [f"No neuron reads {ignored}."]
+    return graph
 
 
 def class_graph(label: object, code: int, layers: str, forecast: Forecast) -> Graph:

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from channels.numerics.checks import Floats, Indices
+from networks.learning.encoding import labelled
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
 from networks.learning.inputs import InputTransform, PrincipalAxes
 from networks.learning.moments import Moments
 from networks.learning.neurons import Neurons, linear_neurons, summed_ratios, uncorrelated_neurons
 from networks.learning.privacy import FEWEST
-from networks.learning.samples import labelled
 from networks.learning.validation import CrossValidator, Validation
 from networks.learning.vote import tempered
 from networks.learning.winners import Winners, fit_winners
@@ -52,6 +52,7 @@ def learn(
     *,
     priors: Any = None,
     costs: Any = None,
+    weights: Any = None,
     keep_copies: bool = False,
     rng: int | np.random.Generator | None = 0,
     progress: Callable[[float], None] | None = None,
@@ -67,13 +68,16 @@ def learn(
     Parameters
     ----------
     samples
-        Rows of numbers in any units: an array, a memory-mapped array or a data frame.
+        An array, a memory-mapped array or a data frame. Columns may hold numbers in any units,
+        True and False, or text, with gaps and codes for gaps. An id column is left out.
     labels
         Each row's class, as text or a number.
     priors
         The classes' probabilities in use, by label or in sorted order. By default, their shares.
     costs
         The cost of missing each class, by label or in sorted order, or a matrix `[guess, truth]`.
+    weights
+        How much each row counts, in learning and in the forecast. Only their ratios matter.
     keep_copies
         Exact and near copies of a row count once, since they would flatter the forecast. Keep them
         if the rows to come will repeat these too.
@@ -90,8 +94,8 @@ def learn(
     Raises
     ------
     ValueError
-        If a sample is not a finite number, a label is missing, there is only one class, or the
-        priors or costs do not fit the classes. The message names the row or column.
+        If a column of numbers has a stray word or an infinity, a label is missing, there is only
+        one class, or the priors, costs or weights do not fit. The message names each bad column.
 
     Examples
     --------
@@ -101,7 +105,7 @@ def learn(
     >>> network.predict([[0, 1], [1, 1]]).tolist(), network.forecast.error < 0.01
     (['differ', 'same'], True)
     """
-    folds = Folds(labelled(samples, labels), np.random.default_rng(rng), keep_copies)
+    folds = Folds(labelled(samples, labels, weights), np.random.default_rng(rng), keep_copies)
     validator = CrossValidator(folds, priors, costs)
     report = progress or (lambda _: None)
 

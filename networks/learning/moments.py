@@ -145,17 +145,21 @@ def _empty(classes: Array, width: int) -> Moments:
     return Moments(classes, np.zeros(count), means, scatters)
 
 
-def measure(table: Array, codes: Indices, classes: Array) -> Moments:
+def measure(table: Array, codes: Indices, classes: Array, weights: Floats | None = None) -> Moments:
     """Return the moments of checked rows. A class may have none."""
     total = None
     for block in blocks(max(1, len(table)), table.shape[1]):
         part = _empty(classes, table.shape[1])
         for code in np.unique(codes[block]):
-            rows = table[block][codes[block] == code].astype(float, copy=False)
+            mine = codes[block] == code
+            rows = table[block][mine].astype(float, copy=False)
+            own = np.ones(len(rows)) if weights is None else weights[block][mine]
             first = rows[0].copy()  # Taking it off leaves a constant column exactly 0.
             rows -= first
-            rows -= (mean := rows.mean(axis=0))
-            part.counts[code], part.means[code] = len(rows), first + mean
+            rows -= (mean := own @ rows / own.sum())
+            if weights is not None:
+                rows *= np.sqrt(own)[:, None]
+            part.counts[code], part.means[code] = own.sum(), first + mean
             np.matmul(rows.T, rows, out=part.scatters[code])
         total = part if total is None else total + part
     assert total is not None

@@ -6,17 +6,17 @@ A model file is a NumPy archive of plain arrays, with a JSON header. Opening one
 import io
 import json
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from channels.numerics.checks import finite
 from networks.errors import suggestion
+from networks.files.cells import fold
 from networks.files.disk import naming_file, save_bytes
+from networks.learning.encoding import Encoder
 from networks.learning.fitted import LearnedNetwork, Trial
 from networks.learning.forecast import DecisionCosts, Forecast
 from networks.learning.inputs import InputTransform
@@ -25,7 +25,7 @@ from networks.learning.vote import FinalVote
 from networks.learning.winners import Winners
 
 FORMAT = "channel-calculus model"
-VERSION = 1
+VERSION = 2  # It added the encoder.
 # Each part's arrays, in the order of its fields, with a letter for each dimension: classes,
 # columns, axes, groups, neurons, winners, a prototype's axes, layers, and the four moments.
 SHAPES = {
@@ -68,6 +68,7 @@ def save_model(network: LearnedNetwork, path: str | os.PathLike[str]) -> None:
         "version": VERSION,
         "classes": network.classes.tolist(),
         "columns": network.columns,
+        "encoder": network.encoder and vars(network.encoder),
         "rule": network.neurons.rule,
         "capacity": network.forecast.capacity,
         "instability": network.forecast.instability,
@@ -93,7 +94,7 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 return dict(archive)
-        except (ValueError, EOFError, BadZipFile, zlib.error) as error:
+        except Exception as error:  # A damaged archive may raise nearly anything.
             raise ValueError(f"not an .npz archive of plain arrays ({error})") from None
 
 
@@ -128,16 +129,16 @@ def load_model(path: str | os.PathLike[str]) -> LearnedNetwork:
     arrays = read_archive(path)
     try:
         return _network(json.loads(np.asarray(arrays["header"]).item()), arrays)
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{os.fspath(path)}: not a usable model file: {reason}") from None
 
 
 def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNetwork:
-    if (header["format"], header["version"]) != (FORMAT, VERSION):
+    if header["format"] != FORMAT or header["version"] not in range(1, VERSION + 1):
         raise ValueError(
             f"it is {header['format']!r} version {header['version']!r}, "
-            f"and this release reads {FORMAT!r} version {VERSION}"
+            f"and this release reads {FORMAT!r} up to version {VERSION}"
         )
     if header["rule"] not in RULES:
         raise ValueError(f"its rule is {header['rule']!r}")
@@ -145,8 +146,11 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
     scaled, deep = "inputs.axes" in arrays, "winners.weights" in arrays
     groups = 1 if len(classes) == 2 else len(classes)
     sizes = {"k": len(classes), "g": groups, "l": 1 + deep, "m": 4}
-    if columns:
-        sizes["c" if scaled else "a"] = len(columns)
+    encoder = Encoder.of(header["encoder"]) if header.get("encoder") else None
+    if encoder and columns and len(columns) != encoder.width:
+        raise ValueError("its encoder does not fit its columns")
+    if inputs := encoder.names() if encoder else columns:
+        sizes["c" if scaled else "a"] = len(inputs)
 
     def part(name: str) -> list[Any]:
         for key, letters in SHAPES[name].items():
@@ -162,6 +166,7 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
     return LearnedNetwork(
         classes=classes,
         columns=columns and tuple(columns),
+        encoder=encoder,
         inputs=InputTransform(*part("inputs")) if scaled else None,
         neurons=Neurons(weights, moments, header["rule"]),
         winners=Winners(*part("winners")) if deep else None,
@@ -178,29 +183,43 @@ def read_samples(
     label: str | None = None,
     *,
     ignore: Sequence[str] = (),
-    columns: Sequence[str] | None = None,
+    like: LearnedNetwork | None = None,
 ) -> tuple[Any, Any]:
     """Return a file's samples, and its labels if `label` names their column or array.
 
     In an archive, the samples are the one array of two dimensions that is not ignored. A table's
-    names that differ from `columns` in letter case alone take that spelling.
+    columns take the names that the network `like` has for them: in any letter case or, if it has no
+    header, by position.
     """
     if Path(path).suffix.lower() == ".npz":
         arrays = read_archive(path)
         with naming_file(path):
             return _from_arrays(arrays, label, ignore)
-    from networks.files.cells import fold
     from networks.files.tables import find_column, read_table
 
-    table = read_table(path).rename(columns=str)
+    columns, encoder = (like.columns or (), like.encoder) if like else ((), None)
+    numbers = encoder.fills if encoder else range(len(columns))
+    table = read_table(path, as_text=[name for j, name in enumerate(columns) if j not in numbers])
+    headed, table = table.columns.dtype.kind != "i", table.rename(columns=str)
     with naming_file(path):
-        labels = None if label is None else table.pop(str(find_column(table, label)))
+        labels = None if label is None else _one_spelling(table.pop(str(find_column(table, label))))
         table = table.drop(columns=[find_column(table, name) for name in ignore])
-    absent = {fold(name): name for name in columns or () if name not in table.columns}
-    spellings = {
-        name: absent.get(fold(name), name) for name in table if name not in (columns or ())
-    }
+    if not headed and table.shape[1] == len(columns):
+        return table.set_axis(list(columns), axis=1), labels
+    absent = {fold(name): name for name in columns if name not in table.columns}
+    spellings = {name: absent.get(fold(name), name) for name in table if name not in columns}
     return table.rename(columns=spellings), labels
+
+
+def _one_spelling(labels: Any) -> Any:
+    """Refuse classes such as Cat and cat. In short codes, such as Aa and AA, case matters."""
+    seen: dict[str, str] = {}
+    for line, label in labels.drop_duplicates().items() if labels.dtype.kind == "O" else ():
+        if len(key := fold(label)) > 2 and seen.setdefault(key, label) is not label:
+            raise ValueError(
+                f"line {line} has the class {label!r} beside {seen[key]!r}; spell them alike"
+            )
+    return labels
 
 
 def _from_arrays(

@@ -14,13 +14,14 @@ from channels.gaussian import GaussianChannel
 from channels.majority_vote import majority
 from channels.numerics.checks import Array, Floats, Indices, amount, whole
 from channels.soft import likelihood_vote, soft_vote
+from networks.learning.encoding import labelled
 from networks.learning.fitted import LearnedNetwork
 from networks.learning.folds import Folds
 from networks.learning.forecast import DecisionCosts
 from networks.learning.moments import Moments, measure
 from networks.learning.neurons import RULES, Neurons, Rule
 from networks.learning.privacy import most_axes
-from networks.learning.samples import labelled, positions
+from networks.learning.samples import positions
 from networks.learning.validation import CrossValidator
 from networks.learning.vote import tempered
 from networks.measurement.eigenvectors import MAX_COLUMNS
@@ -39,6 +40,7 @@ def learn_thesis(
     noise: float = 0.0,
     priors: Any = None,
     costs: Any = None,
+    weights: Any = None,
     keep_copies: bool = False,
     rng: int | np.random.Generator | None = 0,
 ) -> LearnedNetwork:
@@ -52,7 +54,7 @@ def learn_thesis(
 
     Parameters
     ----------
-    samples, labels, priors, costs, keep_copies, rng
+    samples, labels, priors, costs, weights, keep_copies, rng
         As for `learn`, with exactly two classes.
     width
         The number of neurons. By default, where the wider class's spectrum saturates. A class
@@ -85,7 +87,7 @@ def learn_thesis(
     >>> learn_thesis(samples, labels).widths
     (1,)
     """
-    data = labelled(samples, labels)
+    data = labelled(samples, labels, weights)
     columns, noise = data.table.shape[1], amount(noise, "noise")
     if len(data.classes) != 2:
         raise ValueError(f"the thesis's learner takes two classes, got {data.classes!s:.200}")
@@ -127,7 +129,7 @@ def _instability(folds: Folds, stakes: DecisionCosts, guesses: list[Indices]) ->
     Eigenvectors of close eigenvalues swap, and a few rows can turn one over, so a fold's network
     may be quite another. Each pair is compared on the rows that both have learned from.
     """
-    weights = (stakes.priors / np.bincount(folds.codes))[folds.codes]
+    weights = folds.weights * (stakes.priors / np.bincount(folds.codes))[folds.codes]
     *others, last = (weights * (own != folds.codes) for own in guesses)
     gaps = [
         np.delete(wrong - last, rows).sum() / np.delete(weights, rows).sum()

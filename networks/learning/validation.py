@@ -9,7 +9,7 @@ import numpy as np
 from channels.numerics.checks import Floats, Indices
 from networks.learning.fitted import LearnedNetwork, Trial
 from networks.learning.folds import Folds
-from networks.learning.forecast import decision_costs, forecast_of, prior_shift
+from networks.learning.forecast import Forecast, decision_costs, forecast_of, prior_shift
 from networks.learning.neurons import Neurons
 from networks.learning.vote import FinalVote, fit_votes
 
@@ -43,13 +43,16 @@ class CrossValidator:
         self.stakes = decision_costs(folds.data, priors, costs)
         self._leaders: list[Validation] = []
         counts = np.bincount(folds.codes)
-        self._entropy = float(counts @ np.log(counts.sum() / counts))
+        # Unequal weights leave fewer independent rows, by Kish's design effect.
+        self._effect = float(np.square(folds.weights).mean() / folds.weights.mean() ** 2)
+        self._weights = folds.weights / self._effect
+        self._entropy = float(counts @ np.log(counts.sum() / counts)) / self._effect
         self.rise = max(RISE_NATS, RISE_SHARE * self._entropy)
         self.steps: list[Trial] = []
 
     def evaluate(self, scores: Floats) -> list[Validation]:
         """Evaluate several networks. `scores` is networks × layers × classes × judged rows."""
-        fits = self._fit(scores, self.folds.codes)
+        fits = self._fit(scores, self.folds.codes, self._weights)
         results = [Validation(own, *fit) for own, fit in zip(scores, fits, strict=True)]
         self._leaders = sorted(self._leaders + results, key=lambda one: one.loss)[:RIVALS]
         return results
@@ -58,7 +61,7 @@ class CrossValidator:
         """Evaluate and note a network for each of a layer's `widths`."""
         results = self.evaluate(scores)
         for width, (own, vote, _) in zip(widths, results, strict=True):
-            forecast = forecast_of(vote.log_probabilities(own), self.folds.codes, self.stakes)
+            forecast = self._forecast(vote.log_probabilities(own))
             self.steps.append(Trial(layer, width, forecast.capacity, forecast.error))
         return results
 
@@ -82,18 +85,21 @@ class CrossValidator:
             scores[place, : len(own)], gains[place, : len(own)] = own, vote.gains
 
         def predict(_: int, rows: Indices) -> Floats:
-            fits = self._fit(np.delete(scores, rows, axis=-1), np.delete(codes, rows), gains)
+            others = np.delete(np.arange(len(codes)), rows)
+            fits = self._fit(scores[..., others], codes[others], self._weights[others], gains)
             best = int(np.argmin([loss for _, loss in fits]))
             return fits[best][0].log_probabilities(scores[best][..., rows])
 
         vote = FinalVote(chosen.vote.gains, chosen.vote.biases + prior_shift(codes, self.stakes))
-        forecast = forecast_of(self.folds.cross(predict), codes, self.stakes)
+        forecast = self._forecast(self.folds.cross(predict))
         least = DEPENDENCE * max(0, 1 - len(codes) / MANY_ROWS)
         share = np.clip(2 - (self._entropy - chosen.loss) / LUCKY_NATS, least, 1)
+        share = (1 + share) * self._effect - 1
         variance = share * forecast.error * (1 - forecast.error) / forecast.effective_rows
         return LearnedNetwork(
             classes=self.folds.data.classes,
             columns=self.folds.data.columns,
+            encoder=self.folds.data.encoder,
             inputs=None,
             neurons=neurons,
             winners=None,
@@ -104,13 +110,18 @@ class CrossValidator:
             copies=self.folds.copies,
         )
 
+    def _forecast(self, logs: Floats) -> Forecast:
+        return forecast_of(logs, self.folds.codes, self.folds.weights, self.stakes)
+
     def _fit(
-        self, scores: Floats, codes: Indices, gains: Floats | None = None
+        self, scores: Floats, codes: Indices, weights: Floats, gains: Floats | None = None
     ) -> list[tuple[FinalVote, float]]:
         fits: list[tuple[FinalVote, float]] = []
         step = max(1, BATCH // scores[0].size)
         for batch in (slice(start, start + step) for start in range(0, len(scores), step)):
             known = None if gains is None else gains[batch]
-            votes, losses = fit_votes(scores[batch], codes, biased=self._biased, gains=known)
+            votes, losses = fit_votes(
+                scores[batch], codes, weights, biased=self._biased, gains=known
+            )
             fits += zip(votes, losses.tolist(), strict=True)
         return fits

@@ -39,9 +39,14 @@ def tempered(scores: Floats) -> Floats:
 
 
 def fit_votes(
-    scores: Floats, codes: Indices, *, biased: bool = True, gains: Floats | None = None
+    scores: Floats,
+    codes: Indices,
+    weights: Floats,
+    *,
+    biased: bool = True,
+    gains: Floats | None = None,
 ) -> tuple[list[FinalVote], Floats]:
-    """Return the best vote for each of several networks, and its log-loss summed over the rows.
+    """Return the best vote for each of several networks, and its log-loss, as a weighted sum.
 
     `scores` is networks × layers × classes × rows. Newton's method runs on all networks at once,
     from the `gains` if any are known. Unless `biased`, the biases stay at the log priors.
@@ -50,13 +55,13 @@ def fit_votes(
     negative gain would read the label from the tilt.
     """
     count, layers, classes, rows = scores.shape
-    counts = np.bincount(codes, minlength=classes)
+    counts = np.bincount(codes, weights, classes)
     truth = codes * rows + np.arange(rows)
     features = np.subtract(scores, scores.mean(axis=2, keepdims=True), order="C")
     flat = features.reshape(count, layers, -1)
     scales = np.sqrt(np.square(flat).mean(axis=2)) + 1e-9
     flat /= scales[..., None]
-    seen = np.hstack([flat[..., truth].sum(axis=2), np.tile(counts, (count, 1))])
+    seen = np.hstack([flat[..., truth] @ weights, np.tile(counts, (count, 1))])
     start = np.concatenate([np.zeros(layers), np.log(np.maximum(counts, 0.5) / rows)])
     penalty = np.repeat([GAIN_PENALTY, BIAS_PENALTY if biased else 1e18], [layers, classes])
 
@@ -67,7 +72,7 @@ def fit_votes(
         chances = np.exp(np.subtract(sums, top, out=sums), out=sums)
         totals = chances.sum(axis=1, keepdims=True)
         chances /= totals
-        loss = (np.log(totals) + top).sum(axis=(1, 2)) - (point * seen).sum(axis=1)
+        loss = (np.log(totals) + top)[:, 0] @ weights - (point * seen).sum(axis=1)
         return loss + np.square(point - start) @ penalty / 2, loss, chances
 
     point = np.tile(start, (count, 1))
@@ -77,11 +82,11 @@ def fit_votes(
         point[:, :layers] = gains * scales
     objective, loss, chances = evaluate(point)
     for _ in range(50):
-        weighted = features * chances[:, None]
-        means = np.concatenate([weighted.sum(axis=2), chances], axis=1)
-        expected = means.sum(axis=2)
+        weighted = features * (chances * weights)[:, None]
+        totals = np.concatenate([weighted.sum(axis=2), chances * weights], axis=1)
+        expected = totals.sum(axis=2)
         slope = expected - seen + penalty * (point - start)
-        curve = np.diag(penalty) - means @ means.mT
+        curve = np.diag(penalty) - totals @ (totals / weights).mT
         curve[:, :layers, :layers] += weighted.reshape(flat.shape) @ flat.mT
         curve[:, layers:, layers:] += expected[:, layers:, None] * np.eye(classes)
         curve[:, :layers, layers:] += weighted.sum(axis=3)
@@ -94,5 +99,6 @@ def fit_votes(
         point, (objective, loss, chances) = point - step, trial
     if (harmful := point[:, :layers] < -1e-9).any():
         gains = point[:, :layers] / scales * ~harmful
-        return fit_votes(scores * ~harmful[..., None, None], codes, biased=biased, gains=gains)
+        kept = scores * ~harmful[..., None, None]
+        return fit_votes(kept, codes, weights, biased=biased, gains=gains)
     return list(map(FinalVote, point[:, :layers] / scales, point[:, layers:])), loss

@@ -103,14 +103,16 @@ def fit_winners(
     width = len(prototypes)
     gram, mean = np.zeros((width, width)), np.zeros(width)
     cross = np.zeros((width, targets.shape[1]))
-    for inputs, codes, _ in folds.batches(judged, transform):
+    for inputs, codes, _, counted in folds.batches(judged, transform):
         # Rows that are never left out can be summed in single precision, at twice the speed.
         kind = np.float64 if inputs is judged else np.float32
         for block in blocks(len(inputs), width):
             fired = _fire(inputs[block].astype(kind), prototypes.astype(kind))
+            roots: Array = np.sqrt(counted[block]).astype(kind)
+            fired *= roots[:, None]
             gram += fired.T @ fired
-            cross += fired.T @ targets[codes[block]].astype(kind)
-            mean += fired.sum(axis=0, dtype=float) / rows
+            cross += fired.T @ (roots[:, None] * targets[codes[block]]).astype(kind)
+            mean += np.einsum("i,ij->j", roots, fired, dtype=float) / rows
     power, vectors = np.linalg.eigh(gram - rows * np.outer(mean, mean))
     inverses = 1 / (np.abs(power)[:, None] + (power.mean() + 1e-6) * PENALTIES)
     solutions = inverses[:, :, None] * (vectors.T @ cross)[:, None]
@@ -121,8 +123,9 @@ def fit_winners(
         rotated = (_fire(judged[block], prototypes) - mean) @ vectors
         fitted = np.tensordot(rotated, solutions, 1)
         leverages = np.square(rotated, out=rotated) @ inverses + 1 / rows
+        leverages *= folds.weights[block, None]
         misses[block] = (wanted[block, None] - fitted) / (1 - leverages[..., None])
-    best = np.einsum("ijk,ijk->j", misses, misses).argmin()
+    best = (folds.weights @ np.einsum("ijk,ijk->ij", misses, misses)).argmin()
     weights, votes = vectors @ solutions[:, best], wanted - misses[:, best]
 
     sides = [indicators[folds.codes] == bit for bit in (0, 1)]

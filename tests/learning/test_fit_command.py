@@ -71,8 +71,7 @@ def test_arrays_the_thesis_learner_priors_and_costs(chancalc):
     ("arguments", "message"),
     [
         ("fit train.csv --label kimd", "did you mean 'kind'"),
-        ("fit train.csv --label x0", "train.csv: column 'kind' must hold numbers"),
-        ("fit gap.csv --label y", "gap.csv: column 'b' has a missing value (NaN) in line 3"),
+        ("fit train.csv --label x0", "train.csv: labels must name classes"),
         ("fit gap.csv --label y --ignore b", "only one class: 'cat'"),
         ("fit train.csv --label kind --test gap.csv", "gap.csv: no column is called 'kind'"),
         ("fit train.csv --label kind --csv ./train.csv", "would replace an input"),
@@ -122,7 +121,7 @@ def test_a_file_of_version_1_still_predicts_as_it_did():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": b'{"format": "channel-calculus model", "version": 2}'}, "version 2"),
+        ({"header": b'{"format": "channel-calculus model", "version": 3}'}, "version 3"),
         ({"vote.biases": np.zeros(3)}, r"vote.biases has shape \(3,\)"),
         ({"vote.gains": [1, np.nan]}, "must be finite"),
         ({"vote.gains": np.array([{}, {}])}, "not an .npz archive of plain arrays"),

@@ -8,8 +8,8 @@ from scipy.stats import binomtest, chi2, multivariate_normal, norm
 from channels import GaussianChannel
 from networks import grow, reduce
 from networks.learning import Moments, folds, learn, vote, winners
+from networks.learning.encoding import labelled
 from networks.learning.neurons import BORROWED, uncorrelated_neurons
-from networks.learning.samples import labelled
 from tests.learning.problems import parity, shifted
 
 
@@ -217,7 +217,7 @@ def test_the_vote_reaches_the_minimum_that_scipy_finds_and_no_gain_is_negative(m
         return (logsumexp(sums, axis=0) - sums[codes, np.arange(200)]).sum()
 
     best = minimize(loss, np.zeros(6), bounds=[(0, None)] * 3 + [(None, None)] * 3)
-    (found,), (least,) = vote.fit_votes(scores[None], codes)
+    (found,), (least,) = vote.fit_votes(scores[None], codes, np.ones(len(codes)))
     assert least == pytest.approx(best.fun, rel=1e-7)
     assert found.gains == pytest.approx(best.x[:3], rel=1e-3)
 
@@ -249,11 +249,9 @@ FRAME = pd.DataFrame({"age": [1.0, 2, 3, 4], "size": [4, 1, 3, 2]})
 @pytest.mark.parametrize(
     ("samples", "labels", "options", "message"),
     [
-        (FRAME.assign(size=[1, 2, None, 4]), [0, 1] * 2, {}, "'size' has a missing .* row 2"),
-        (FRAME.astype("Int64").mask(FRAME == 4), [0, 1] * 2, {}, "'size' has a missing .* row 0"),
-        ([[1, 2], [3, np.inf]], [0, 1], {}, "column 1 has inf in row 1"),
-        (np.ma.masked_equal([[1], [9]], 9), [0, 1], {}, "column 0 has a missing"),
-        (FRAME.assign(town=list("1xyz")), [0, 1] * 2, {}, "'town' must hold numbers, got 'x'"),
+        ([[1, 2], [3, np.inf]], [0, 1], {}, "column 1 has 'inf' in row 1"),
+        (np.ma.masked_equal([[1], [9]], 9), [0, 1], {}, r"no column is left .* 0 \(nearly empty\)"),
+        (FRAME, [0, 1] * 2, {"weights": [1, 1, 1, -1]}, "weights must be finite and not negative"),
         (FRAME.set_axis(["a", "a"], axis=1), [0, 1] * 2, {}, "two columns are called 'a'"),
         (FRAME, ["cat"] * 4, {}, "only one class: 'cat'"),
         (FRAME, ["a", "b", np.nan, "a"], {}, "label is missing in row 2"),
@@ -277,7 +275,7 @@ def test_a_frames_columns_are_taken_by_name():
     network = learn(frame, labels)
     shuffled = frame[["b", "a"]].assign(note="text")
     assert network.probabilities(shuffled) == pytest.approx(network.probabilities(frame), rel=1e-12)
-    with pytest.raises(ValueError, match="column 'b', which the network was grown on, is missing"):
+    with pytest.raises(ValueError, match="columns that are missing: 'b'"):
         network.predict(frame[["a"]])
     with pytest.raises(ValueError, match="must have 2 columns, got 3"):
         network.predict(np.eye(3))
