@@ -26,6 +26,9 @@ LINEAR_RIDGES = (1e-8, 0.05, 1.5)  # In units of the mean variance within a clas
 RIDGES = (1e-4, 0.04, 0.8)
 BLENDS = (0.75, 0.4, 0.03)
 WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512)
+HINGED_COLUMNS = 64  # A wider table has inputs enough.
+HINGED_ROWS = 50
+HINGED_GAIN = 0.01  # The share of the loss that hinges must save.
 MOMENT_NUMBERS = 2**22  # Classes × axes², of which a dozen copies exist at once.
 
 
@@ -109,15 +112,30 @@ def learn(
     validator = CrossValidator(folds, priors, costs)
     report = progress or (lambda _: None)
 
-    basis = PrincipalAxes(folds.judged, folds.sources)
+    basis, candidate = _best_basis(validator)
     report(0.1)
-    neurons, shallow, why_no_wider = _widen(validator, basis)
+    neurons, shallow, why_no_wider = _widen(validator, candidate)
     report(0.3)
     winners, best, why_no_deeper = _deepen(validator, basis, neurons, shallow, report)
     inputs, neurons = _trimmed(basis, neurons)
     network = validator.conclude(best, neurons, f"{why_no_wider}; {why_no_deeper}")
     report(1.0)
     return replace(network, inputs=inputs, winners=winners)
+
+
+def _best_basis(validator: CrossValidator) -> tuple[PrincipalAxes, _Candidate]:
+    """Return the axes of the columns, with their hinges if those help, and the best layer there."""
+    folds = validator.folds
+    basis = PrincipalAxes(folds.judged, folds.sources)
+    best = _best_candidate(validator, basis)
+    if folds.judged.shape[1] > HINGED_COLUMNS or folds.sources.sum() < HINGED_ROWS:
+        return basis, best
+    hinged = PrincipalAxes(folds.judged, folds.sources, hinged=True)
+    if hinged.coordinates.shape != basis.coordinates.shape:
+        found = _best_candidate(validator, hinged)
+        if found.loss < best.loss * (1 - HINGED_GAIN):
+            return hinged, found
+    return basis, best
 
 
 def _trimmed(basis: PrincipalAxes, neurons: Neurons) -> tuple[InputTransform, Neurons]:
@@ -165,12 +183,11 @@ def _deepen(
     return kept, best, stopped if kept else "a k-winners layer did not raise it"
 
 
-def _widen(validator: CrossValidator, basis: PrincipalAxes) -> tuple[Neurons, Validation, str]:
+def _widen(validator: CrossValidator, best: _Candidate) -> tuple[Neurons, Validation, str]:
     """Return the fewest neurons whose capacity is not clearly below that of any other number.
 
     Their validation and the reason for stopping come with them.
     """
-    best = _best_candidate(validator, basis)
     groups, axes, full = best.layers[0].weights.shape
     layers = [layer.ranked() for layer in best.layers] if full > 1 else best.layers
     widths = [width for width in WIDTHS if width < full] + [full]

@@ -9,6 +9,7 @@ from channels.numerics.checks import Array, Floats, Mask
 from networks.learning.folds import FOLDS
 from networks.learning.privacy import FEWEST, dominant_rows, most_axes
 
+STEEPNESS = 1.5  # Of a hinge, for each spread.
 WIDE_ROWS = 2048  # The axes of a very wide table come from this many of its rows.
 
 
@@ -17,7 +18,9 @@ class InputTransform:
     """Each column's centre and spread, and the principal axes of the scaled columns.
 
     Within one spread of its centre a column is linear. Beyond, it grows as a logarithm, so that
-    neither a heavy tail nor a wild value drowns the other columns.
+    neither a heavy tail nor a wild value drowns the other columns. If there are three centres for
+    each column x, the later ones are for its hinges, min(x, centre) and max(x, centre), which
+    level off. With them a neuron can treat the two sides of a column differently.
     """
 
     centre: Floats
@@ -33,12 +36,19 @@ class InputTransform:
         return InputTransform(self.centre, self.spread, np.ascontiguousarray(self.axes[:, :count]))
 
 
+def _with_hinges(table: Array, knots: Floats) -> Floats:
+    return np.hstack([table, np.minimum(table, knots), np.maximum(table, knots)])
+
+
 def _scaled(table: Array, centre: Floats, spread: Floats) -> Floats:
+    width = table.shape[1]
+    table = _with_hinges(table, centre[:width]) if len(centre) > width else table
     with np.errstate(over="ignore"):
         values = (table - centre) / spread
     far = np.flatnonzero(np.abs(values) > 1)
     tails = values.flat[far]
     values.flat[far] = np.copysign(1 + np.minimum(np.log(np.abs(tails)), 20), tails)
+    values[:, width:] = np.tanh(STEEPNESS * values[:, width:])
     return values
 
 
@@ -69,11 +79,16 @@ class PrincipalAxes:
     the most that a network may keep.
     """
 
-    def __init__(self, table: Array, sources: Mask) -> None:
+    def __init__(self, table: Array, sources: Mask, hinged: bool = False) -> None:
         centre, spread = _measure_columns(table[sources] if sources.any() else table[:1])
+        if hinged:
+            own = table[sources]
+            graded = ((own > own.min(axis=0)) & (own < own.max(axis=0))).sum(axis=0) >= FEWEST
+            centre, spread = np.tile(centre, 3), _measure_columns(_with_hinges(own, centre))[1]
+            spread[len(graded) :] *= np.tile(graded, 2)  # Two values leave nothing to bend.
         live = spread > 0
         spread[~live] = 1  # Any will do: such a column gets no weight.
-        values = _scaled(table[:, live], centre[live], spread[live])
+        values = np.compress(live, _scaled(table, centre, spread), axis=1)
         self._fitted = min(len(values), WIDE_ROWS) if live.sum() > WIDE_ROWS else len(values)
         used = values[np.flatnonzero((sources & ~dominant_rows(values))[: self._fitted])]
         found = _principal_axes(used) if (used != used[:1]).any() else np.zeros((live.sum(), 1))
@@ -122,5 +137,6 @@ def _principal_axes(rows: Floats) -> Floats:
     power, vectors = np.linalg.eigh(values @ values.T if wide else values.T @ values)
     kept = np.flatnonzero(power > 1e-12 * power[-1])[::-1]
     axes = values.T @ (vectors[:, kept] / np.sqrt(power[kept])) if wide else vectors[:, kept]
+    axes *= np.copysign(1, np.sqrt(np.arange(1, len(axes) + 1)) @ axes)  # Rounding may flip them.
     scaled: Floats = axes / np.sqrt(power[kept].sum() / len(values))
     return scaled

@@ -25,7 +25,7 @@ from networks.learning.vote import FinalVote
 from networks.learning.winners import Winners
 
 FORMAT = "channel-calculus model"
-VERSION = 2  # It added the encoder.
+VERSION = 2  # It added the encoder and the hinges.
 # Each part's arrays, in the order of its fields, with a letter for each dimension: classes,
 # columns, axes, groups, neurons, winners, a prototype's axes, layers, and the four moments.
 SHAPES = {
@@ -150,7 +150,8 @@ def _network(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> LearnedNet
     if encoder and columns and len(columns) != encoder.width:
         raise ValueError("its encoder does not fit its columns")
     if inputs := encoder.names() if encoder else columns:
-        sizes["c" if scaled else "a"] = len(inputs)
+        hinged = np.size(arrays.get("inputs.centre", ())) == 3 * len(inputs)
+        sizes["c" if scaled else "a"] = len(inputs) * (3 if hinged else 1)
 
     def part(name: str) -> list[Any]:
         for key, letters in SHAPES[name].items():

@@ -14,11 +14,13 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from networks.learning import learn, learn_thesis
-from tests.benchmarks._learning_sets import GROUPS, Split, load, prepared
+from tests.benchmarks._learning_sets import GROUPS, SMALL, Split, load, prepared
 from tests.benchmarks.harness import markdown
 
 SYNTHETIC = ("textures", "parity", "noise", "ring", "twonorm", "banana", "led7digit")
-REAL = [name for names in GROUPS.values() for name in names if not name.endswith(SYNTHETIC)]
+REAL = [
+    name for names in (GROUPS | SMALL).values() for name in names if not name.endswith(SYNTHETIC)
+]
 WAYS = {"A third learned": (3, 1), "Equal halves": (2, 1), "A third, in near copies": (3, 4)}
 SHAPES = [(20, 5), (60, 4), (300, 20), (1000, 10), (30, 300), (100, 300), (300, 100)]
 

@@ -1,9 +1,9 @@
-"""`learn` beside four scikit-learn classifiers. This group takes about nine minutes of CPU.
+"""`learn` beside five scikit-learn classifiers. This group takes about fifteen minutes of CPU.
 
 Each data set gets one stratified split, with at most 1,000 rows to learn from and 2,000 held out.
 `learn` gets raw units. The peers get standardised columns, or pixels from 0 to 1. "Grid MLP" is a
 three-fold search over the hidden layers (16), (64), (256), (16, 16), (64, 64) and (64, 64, 64),
-with up to 300 epochs. The other peers have their default settings. Errors are in per cent, and the
+with up to 300 epochs. The random forest and the others have their defaults. Errors are in per cent, and the
 least in each row is bold. "Faster" is the search's CPU time over ours, on one thread. A forecast
 agrees (no †) when it is within two standard errors of the held-out error; both are measured on
 samples, so that is the standard error of their difference. The stricter count takes the held-out
@@ -21,7 +21,7 @@ from sklearn.datasets import make_classification
 
 from networks import saturation
 from networks.learning import learn
-from tests.benchmarks._learning_sets import GROUPS, PEERS, fit_quietly, prepared, split
+from tests.benchmarks._learning_sets import GROUPS, PEERS, SMALL, peer_result, split
 from tests.benchmarks.harness import markdown
 
 
@@ -34,18 +34,15 @@ def compare(name):
     """The forecast, every learner's error with ours first, the speed-up, and both agreements."""
     data = split(name, seed=0)
     network, ours = timed(learn, data.train, data.train_labels)
-    errors, times = [network.error(data.test, data.test_labels)], {}
-    scaled = prepared(name, data)
-    for peer, make in PEERS.items():
-        model, times[peer] = timed(fit_quietly, make(), scaled)
-        errors.append(1 - model.score(scaled.test, scaled.test_labels))
+    theirs = {peer: peer_result(peer, name, 0) for peer in PEERS}
+    errors = [network.error(data.test, data.test_labels), *(e for e, _ in theirs.values())]
     rates, sizes = [network.forecast.error, errors[0]], np.array([len(data.train), len(data.test)])
     pooled = np.average(rates, weights=sizes)
     deviations = np.sqrt(pooled * (1 - pooled) * np.array([(1 / sizes).sum(), 1 / sizes[1]]))
     return (
         rates[0],
         *errors,
-        times["Grid MLP"] / ours,
+        theirs["Grid MLP"][1] / ours,
         *(abs(rates[0] - rates[1]) <= 2 * deviations),
     )
 
@@ -76,6 +73,28 @@ def accuracy():
     yield (
         "The targets are a mean error no worse than the search's for two classes and within 0.5 "
         "for many, a median fit 50× faster, and a forecast that agrees in 90% of fits."
+    )
+
+
+def small_tables(seeds=3):
+    def once(name, seed):
+        data = split(name, seed)
+        network, ours = timed(learn, data.train, data.train_labels)
+        (search, spent), (forest, _) = (peer_result(p, name, seed) for p in ("Grid MLP", "Forest"))
+        error = network.error(data.test, data.test_labels)
+        return network.forecast.error, error, search, forest, spent / ours
+
+    for title, names in SMALL.items():
+        table = np.array([[once(name, seed) for seed in range(seeds)] for name in names]).mean(1)
+        table = np.vstack([table, [*table[:, :-1].mean(axis=0), np.median(table[:, -1])]])
+        lines = [
+            cells(name, forecast, errors, faster)
+            for name, (forecast, *errors, faster) in zip([*names, "Mean"], table, strict=True)
+        ]
+        yield markdown([title, "Forecast", "Ours", "Grid MLP", "Forest", "Faster"], lines)
+    yield (
+        f"The small tables have two classes, and each figure is the mean of {seeds} splits. The "
+        "target is a mean error no worse than either peer's."
     )
 
 
@@ -114,5 +133,6 @@ def scaling():
 def rows():
     learn(*split("wine", seed=0)[::2])  # The first call pays for imports.
     yield from accuracy()
+    yield from small_tables()
     yield planted_rank()
     yield scaling()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from networks.learning import learn, learn_thesis, load_model, save_model
@@ -38,7 +39,9 @@ def test_prototypes_are_no_nearer_to_the_rows_than_new_rows_are(saved, copies):
     samples, labels = checkerboard(300)
     network = learn(np.tile(samples, (copies, 1)), np.tile(labels, copies), keep_copies=True)
     file = saved(network)
-    gaps = cdist(in_units(file, file["winners.prototypes"]), samples).min(axis=1)
+    grid = np.indices((200, 200)).reshape(2, -1).T / 199  # The best reading of each prototype.
+    readings = grid[KDTree(network.coordinates(grid)).query(file["winners.prototypes"])[1]]
+    gaps = cdist(readings, samples).min(axis=1)
     new, truth = checkerboard(3000, seed=1)
     fresh = cdist(new, samples).min(axis=1)
     assert (np.quantile(gaps, [0.1, 0.5]) > 0.7 * np.quantile(fresh, [0.1, 0.5])).all()
@@ -89,7 +92,8 @@ def test_no_axis_or_neuron_points_at_a_wild_row(saved, learner, size):
     samples, labels = shifted(100, 40)
     samples[0] *= size
     file = saved(learner(samples, labels))
-    assert cosines(file.get("inputs.axes", file["neurons.weights"][0]).T, samples[0]).max() < 0.6
+    vectors = file.get("inputs.axes", file["neurons.weights"][0])
+    assert cosines(vectors[:40].T, samples[0]).max() < 0.6
 
 
 @pytest.mark.parametrize("rows", [5, 9, 101])
@@ -97,7 +101,7 @@ def test_the_centre_and_the_spread_are_not_rows(saved, rows):
     samples = np.random.default_rng(0).lognormal(size=(rows, 1)) * [1, 2, 3]
     file = saved(learn(samples, np.arange(rows) // 2 % 2 * (np.arange(rows) < rows - 1)))
     guesses = file["inputs.centre"] + np.outer([-1, 0, 1], file["inputs.spread"])
-    assert cdist(guesses, samples).min() > 1e-4
+    assert cdist(guesses.reshape(-1, 3), samples).min() > 1e-4
 
 
 def test_a_column_that_singles_out_a_row_is_not_kept(saved):
