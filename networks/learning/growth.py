@@ -27,7 +27,7 @@ RIDGES = (1e-4, 0.04, 0.8)
 BLENDS = (0.75, 0.4, 0.03)
 WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512)
 HINGED_COLUMNS = 64  # A wider table has inputs enough.
-HINGED_ROWS = 50
+HINGED_ROWS = 6  # For each column, which makes two for each input.
 HINGED_GAIN = 0.01  # The share of the loss that hinges must save.
 MOMENT_NUMBERS = 2**22  # Classes × axes², of which a dozen copies exist at once.
 
@@ -128,12 +128,12 @@ def _best_basis(validator: CrossValidator) -> tuple[PrincipalAxes, _Candidate]:
     folds = validator.folds
     basis = PrincipalAxes(folds.judged, folds.sources)
     best = _best_candidate(validator, basis)
-    if folds.judged.shape[1] > HINGED_COLUMNS or folds.sources.sum() < HINGED_ROWS:
+    if folds.judged.shape[1] > min(HINGED_COLUMNS, folds.sources.sum() / HINGED_ROWS):
         return basis, best
     hinged = PrincipalAxes(folds.judged, folds.sources, hinged=True)
     if hinged.coordinates.shape != basis.coordinates.shape:
         found = _best_candidate(validator, hinged)
-        if found.loss < best.loss * (1 - HINGED_GAIN):
+        if found.loss < best.loss - max(HINGED_GAIN * best.loss, validator.rise):
             return hinged, found
     return basis, best
 

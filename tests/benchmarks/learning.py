@@ -3,7 +3,7 @@
 Each data set gets one stratified split, with at most 1,000 rows to learn from and 2,000 held out.
 `learn` gets raw units. The peers get standardised columns, or pixels from 0 to 1. "Grid MLP" is a
 three-fold search over the hidden layers (16), (64), (256), (16, 16), (64, 64) and (64, 64, 64),
-with up to 300 epochs. The random forest and the others have their defaults. Errors are in per cent, and the
+with up to 300 epochs. The other peers have their default settings. Errors are in per cent, and the
 least in each row is bold. "Faster" is the search's CPU time over ours, on one thread. A forecast
 agrees (no †) when it is within two standard errors of the held-out error; both are measured on
 samples, so that is the standard error of their difference. The stricter count takes the held-out

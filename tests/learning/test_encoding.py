@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from networks import eigen_layer, grow, predict, read, write
-from networks.learning import learn, learn_thesis, load_model, save_model
+from networks.learning import growth, learn, learn_thesis, load_model, save_model
 from networks.learning.encoding import labelled
 from tests.learning.problems import parity
 
@@ -161,6 +161,17 @@ def test_weights_decide_which_rows_are_learned_and_forecast():
     assert network.forecast.effective_rows < 320
 
 
+def test_hinges_find_a_bend_among_irrelevant_columns_and_are_saved(tmp_path, monkeypatch):
+    samples = np.random.default_rng(0).normal(size=(2400, 15))
+    labels = np.maximum(samples[:, 0], 0) > np.abs(samples[:, 1])
+    save_model(learn(samples[:400], labels[:400]), tmp_path / "model")
+    network = load_model(tmp_path / "model")
+    monkeypatch.setattr(growth, "HINGED_COLUMNS", 0)
+    plain = learn(samples[:400], labels[:400]).error(samples[400:], labels[400:])
+    assert network.error(samples[400:], labels[400:]) < 0.7 * plain
+    assert holds(network, samples[400:], labels[400:])
+
+
 def test_a_row_that_outweighs_its_class_is_not_learned():
     samples, labels = measurements(100, gap=0)
     fits = []
@@ -170,6 +181,7 @@ def test_a_row_that_outweighs_its_class_is_not_learned():
     assert fits[0] == pytest.approx(fits[1], rel=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:.*whole table")
 def test_eigenvector_neurons_share_the_encoder(tmp_path):
     (frame, labels), (new, truth) = patients(400), patients(2000, seed=1)
     write(grow(eigen_layer(frame.assign(id=range(400)), labels)).graph, tmp_path / "n.json")
