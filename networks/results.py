@@ -22,6 +22,8 @@ INDEPENDENT_COPIES = "The noise of each added copy is independent of every other
 QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
 AT_THE_PRIOR = ("risk", "information", "probability_of_one")
 ANSWER = (*QUALITY, "certainty", "interval", "assumptions")
+_VAGUE = 1e3  # An interval whose ends are so far apart is shown without a value.
+_APPROXIMATE = ("strata", "bounds", "annealing", "sampling")
 
 
 class Result:
@@ -128,8 +130,8 @@ class Step:
     rule
         "cascade", the rule of the neuron `end`, "coin" (silence read as a fair coin), or the method
         that resolved a knot of neurons that share noise: "layers", "sums", "closed form",
-        "elimination", "bounds" or "sampling". "rows" is what the measured nodes decide. A stage
-        may also be a single "neuron" or "wire".
+        "elimination", "strata", "bounds", "annealing" or "sampling". "rows" is what the measured
+        nodes decide. A stage may also be a single "neuron" or "wire".
     start, end, channel
         The nodes at the two ends, and the equivalent channel between them.
     size
@@ -171,7 +173,7 @@ class Step:
     def __str__(self) -> str:
         """Return the step in a line."""
         span = f"{self.end}" if self.start is None else f"{self.start} -> {self.end}"
-        if self.rule in ("bounds", "sampling"):  # Only the result knows how many digits hold.
+        if self.rule in _APPROXIMATE:  # Only the result knows how many digits hold.
             return f"{span}: {self.label}"
         return f"{span}: {self.label} gives {channel_text(self.channel)}"
 
@@ -314,11 +316,15 @@ class Reduction(Result):
         low, high = self.interval
         digits = min(15, max(3, 2 - int(math.log10((high - low) / high or 1e-15)))) if high else 3
         span = f"{low:.{digits}g} to {high:.{digits}g}"
+        if self.certainty == "bounds" and high > 2 * low and self.crossover:
+            return f"between {low:.3g} and {high:.3g} (bounds)"  # Their middle would look known.
         if self.certainty == "bounds":
             return f"{probability_text(self.log_crossover, digits)} (bounds: {span})"
-        if not low and self.rows is None:
-            return f"below {high:.3g} (estimate, 99% sure: no error in {self.trials:,} trials)"
-        return f"{self.crossover:.{digits}g} (estimate, 99% interval: {span})"
+        if not low and self.rows is None and self.crossover:
+            return f"below {high:.3g} (estimate, 99% sure, from {self.trials:,} trials)"
+        if high > _VAGUE * low > 0 and self.rows is None:
+            return f"between {low:.3g} and {high:.3g} (estimate, 99% sure)"
+        return f"{probability_text(self.log_crossover, digits)} (estimate, 99% interval: {span})"
 
     def _details(self) -> dict[str, Any]:
         independent = self.independent and self.independent.crossover

@@ -20,7 +20,15 @@ from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2, ignore_float_errors, log_sum
 from networks.engines.budget import Budget
 from networks.engines.factors.network import FactorGraph, Variable, build, build_cost, reads_bits
-from networks.engines.protocol import Estimate, Job, Plan, Progress, portion, rounded_outwards
+from networks.engines.protocol import (
+    Estimate,
+    Job,
+    Plan,
+    Progress,
+    half_width,
+    portion,
+    rounded_outwards,
+)
 from networks.model.reference import tie_error
 from networks.model.structure import Model
 from networks.rules.counters import TooManyStatesError
@@ -30,6 +38,9 @@ _GROWTH = 8  # Each pass keeps this many times the states of the one before.
 _FEWEST = 256
 _TIGHT = math.log(1e-6)  # A relative width at which more work is pointless.
 _USELESS = math.log(1e-2)  # An absolute width that a little sampling beats.
+_PROMISING = 0.2  # A half-width that annealing may not beat.
+_FEW_ERRORS = 1e4  # With fewer, sampling is wider than 2.5%, and bounds may be tighter.
+_FEW_SOURCES = 16
 _WORD = 63
 _INDEX_BITS = 26
 _SCRAMBLE = 0x2545F4914F6CDD1D
@@ -45,10 +56,13 @@ class Bounds:
         A lower bound on each ln P(reference, output): the mass that was followed to the end.
     log_dropped
         The log of the rest of the mass, with an allowance for rounding.
+    spent
+        The operations that they took.
     """
 
     log_joint: Floats
     log_dropped: float
+    spent: float | None = None
 
     @property
     def log_errors(self) -> float:
@@ -62,26 +76,33 @@ class Bounds:
         joint = np.logaddexp(self.log_joint, shares[:, None] + self.log_dropped - LN2)
         high = float(np.logaddexp(low, self.log_dropped))
         middle = min(0.0, float(np.logaddexp(low, high)) - LN2)
-        return Estimate(joint, math.exp(middle), middle, "bounds", rounded_outwards(low, high))
+        return Estimate(joint, middle, "bounds", rounded_outwards(low, high), spent=self.spent)
 
 
 def plan(job: Job) -> Plan[Estimate | None] | None:
     """Plan bounds at half of the budget, if errors are rare. The run gives None if it gives up."""
+    # The states of many sources are all equally likely, so they never beat a tight estimate.
+    beaten = half_width(job.interval) < _PROMISING and len(job.model.sources) > _FEW_SOURCES
+    if job.errors > _FEW_ERRORS or job.model.soft_nodes or beaten:
+        return None
     half = replace(job.budget, operations=job.budget.operations / 2)
+    needed = min(_PROMISING, half_width(job.interval))
 
     def run(progress: Progress) -> Estimate | None:
-        bounds = bound(job.model, half, progress)
+        bounds = bound(job.model, half, progress, needed)
         return bounds.estimate() if bounds else None
 
-    useful = job.rare and not job.model.soft_nodes
-    return Plan("bounds", "bounding", half.operations, half.memory, run) if useful else None
+    return Plan("bounds", "bounding", half.operations / _GROWTH, half.memory, run)
 
 
-def bound(model: Model, budget: Budget, progress: Progress = None) -> Bounds | None:
+def bound(
+    model: Model, budget: Budget, progress: Progress = None, needed: float = math.inf
+) -> Bounds | None:
     """Return bounds on the crossover, or None if the budget allows no useful ones.
 
     Passes with more and more states run until the bounds are tight or the budget is spent. The
-    first, cheap ones show whether the last would be worth its cost.
+    first, cheap ones show whether the last would be worth its cost, and the last is not run unless
+    it promises a half-width within the share `needed`.
 
     Examples
     --------
@@ -113,9 +134,15 @@ def bound(model: Model, budget: Budget, progress: Progress = None) -> Bounds | N
             gain = earlier.log_dropped - bounds.log_dropped
             if bounds.log_dropped - 2 * gain * (len(widths) - 1 - number) > _USELESS:
                 return None
+            gain += bounds.log_errors - earlier.log_errors
+            excess = bounds.log_dropped - bounds.log_errors - math.log(2 * needed)
+            if number == len(widths) - 2 and not excess < 2 * gain:
+                break
     if progress:
         progress(1.0)
-    return bounds if bounds and bounds.log_dropped <= _USELESS else None
+    if bounds is None or bounds.log_dropped > _USELESS:
+        return None
+    return replace(bounds, spent=building + budget.operations * done / sum(widths))
 
 
 def _widths(layout: "SlotLayout", operations: float, memory: float) -> list[int]:

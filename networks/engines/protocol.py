@@ -9,6 +9,7 @@ and the `Readout` of each cut that it can answer and afford, and may stop with a
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -18,6 +19,7 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
+from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.budget import DEFAULT_BUDGET, Budget
 from networks.engines.points import Points
 from networks.errors import BudgetError
@@ -27,7 +29,8 @@ from networks.model.structure import Model
 # The modules of `networks.engines`, in the order that they are asked. The first exact engine that
 # applies is used. If it costs too much, every approximate one may run, and the tightest one wins.
 EXACT = ("linear", "sums", "layers", "elimination")
-APPROXIMATE = ("frontier", "sampling")
+APPROXIMATE = ("strata", "frontier", "annealing", "sampling")
+SAMPLED = tuple(name for name in APPROXIMATE if name != "frontier")
 
 _FOR_ANALOG = ("linear", "sums")  # They take models with analog neurons, and no others.
 _FOR_ANY = ("sampling",)  # The rest take only bits.
@@ -49,29 +52,92 @@ class Job(NamedTuple):
     ----------
     error
         A rough estimate of the crossover, from a pilot run.
-    rare
-        Whether plain sampling would see few errors within the budget.
+    errors
+        How many errors plain sampling would see within the budget.
     interval
         The tightest interval that an earlier engine gave, if any did.
+    precision
+        The half-width of an interval, as a share of the estimate, at which an engine may stop.
+    blame
+        Whether to find how the network fails, and not only how often.
     """
 
     model: Model
     budget: Budget = DEFAULT_BUDGET
     rng: Seed = 0
     error: float = 0.5
-    rare: bool = False
-    interval: tuple[float, float] | None = None
+    errors: float = 0.0
+    interval: tuple[float, float] = (0.0, 1.0)
+    precision: float | None = None
+    executor: Executor | None = None
+    blame: bool = False
+
+
+class Blame(NamedTuple):
+    """How a network fails, in terms of the sites of `trials.faults`.
+
+    Attributes
+    ----------
+    shares
+        For each site, the part of the error in which it is faulty. The three rows are the estimate
+        and the two ends of its interval.
+    examples
+        The faulty sites in each of some failing trials.
+    """
+
+    shares: Floats
+    examples: list[tuple[int, ...]]
 
 
 class Estimate(NamedTuple):
-    """What an approximate engine gives: ln P(reference, output), and fields of the `Reduction`."""
+    """What an approximate engine gives: ln P(reference, output), and fields of the `Reduction`.
+
+    Attributes
+    ----------
+    each
+        With several outputs, the estimate for each of them, if the same work gave it.
+    spent
+        The operations that the run took, if it stopped short of its forecast.
+    """
 
     log_joint: Floats
-    crossover: float
     log_crossover: float
     certainty: Literal["bounds", "estimate"]
     interval: tuple[float, float]
     trials: int | None = None
+    assumptions: tuple[str, ...] = ()
+    each: tuple["Estimate", ...] = ()
+    blame: Blame | None = None
+    spent: float | None = None
+
+    @classmethod
+    @ignore_float_errors
+    def of(cls, priors: Floats, log_errors: Floats, log_ends: Floats, trials: int) -> "Estimate":
+        """Return the estimate with these P(reference), ln P(reference and wrong), and interval.
+
+        With no error seen, it is a tenth of the interval's upper end.
+        """
+        if log_errors.max() == -np.inf:
+            log_errors = np.log(priors / 10) + log_ends[1]
+        right = np.log(np.maximum(priors - np.exp(log_errors), 0))
+        joint = np.where(np.eye(2), right[:, None], log_errors[:, None])
+        log_error = min(0.0, float(np.logaddexp(*log_errors).clip(*log_ends)))
+        return cls(joint, log_error, "estimate", rounded_outwards(*log_ends), trials)
+
+    def near(self, log_low: float, log_high: float) -> "Estimate":
+        """Move the estimate between these limits, as far as its interval allows."""
+        low, high = (math.log(end) if end else -math.inf for end in self.interval)
+        log_error = float(np.clip(np.clip(self.log_crossover, log_low, log_high), low, high))
+        if log_error == self.log_crossover or log_error == -math.inf:
+            return self
+        joint = self.log_joint + (log_error - self.log_crossover) * (1 - np.eye(2))
+        return self._replace(log_joint=joint, log_crossover=log_error)
+
+    def within(self, low: float, high: float) -> "Estimate":
+        """Narrow the interval by other limits. If it lies outside them, they take its place."""
+        ends = max(low, self.interval[0]), min(high, self.interval[1])
+        interval = ends if ends[0] <= ends[1] else (low, min(high, 1.0))
+        return self._replace(interval=interval).near(-math.inf, 0.0)
 
 
 class Readout(NamedTuple):
@@ -138,6 +204,17 @@ def _plan(name: str, job: Job) -> Any:
     if name not in _FOR_ANY and job.model.analog != (name in _FOR_ANALOG):
         return None
     return import_module(f"networks.engines.{name}").plan(job)
+
+
+def seed_from(rng: Seed) -> int:
+    """Draw the number from which the seed of each piece of work is made."""
+    return int.from_bytes(np.random.default_rng(rng).bytes(16))
+
+
+def half_width(interval: tuple[float, float]) -> float:
+    """Return half the logarithm of the ratio of an interval's ends: about its share, if small."""
+    low, high = interval
+    return (math.log(high) - math.log(low)) / 2 if low else math.inf
 
 
 def portion(progress: Progress, done: float, size: float, total: float) -> Progress:

@@ -16,18 +16,34 @@ from scipy.special import betainccinv, betaincinv
 
 from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.logarithms import ignore_float_errors
-from networks.engines.protocol import CONFIDENCE, Estimate, Job, Plan, Progress, Seed
+from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter
+from networks.engines.protocol import (
+    CONFIDENCE,
+    Estimate,
+    Job,
+    Plan,
+    Progress,
+    Seed,
+    half_width,
+    portion,
+    seed_from,
+)
 from networks.engines.trials.analog import AnalogProgram
-from networks.engines.trials.program import Program, compile_model
+from networks.engines.trials.program import Compiler, Program
 from networks.engines.trials.state import Probe
 from networks.engines.trials.tallied import Tallied
-from networks.engines.trials.words import Words
+from networks.engines.trials.words import Words, any_wrong, ones
+from networks.errors import BudgetError
 from networks.model.parts import hard
 from networks.model.structure import Model
 from networks.parallel import in_order
 
 _FEWEST_TRIALS = 4096
 _PLENTY = 1e6  # Errors. With this many the interval is within 0.3%, and sampling stops.
+_GROWTH = 8
+_MOMENT = 1e8  # So many operations, or bytes, are allowed by any budget.
+_A_DAY = 1e14
+_NODE_COST, _WIRE_COST = 1.5e4, 1.5e3
 _TASK_OPERATIONS = 1e8
 _TASKS_AHEAD = 1024
 _programs: WeakKeyDictionary[Model, Program | AnalogProgram] = WeakKeyDictionary()
@@ -45,20 +61,33 @@ class Counts:
     joint: Array
     any_wrong: int
 
-    @ignore_float_errors
-    def estimate(self, output: int = -1) -> Estimate:
-        """Return the estimate for one output, or by default for any output being wrong.
+    @classmethod
+    def of(cls, bits: Words, trials: int) -> "Counts":
+        """Count what a run returned."""
+        reference, actual = bits
+        should, did, both = (ones(rows) for rows in (reference, actual, reference & actual))
+        joint = np.column_stack([trials - should - did + both, did - both, should - both, both])
+        return cls(trials, joint.reshape(-1, 2, 2), int(ones(any_wrong(bits))))
 
-        It is never 0: with no error seen, it is that of half an error.
+    @property
+    def tables(self) -> Array:
+        """The `joint` of each of several outputs, and last that of any output being wrong.
+
+        "Any output" is an alarm that should stay at 0, and rings when some output is wrong.
         """
-        trials, wrong = self.trials, self.any_wrong
-        # "Any output" is an alarm that should stay at 0, and rings when some output is wrong.
-        alarm = self.joint[0] if len(self.joint) == 1 else [[trials - wrong, wrong], [0, 0]]
-        joint = np.array(self.joint[output] if 0 <= output < len(self.joint) else alarm, np.float64)
-        if not (errors := int(joint[0, 1] + joint[1, 0])):
-            joint += (1 - 2 * np.eye(2)) * joint.sum(axis=1, keepdims=True) / (2 * trials)
-        error, interval = (errors or 0.5) / trials, confidence_interval(errors, trials)
-        return Estimate(np.log(joint), error, math.log(error), "estimate", interval, trials)
+        alarm = [[self.trials - self.any_wrong, self.any_wrong], [0, 0]]
+        return self.joint if len(self.joint) == 1 else np.array([*self.joint, alarm])
+
+    @ignore_float_errors
+    def estimate(self) -> Estimate:
+        """Return the estimate. It is never 0: with no error seen, it is that of half an error."""
+        trials, found = self.trials, []
+        for joint in self.tables.astype(np.float64):
+            if not (errors := int(joint[0, 1] + joint[1, 0])):
+                joint += (1 - 2 * np.eye(2)) * joint.sum(axis=1, keepdims=True) / (2 * trials)
+            error, interval = (errors or 0.5) / trials, confidence_interval(errors, trials)
+            found.append(Estimate(np.log(joint), math.log(error), "estimate", interval, trials))
+        return found[-1]._replace(each=tuple(found[:-1]))
 
     def __add__(self, other: "Counts") -> "Counts":
         wrong = self.any_wrong + other.any_wrong
@@ -75,23 +104,77 @@ class Slopes(NamedTuple):
 
 def plan(job: Job) -> Plan[Estimate] | None:
     """Plan as many trials as are useful, unless they could not narrow the interval so far."""
-    model, operations = job.model, job.budget.operations
-    trials = min(affordable_trials(model, operations), int(_PLENTY / job.error))
-    low, high = job.interval or (0, math.inf)
+    trials = affordable_trials(job.model, job.budget.operations)
+    if not job.precision:
+        trials = min(trials, int(_PLENTY * len(job.model.outputs) / job.error))
+    low, high = job.interval
     # Even an estimate that sees no error has an interval about 5 / trials wide.
-    if high - low <= 5 * max(1, trials * low) ** 0.5 / trials:
+    if high < 1 and high - low <= 5 * max(1, trials * low) ** 0.5 / trials:
         return None
+    if job.precision and half_width(job.interval) <= job.precision:
+        return None
+    run = partial(estimate, job, trials)
+    return Plan("sampling", "sampling", trials * cost(job.model)[1], job.budget.memory, run)
 
-    def run(progress: Progress) -> Estimate:
-        return count(model, trials, rng=job.rng, progress=progress).estimate()
 
-    return Plan("sampling", "sampling", trials * cost(model)[1], job.budget.memory, run)
+def estimate(job: Job, trials: int, progress: Progress = None) -> Estimate:
+    """Run so many trials, or fewer if they give every output the job's precision."""
+    generator, precision = np.random.default_rng(job.rng), job.precision
+
+    def run(done: int, wanted: int, expected: int) -> Counts:
+        if job.executor is None and wanted > (most := affordable_trials(job.model, _A_DAY)):
+            raise BudgetError(
+                f"{wanted:,} trials would keep one core busy for over a day; ask for at most "
+                f"{most:.2g}, or share them among workers"
+            )
+        report = portion(progress, done, wanted - done, expected)
+        return count(job.model, wanted - done, generator, job.executor, report, job.budget.memory)
+
+    counts = run(0, min(_FEWEST_TRIALS, trials) if precision else trials, trials)
+    while precision and (goal := min(trials, _trials_for(precision, counts))) > counts.trials:
+        counts += run(counts.trials, min(goal, _GROWTH * counts.trials), goal)
+    return counts.estimate()
+
+
+def _trials_for(precision: float, counts: Counts) -> int:
+    """Forecast the trials that give the rarest error `precision`: no more, if it has it."""
+    errors = int((counts.joint[:, 0, 1] + counts.joint[:, 1, 0]).min())
+    low, high = confidence_interval(errors, counts.trials)
+    reached = (high - low) / 2 / ((errors or 0.5) / counts.trials)
+    if reached <= precision:
+        return counts.trials
+    return 1 + int(counts.trials * 1.05 * min(reached / precision, 1e9) ** 2)
+
+
+def pilot(model: Model, budget: Budget, rng: Seed) -> float:
+    """Return a rough estimate of the error, or 1/2 if even that would cost too much."""
+    if _shortest_run(model) > max(budget.operations, _MOMENT):
+        return 0.5
+    trials = min(10**6, affordable_trials(model, budget.operations))
+    return math.exp(estimate(Job(model, budget, rng, precision=0.3), trials).log_crossover)
+
+
+def check_affordable(model: Model, budget: Budget) -> None:
+    """Refuse a model of which the budget does not buy the shortest run, of 64 trials."""
+    meter = Meter(Budget(max(budget.operations, _MOMENT), max(budget.memory, _MOMENT)))
+    meter.spend(compiling(model), 0, "preparing to sample")
+    meter.spend(_shortest_run(model), _program(model).word_bytes, "sampling 64 trials")
 
 
 def affordable_trials(model: Model, operations: float) -> int:
-    """Return how many trials `operations` buy, but enough for an estimate to mean something."""
+    """Return how many trials `operations` buy. Thousands are always run if they take a moment."""
     fixed, per_trial = cost(model)
-    return max(_FEWEST_TRIALS, int((operations - fixed) / per_trial))
+    fewest = min(_FEWEST_TRIALS, (_MOMENT / 4 - fixed) / per_trial)
+    return int(max(64, fewest, (operations - fixed) / per_trial))
+
+
+def compiling(model: Model) -> float:
+    """Forecast the operations to compile a model."""
+    return _NODE_COST * len(model) + _WIRE_COST * sum(map(len, model.inputs))
+
+
+def _shortest_run(model: Model) -> float:
+    return _program(model).fixed + 64 * _program(model).per_trial
 
 
 def cost(model: Model) -> tuple[float, float]:
@@ -109,10 +192,10 @@ def cost(model: Model) -> tuple[float, float]:
 def count(
     model: Model,
     trials: int,
-    *,
     rng: Seed = 0,
     executor: Executor | None = None,
     progress: Progress = None,
+    memory: float = DEFAULT_BUDGET.memory,
 ) -> Counts:
     """Run a calibrated model `trials` times.
 
@@ -125,12 +208,13 @@ def count(
     0.028
     """
     program = _program(model)
-    runs = range(-(-trials // (64 * program.words)))
-    run_cost = program.fixed + 64 * program.words * program.per_trial
+    length = 64 * _words(program, memory)
+    runs = range(-(-trials // length))
+    run_cost = program.fixed + length * program.per_trial
     size = 1 + int(_TASK_OPERATIONS / run_cost)
     tasks = (runs[first : first + size] for first in runs[::size])
     total = _no_counts(program)
-    work = partial(_count_runs, program, _seed(rng), trials)
+    work = partial(_count_runs, program, seed_from(rng), trials, length)
     for counts in in_order(work, tasks, executor, _TASKS_AHEAD):
         total += counts
         if progress:
@@ -145,7 +229,7 @@ def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     flip and forced not to. Where a soft rule reads a neuron's real value, the flip comes before
     its channel, scaled to move its hard decision as much. Soft rules keep their calibration.
     """
-    program, seed, size = _program(model), _seed(rng), len(model)
+    program, seed, size = _program(model), seed_from(rng), len(model)
     copies = np.array([neuron.count for neuron in model.neurons], np.float64)
     copies[model.sources] = 0
     origins, probed = np.unique(program.origins, return_index=True)
@@ -157,7 +241,7 @@ def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     for first in range(0, words, program.words):
         nodes = turns[np.arange(first, min(words, first + program.words)) % len(turns)]
         runs = (program.run((seed, first), len(nodes), Probe(nodes, bool(f))) for f in (0, 1))
-        kept, flipped = map(_any_wrong, runs)
+        kept, flipped = map(any_wrong, runs)
         owners = program.origins[nodes]
         trials += 64 * np.bincount(owners, minlength=size)
         worse += np.bincount(owners, np.bitwise_count(flipped & ~kept), size)
@@ -187,37 +271,28 @@ def binomial_interval(seen: Real, trials: Real, tail: float) -> tuple[Floats, Fl
     return np.where(seen > 0, low, 0.0), np.where(seen < trials, high, 1.0)
 
 
-def _any_wrong(bits: Words) -> Words:
-    return np.bitwise_or.reduce(bits[0] ^ bits[1])  # type: ignore[no-any-return]
-
-
 def _program(model: Model) -> Program | AnalogProgram:
     if model not in _programs:
-        _programs[model] = AnalogProgram(model) if model.analog else compile_model(model)
+        _programs[model] = AnalogProgram(model) if model.analog else Compiler(model).program()
     return _programs[model]
 
 
-def _seed(rng: Seed) -> int:
-    return int.from_bytes(np.random.default_rng(rng).bytes(16))
+def _words(program: Program | AnalogProgram, memory: float) -> int:
+    """Return the length of a run that fits in so many bytes."""
+    return max(1, min(program.words, int(memory / 2 / program.word_bytes)))
 
 
 def _no_counts(program: Program | AnalogProgram) -> Counts:
     return Counts(0, np.zeros((len(program.answers) // 2, 2, 2), np.int64), 0)
 
 
-def _count_runs(program: Program | AnalogProgram, seed: int, trials: int, runs: range) -> Counts:
+def _count_runs(
+    program: Program | AnalogProgram, seed: int, trials: int, length: int, runs: range
+) -> Counts:
     total = _no_counts(program)
     for run in runs:
-        size = min(64 * program.words, trials - run * 64 * program.words)
+        size = min(length, trials - run * length)
         bits = program.run((seed, run), -(-size // 64))
         bits[..., -1] >>= -size % 64
-        reference, actual = bits
-        should, did, both = (_ones(rows) for rows in (reference, actual, reference & actual))
-        joint = np.column_stack([size - should - did + both, did - both, should - both, both])
-        any_wrong = int(_ones(_any_wrong(bits)))
-        total += Counts(size, joint.reshape(-1, 2, 2), any_wrong)
+        total += Counts.of(bits, size)
     return total
-
-
-def _ones(words: Words) -> Array:
-    return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)  # type: ignore[no-any-return]

@@ -52,8 +52,15 @@ def from_joint(model: Model, log_joint: Floats) -> Reduction:
 def from_engine(method: str, found: Exact | Estimate, model: Model, knot: Model) -> Reduction:
     """Return the result for `model`, given what an engine found for the `knot` that was left."""
     if isinstance(found, Estimate):
-        fields = found._asdict()
-        result = replace(from_joint(model, fields.pop("log_joint")), **fields)
+        result = replace(
+            from_joint(model, found.log_joint),
+            crossover=math.exp(found.log_crossover),
+            log_crossover=found.log_crossover,
+            certainty=found.certainty,
+            interval=found.interval,
+            trials=found.trials,
+            assumptions=(*model.assumptions, *found.assumptions),
+        )
     elif isinstance(found, BinaryChannel):
         result = from_source(model, found)
     else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Executor
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,16 @@ import numpy as np
 from channels.numerics.checks import positive, whole
 from networks.engines import sampling
 from networks.engines.budget import Budget
-from networks.engines.protocol import Progress, Seed, portion
-from networks.errors import BudgetError
+from networks.engines.protocol import SAMPLED, Job, Progress, Seed
 from networks.model.building import Graph, build_model, model_for, restrict_to_outputs
 from networks.model.reference import with_references
 from networks.model.structure import Model
-from networks.reduction.approximation import calibrated, sampled
+from networks.reduction.approximation import Found, calibrated_walk, consistent, walk
 from networks.reduction.measurement import on_rows, outputs_for_new_rows
 from networks.results import Outputs, Reduction
 
 DEFAULT_TRIALS = 10**6
-_PRECISION_OPERATIONS = 6e10  # The default cap on the work for a precision: about a minute.
-_MOST_OPERATIONS = 1e14  # Without an executor: about a day.
-_FIRST_ROUND = 4096
-_GROWTH = 8
+_PRECISION_BUDGET = Budget(6e10)  # The default cap on the work for a precision: about a minute.
 
 
 def simulate(
@@ -49,7 +44,8 @@ def simulate(
         How many trials to run: a million by default. With `precision` it is a cap, by default
         about a minute's work for one core.
     precision
-        Stop once half the width of the interval is at most this share of the estimate.
+        Stop once half the width of the interval is at most this share of the estimate. Without
+        `trials`, rare errors are then found by strata or by annealing, as in `reduce`.
     rng
         A seed or `numpy.random.Generator`. A seed gives one answer, with any executor or none.
     output
@@ -148,32 +144,23 @@ def _simulate(
         raise TypeError(
             f"executor must be a concurrent.futures.Executor, got {executor!r:.60}{hint}"
         )
-    generator = np.random.default_rng(rng)
     given = with_references(model)
     model = on_rows(given)
-    ready = calibrated(model, Budget(), generator)
-    affordable = partial(sampling.affordable_trials, ready)
-    trials = trials or (affordable(_PRECISION_OPERATIONS) if precision else DEFAULT_TRIALS)
 
-    def run(done: int, wanted: int, expected: int) -> sampling.Counts:
-        if executor is None and wanted > (most := affordable(_MOST_OPERATIONS)):
-            raise BudgetError(
-                f"{wanted:,} trials would keep one core busy for over a day; ask for at most "
-                f"{most:.2g}, or share them among workers"
-            )
-        more = wanted - done
-        report = portion(progress, done, more, expected)
-        return sampling.count(ready, more, rng=generator, executor=executor, progress=report)
+    def run(job: Job) -> list[Found]:
+        if precision and not trials:
+            return walk(job._replace(budget=_PRECISION_BUDGET), progress, SAMPLED)
+        whole = sampling.estimate(job, trials or DEFAULT_TRIALS, progress)
+        return [Found("sampling", each) for each in (*whole.each, whole)]
 
-    counts = run(0, min(_FIRST_ROUND, trials) if precision else trials, trials)
-    while precision and (goal := min(trials, _trials_for(precision, counts))) > counts.trials:
-        counts += run(counts.trials, min(goal, _GROWTH * counts.trials), goal)
+    job = Job(model, rng=rng, precision=precision, executor=executor)
+    found = consistent(calibrated_walk(job, run), {})
     if progress:
         progress(1.0)
 
-    cones = [model.cone([node]) for node in model.outputs] if len(model.outputs) > 1 else [model]
-    found = [sampled(part, counts, index) for index, part in enumerate([*cones, model])]
-    *each, any_wrong = outputs_for_new_rows(found, given)
+    cones = [model.cone([node]) for node in model.outputs] if len(model.outputs) > 1 else []
+    results = [each.reduction(part) for each, part in zip(found, [*cones, model], strict=True)]
+    *each, any_wrong = outputs_for_new_rows(results if cones else results * 2, given)
     return Outputs({result.output: result for result in each}, any_wrong)
 
 
@@ -181,13 +168,3 @@ def _one(check: Callable[[Any, str], Any], value: Any, name: str) -> float:
     if np.ndim(value) or isinstance(value, bool):
         raise TypeError(f"{name} must be one number, got {value!r:.60}")
     return float(check(value, name))
-
-
-def _trials_for(precision: float, counts: sampling.Counts) -> int:
-    """Forecast the trials that give the rarest error `precision`: no more, if it has it."""
-    errors = int((counts.joint[:, 0, 1] + counts.joint[:, 1, 0]).min())
-    low, high = sampling.confidence_interval(errors, counts.trials)
-    reached = (high - low) / 2 / ((errors or 0.5) / counts.trials)
-    if reached <= precision:
-        return counts.trials
-    return 1 + int(counts.trials * 1.05 * min(reached / precision, 1e9) ** 2)

@@ -243,6 +243,7 @@ class AnalogProgram:
                 f"trials are forecast to take {256 * size:.2g} bytes, and the limit is "
                 f"{_MOST_BYTES:.2g}"
             )
+        self.word_bytes = 256 * size
         self.words = int(np.clip(_USUAL_BYTES / 64 / size, 1, 256))
 
     def probe_factors(self) -> dict[int, float]:

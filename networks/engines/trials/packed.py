@@ -1,8 +1,9 @@
 """Many single neurons with one kind of rule, run together at 64 trials to a word."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,12 +32,35 @@ def flips(noise: Noise) -> tuple[float, float]:
     return (noise, noise) if isinstance(noise, float) else _hard_flips(noise)
 
 
+@dataclass(frozen=True, slots=True)
+class Given:
+    """Masks that are not drawn, but read from these rows of the run's faults.
+
+    Where a flip is the `usual` outcome, the fault is its absence.
+    """
+
+    rows: NDArray[np.intp]
+    usual: Words | None
+
+    def __getitem__(self, index: Any) -> "Given":
+        return Given(self.rows[index], None if self.usual is None else self.usual[index])
+
+    def read(self, state: State) -> Words:
+        """Return the masks."""
+        faults = state.faults.take(self.rows, axis=0)
+        return faults if self.usual is None else faults ^ self.usual[..., None]
+
+
+def _mask(state: State, chance: Real | Given, shape: tuple[int, ...]) -> Words:
+    return chance.read(state) if isinstance(chance, Given) else words.mask(state.rng, chance, shape)
+
+
 class Link(NamedTuple):
     """Channels for rows of words. Each probability is one float, or an array with one a row."""
 
-    p01: Real
-    p10: Real | None  # None if it equals `p01`.
-    failure: Real
+    p01: Real | Given
+    p10: Real | Given | None  # None if it equals `p01`.
+    failure: Real | Given
 
     @classmethod
     def of(cls, parts: Sequence[Neuron | Wire], shape: tuple[int, ...]) -> "Link":
@@ -48,18 +72,18 @@ class Link(NamedTuple):
 
     def part(self, neurons: slice) -> "Link":
         """Return the channels of some of the neurons."""
-        return Link._make(p[..., neurons] if isinstance(p, np.ndarray) else p for p in self)
+        return Link._make(p[..., neurons] if isinstance(p, np.ndarray | Given) else p for p in self)
 
-    def send(self, rng: np.random.Generator, bits: Words) -> Words:
+    def send(self, state: State, bits: Words) -> Words:
         """Return the bits after their flips."""
         if self.p10 is not None:
-            up, down = words.mask(rng, self.p01, bits.shape), words.mask(rng, self.p10, bits.shape)
+            up, down = _mask(state, self.p01, bits.shape), _mask(state, self.p10, bits.shape)
             return bits & ~down | up & ~bits
-        return bits ^ words.mask(rng, self.p01, bits.shape) if ever(self.p01) else bits
+        return bits ^ _mask(state, self.p01, bits.shape) if ever(self.p01) else bits
 
-    def speak(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Words | None:
+    def speak(self, state: State, shape: tuple[int, ...]) -> Words | None:
         """Return where nothing fails, or None for everywhere."""
-        return ~words.mask(rng, self.failure, shape) if ever(self.failure) else None
+        return ~_mask(state, self.failure, shape) if ever(self.failure) else None
 
 
 def gathered(values: Sequence[float], shape: tuple[int, ...]) -> Real:
@@ -67,7 +91,7 @@ def gathered(values: Sequence[float], shape: tuple[int, ...]) -> Real:
     return float(values[0]) if values.count(values[0]) == len(values) else np.reshape(values, shape)
 
 
-def ever(chance: Real) -> bool:
+def ever(chance: Real | Given) -> bool:
     """Say whether a link's probability needs a mask drawn for it."""
     return not isinstance(chance, float) or chance > 0
 
@@ -164,13 +188,13 @@ class Batch(NamedTuple):
     def run(self, state: State) -> None:
         """Decide, and send the decisions through the neurons' channels."""
         decided = self._decide(state)
-        sent = self.link.send(state.rng, decided)
+        sent = self.link.send(state, decided)
         if state.probe:
             forced = ~decided if state.probe.flip else decided
             sent = np.where(self.nodes[:, None] == state.probe.nodes, forced, sent)
         state.ones[self.rows] = sent
         if len(state.heard):
-            heard = self.link.speak(state.rng, sent.shape)
+            heard = self.link.speak(state, sent.shape)
             state.heard[self.rows] = FULL if heard is None else heard
 
     def _decide(self, state: State) -> Words:
@@ -179,8 +203,8 @@ class Batch(NamedTuple):
             return np.zeros(seen.shape[1:], np.uint64)  # A source's link turns 0 into 1.
         heard = state.heard.take(self.inputs, axis=0) if self.silent else None
         if self.wires:
-            seen = self.wires.send(rng, seen)
-            if heard is not None and (arrived := self.wires.speak(rng, seen.shape)) is not None:
+            seen = self.wires.send(state, seen)
+            if heard is not None and (arrived := self.wires.speak(state, seen.shape)) is not None:
                 heard &= arrived
         if isinstance(rule, EqualVote | ScoredVote):
             won, tied = rule.decide(seen, heard)

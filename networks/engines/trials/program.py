@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from networks.engines.trials import layout, packed
 from networks.engines.trials.layout import Noiseless
 from networks.engines.trials.packed import Batch, Kind, Link
-from networks.engines.trials.state import Probe, RowDraw, State
+from networks.engines.trials.state import DRAWN, Probe, RowDraw, State
 from networks.engines.trials.tallied import Input, Tallied
 from networks.engines.trials.words import Words, mask_cost
 from networks.errors import BudgetError
@@ -33,7 +33,8 @@ class Program:
 
     `origins` gives the node of the model behind each node here. It is -1 for the nodes that only
     compute reference bits, and `labels` names those.
-    A run costs `fixed` operations, and `per_trial` more for each trial.
+    A run costs `fixed` operations, and `per_trial` more for each trial. It holds `word_bytes` for
+    each word.
     """
 
     steps: list[Instruction]
@@ -45,11 +46,15 @@ class Program:
     words: int
     fixed: float
     per_trial: float
+    word_bytes: float
 
-    def run(self, seed: tuple[int, ...], words: int, probe: Probe | None = None) -> Words:
+    def run(
+        self, seed: tuple[int, ...], words: int, probe: Probe | None = None, faults: Words = DRAWN
+    ) -> Words:
         """Return the reference bits and the outputs, with shape (2, outputs, words)."""
         ones, heard = (np.empty((n, words), np.uint64) for n in (self.rows, self.rows * self.fails))
-        state = State(np.random.Generator(np.random.SFC64(seed)), ones, heard, probe, self.labels)
+        rng = np.random.Generator(np.random.SFC64(seed))
+        state = State(rng, ones, heard, probe, self.labels, faults)
         for step in self.steps:
             for part in _split(step, words):
                 part.run(state)
@@ -67,12 +72,9 @@ class _Group(NamedTuple):
     noiseless: bool = False
 
 
-def compile_model(original: Model) -> Program:
-    """Compile a calibrated model, or refuse it if even 64 trials are out of reach."""
-    return _Compiler(original).program()
+class Compiler:
+    """Lays out a calibrated model. Its own `model` has the nodes that the steps refer to."""
 
-
-class _Compiler:
     def __init__(self, original: Model) -> None:
         self.names = original.names
         self.model = model = layout.with_small_layers_expanded(layout.with_answers(original))
@@ -182,6 +184,7 @@ class _Compiler:
         return Batch(np.array(nodes), rows, inputs, rule, links, link, group.silent)
 
     def program(self) -> Program:
+        """Return the program, or refuse it if even 64 trials are out of reach."""
         model, rows = self.model, self._assign_rows()
         fails = bool(self.failing) or any(group.silent for group, _ in self.groups)
         steps: list[Instruction] = []
@@ -218,7 +221,8 @@ class _Compiler:
         labels = {node: repr(self._name(node)) for node in twins}
         origins = np.array([-1 if v in labels else _origin(x) for v, x in enumerate(model.names)])
         answers = [self.row[node] for node in model.outputs]
-        return Program(steps, rows, fails, answers, origins, labels, words, fixed, per_trial)
+        costs = fixed, per_trial, word_bytes
+        return Program(steps, rows, fails, answers, origins, labels, words, *costs)
 
     def _check(self, node: int | None, operations: float, memory: float) -> None:
         if operations > _MOST_OPERATIONS or memory > _MOST_BYTES:
@@ -244,7 +248,7 @@ def _batch_cost(batch: Batch, kind: Kind, fails: bool) -> tuple[float, float]:
     fixed, each = packed.rule_cost(kind, fan_in, batch.silent)
     for link, rows in ((batch.link, 1), (batch.wires, fan_in)):
         for chance in link or ():
-            if chance is not None and packed.ever(chance):
+            if isinstance(chance, float | np.ndarray) and packed.ever(chance):
                 fixed, each = fixed + 2.5e4, each + rows * mask_cost(chance)
     return fixed + 6e3, size * (each + 0.03 * (1 + fails))
 

@@ -12,6 +12,8 @@ from networks.engines.trials.words import Words
 from networks.measurement.table import Table
 from networks.rules.base import Tally
 
+DRAWN = np.empty((0, 0), np.uint64)  # The faults of a run that draws its own.
+
 
 class Probe(NamedTuple):
     """In the trials of word w, force one copy of the neuron `nodes[w]` to flip, or not to."""
@@ -33,6 +35,7 @@ class State:
     heard: Words
     probe: Probe | None
     labels: dict[int, str]  # How an error names each node of the noiseless network.
+    faults: Words = field(default_factory=lambda: DRAWN)  # A row for each site, if they are given.
     tallies: dict[int, Tally] = field(default_factory=dict)
     flip_rates: dict[object, Floats] = field(default_factory=dict)
 

@@ -25,6 +25,16 @@ def pack(bits: NDArray[np.bool_] | NDArray[np.uint8]) -> Words:
     return np.packbits(bits, axis=-1, bitorder="little").view(np.uint64)
 
 
+def ones(words: Words) -> Array:
+    """Return how many trials have a 1, along the last axis."""
+    return np.asarray(np.bitwise_count(words).sum(axis=-1, dtype=np.int64))
+
+
+def any_wrong(bits: Words) -> Words:
+    """Return where some output differs from its reference, given what a run returned."""
+    return np.asarray(np.bitwise_or.reduce(bits[0] ^ bits[1]))
+
+
 def coins(rng: np.random.Generator, shape: tuple[int, ...]) -> Words:
     """Return fair bits."""
     return rng.bit_generator.random_raw(shape)
