@@ -15,6 +15,7 @@ from networks.model.measured import chances_in, first_votes
 from networks.model.parts import Wire
 from networks.model.reference import reference_bits
 from networks.model.structure import Model
+from networks.perceptrons.layers import as_rows
 from networks.votes.measured import read_column
 from networks.votes.sheets import Sheet
 
@@ -28,7 +29,7 @@ def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
     Parameters
     ----------
     graph
-        A network from `measured` or `eigen_layer`, or one that was grown from it.
+        A network from `measured`, `eigen_layer` or `from_mlp`, or one that was grown from it.
     rows
         An array with all the table's columns, or a data frame or CSV file with those in use.
     gap
@@ -53,6 +54,12 @@ def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
     """
     model = model_for(graph, None)
     table = model.table
+    if table and model.analog and not table.labels:  # Its inputs are the rows themselves.
+        values = _inputs(table, Sheet.of(rows, "rows"))
+        columns = (model.neurons[source].column for source in model.sources)
+        cases = values.T[[column.position for column in columns if column]]
+        answers = reference_bits(model, cases)[model.outputs[0]]
+        return np.asarray(np.take(classes_of(graph), answers))
     if not (table and table.labels and table.holds_rows):
         raise NetworkError(
             "the network reads no column from measured or eigen_layer, so it cannot label rows; a "
@@ -79,6 +86,19 @@ def predict(graph: Graph, rows: Any, *, gap: Any = ()) -> Array:
         )
     answers = reference_bits(rest, bits.astype(np.uint8))[rest.outputs[0]]
     return np.asarray(np.array(table.labels)[answers])
+
+
+def classes_of(graph: Graph) -> Any:
+    """Return the labels for which the output's 0 and 1 stand."""
+    return graph.graph["table"].labels or graph.graph.get("classes", (0, 1))
+
+
+def _inputs(table: Table, sheet: Sheet) -> Floats:
+    """Return the real inputs of an analog network, by name if both sides have names."""
+    cells = sheet.table
+    if sheet.has_header and isinstance(table.columns[0], str):
+        cells = cells[[sheet.named(name) for name in table.columns]]
+    return as_rows(cells.to_numpy(np.float64), len(table.columns))
 
 
 def _samples(graph: Graph, sheet: Sheet) -> Floats:

@@ -18,7 +18,7 @@ from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 from networks.analysis.readouts import Reading, as_table, sampled, summed
 from networks.engines.budget import DEFAULT_BUDGET, Budget, Meter
-from networks.engines.protocol import EXACT, Readout, Seed
+from networks.engines.protocol import EXACT, Readout, Seed, takes
 from networks.errors import BudgetError, NetworkError
 from networks.model.building import Graph, model_for
 from networks.model.parts import PLAIN_WIRE, Neuron, OwnChannel, hard_logs, is_binary
@@ -200,7 +200,8 @@ def _from_engines(
     """Ask the rules, and then each exact engine, for the cuts that are still open."""
     tables: dict[tuple[int, ...], dict[int, Floats]] = defaultdict(dict)
     found, wide = {}, {}
-    hooks = (getattr(import_module(f"networks.engines.{name}"), "readouts", None) for name in EXACT)
+    modules = (import_module(f"networks.engines.{name}") for name in EXACT if takes(name, model))
+    hooks = (getattr(module, "readouts", None) for module in modules)
     with suppress(BudgetError):
         model = (
             model

@@ -1,5 +1,6 @@
 """`sensitivity`: whose noise matters."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from networks.model.building import Graph, build_model, restrict_to_outputs
 from networks.model.decisions import weighted_prior
 from networks.model.parts import Copy, crossover_of, hard_decisions
 from networks.model.reference import with_references
-from networks.reduction.differentiation import derivatives
+from networks.reduction.differentiation import derivatives, differences
 from networks.reduction.exact import Solver
 from networks.reduction.measurement import effective_rows, on_rows
 from networks.results import Certainty, Result
@@ -34,6 +35,8 @@ class Sensitivity(Result, dict[Hashable, float]):
     shares
         For each noisy neuron, largest first, the sum of rate × derivative by that rate, over its
         p01, p10 and failure. Cutting them all by 1% cuts the network's error by 1% of the share.
+    layers
+        The sum of the shares for each value of the nodes' `layer` attribute, largest first.
 
     Examples
     --------
@@ -47,6 +50,7 @@ class Sensitivity(Result, dict[Hashable, float]):
     certainty: Certainty
     intervals: Mapping[Hashable, tuple[float, float]]
     shares: Mapping[Hashable, float]
+    layers: Mapping[Hashable, float]
     _reported = ("certainty", "assumptions")
 
     @property
@@ -60,14 +64,15 @@ class Sensitivity(Result, dict[Hashable, float]):
         ]
 
     def _details(self) -> dict[str, Any]:
-        return {"neurons": self.records}
+        return {"neurons": self.records} | ({"layers": self.layers} if self.layers else {})
 
     def _headline(self) -> str:
         return f"{len(self):,} nodes ({self.certainty})"
 
     def _lines(self) -> list[str]:
         row = "{node}: share {share:.4g}, derivative {derivative:.4g}".format_map
-        return [self._headline(), *excerpt([*map(row, self.records)], 12)]
+        layers = [f"layer {layer}: share {share:.4g}" for layer, share in self.layers.items()]
+        return [self._headline(), *excerpt(layers, 12), *excerpt([*map(row, self.records)], 12)]
 
 
 def sensitivity(
@@ -81,6 +86,7 @@ def sensitivity(
 
     All copies of a counted node change together, and so do the `p01` and `p10` of an asymmetric
     one. A Gaussian neuron has noise added to its value. A perfect neuron has a derivative too.
+    An analog neuron's derivative is by its variance, and one that has none is left out.
     If the graph has `costs`, the derivatives are those of the risk.
 
     Parameters
@@ -127,11 +133,13 @@ def sensitivity(
     model = on_rows(model)
     meter = Meter(replace(checked_budget(budget), operations=3 * budget.operations))
     try:
-        model, slopes, silences = derivatives(model, Solver(meter))
+        method = differences if model.analog else derivatives
+        model, slopes, silences = method(model, Solver(meter))
         lows = highs = values = slopes.sum(axis=1).tolist()
         result.certainty = "estimate" if measured else "exact"
     except BudgetError:
         from networks.engines import sampling
+        from networks.engines.trials import gradients
         from networks.reduction.approximation import calibrated
 
         if model.costs[0] != model.costs[1] and model.references != ((0, 1),):
@@ -139,10 +147,15 @@ def sensitivity(
         prior, scale = weighted_prior(model.neurons[0].prior, model.costs)
         ready = calibrated(model, budget, rng)
         ready = replace(ready, neurons=[ready.neurons[0]._replace(prior=prior), *ready.neurons[1:]])
-        sampled = sampling.derivatives(ready, budget.operations, rng=rng)
+        smooth = model.analog and gradients.is_smooth(ready)
+        if smooth and (sampled := gradients.derivatives(ready, budget.operations, rng)):
+            row_error = 0  # Its intervals allow for the rows already.
+        else:
+            sampled = sampling.derivatives(ready, budget.operations, rng=rng)
         values, lows, highs = ((scale * column).tolist() for column in sampled)
         slopes, silences = np.outer(values, [0.5, 0.5]), np.zeros(len(model))
     flips = np.exp(hard_decisions([neuron.noise for neuron in model.neurons])[:, LOG_FLIPS])
+    flips += [[neuron.rule.variance] for neuron in model.neurons]
     parts = ((slopes * flips).sum(axis=1) + silences).tolist()
     intervals = dict.fromkeys(result, (0.0, 0.0))
     shares: dict[Hashable, float] = {}
@@ -150,12 +163,19 @@ def sensitivity(
         model.names, model.neurons, values, lows, highs, parts, strict=True
     ):
         node = name.node if isinstance(name, Copy) else name
-        if node in result:
+        if neuron.rule.analog and not neuron.rule.variance:
+            result.pop(node, None)
+        elif node in result:
             result[node] += value
-            slack = row_error * neuron.count
+            slack = row_error * neuron.count / (neuron.rule.variance or 1)
             intervals[node] = intervals[node][0] + low - slack, intervals[node][1] + high + slack
-            if neuron.failure or crossover_of(neuron.noise or 0.0):
+            if neuron.failure or neuron.rule.variance or crossover_of(neuron.noise or 0.0):
                 shares[node] = shares.get(node, 0.0) + share
-    result.intervals = intervals
+    layers: Counter[Hashable] = Counter()
+    for node, share in shares.items():
+        if isinstance(layer := graph.nodes[node].get("layer"), int | str):
+            layers[layer] += share  # type: ignore[assignment]
+    result.layers = dict(layers.most_common())
+    result.intervals = {node: intervals[node] for node in result}
     result.shares = dict(sorted(shares.items(), key=lambda pair: -pair[1]))
     return result

@@ -32,13 +32,14 @@ _MOST_LAYERS = 10**6  # In all, where each cell needs a reduction.
 
 
 def capacity_map(
-    crossover: float | Channel,
+    crossover: float | Channel | None = None,
     *,
     widths: ArrayLike,
     depths: ArrayLike,
     wire_crossover: float = 0.0,
     executor: Executor | None = None,
     progress: Callable[[float], None] | None = None,
+    **attributes: Any,
 ) -> Records:
     """Reduce `layered([width] * depth, ...)` for every width and depth.
 
@@ -59,6 +60,8 @@ def capacity_map(
         Runs the widths side by side where each cell needs a reduction, as with noisy wires.
     progress
         A function that is called now and then with the fraction done.
+    **attributes
+        Other keywords of `layered`, such as `variance`, `rule` and `wire_variance`.
 
     Returns
     -------
@@ -84,10 +87,13 @@ def capacity_map(
             f"the map has {len(across):,} × {len(down):,} cells, and the limit is {_MOST_CELLS:,}"
         )
     noise = {"channel": crossover} if hasattr(crossover, "hard") else {"crossover": crossover}
-    layered([1], wire_crossover=wire_crossover, **noise)  # Checks both.
-    neuron = as_binary(crossover)
+    if crossover is None and not (attributes or wire_crossover):
+        raise ValueError("give the neurons a crossover, a channel or a variance")
+    layered([1], wire_crossover=wire_crossover or None, **noise, **attributes)  # Checks them all.
+    neuron = as_binary(0.0 if crossover is None else crossover)
+    plain = not (wire_crossover or attributes)
     # A tie leaves each reader to its own coin, which only symmetric neurons keep fair.
-    if not wire_crossover and (has_equal_flips(neuron.logs) or all(width % 2 for width in across)):
+    if plain and (has_equal_flips(neuron.logs) or all(width % 2 for width in across)):
         chains = cascade(majority(neuron, count=np.array(across)[:, None]), count=down)
         columns = (getattr(chains, name).ravel().tolist() for name in QUALITY)
         cells = [(*cell, "exact") for cell in zip(*columns, strict=True)]
@@ -97,7 +103,8 @@ def capacity_map(
                 f"the map needs a reduction of each cell, {layers:,} layers in all, and the "
                 f"limit is {_MOST_LAYERS:,}"
             )
-        job = partial(_column, channel_attributes(crossover), wire_crossover or None, down)
+        attributes |= {} if crossover is None else channel_attributes(crossover)
+        job = partial(_column, attributes, wire_crossover or None, down)
         cells = []
         for column in (executor.map if executor else map)(job, across):
             cells += column

@@ -35,6 +35,7 @@ class _DesignGoal(NamedTuple):
     budget: Annotated[Number, Option("The most that the network may cost.")] = None
     fan_in: Annotated[int | None, Option("The most inputs of a voter.")] = None
     voter_crossover: Annotated[float, Option("A voter's own crossover.")] = 0.0
+    wire_crossover: Annotated[float, Option("The crossover of a voter's input.")] = 0.0
     neuron_cost: Annotated[float, Option("The price of a neuron.")] = 1.0
     voter_cost: Annotated[float, Option("The price of a voter.")] = 1.0
     wire_cost: Annotated[float, Option("The price of a voter's input.")] = 0.0

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import click
 
 import networks
-from networks.cli.options import Option
+from networks.cli.options import Option, flag
 
 if TYPE_CHECKING:
     from networks.model.building import Graph
@@ -79,6 +79,8 @@ def load(
     layers: Layers = None,
     crossover: Crossover = None,
     wire_crossover: WireCrossover = None,
+    variance: Annotated[str | None, Option("The Gaussian noise of the layers' neurons.")] = None,
+    wire_variance: Annotated[str | None, Option("The Gaussian noise of their wires.")] = None,
     truth: Truth = None,
     use: Annotated[
         tuple[str, ...], Option("Table: a column to start with; repeatable.", "COLUMN")
@@ -86,11 +88,15 @@ def load(
     ignore: Ignore = (),
     gap: Gap = (),
     right: Right = None,
-    rule: Annotated[str | None, Option("Table: the vote, if not majority.")] = None,
+    rule: Annotated[str | None, Option("The rule of a table or layers, if not majority.")] = None,
     eigen: Annotated[bool, Option("Table: the rows are samples for eigenvector neurons.")] = False,
 ) -> "Graph":
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
+    gaussian = {"variance": variance, "wire_variance": wire_variance}
+    given = {name: _noise(flag(name), text) for name, text in gaussian.items() if text is not None}
+    if given and file is not None:
+        raise ValueError("--variance and --wire-variance are for --layers, and not for a file")
     suffix = _suffix(file) if file else ""
     if file is not None and (truth is not None or suffix in _TABLES):
         if layers is not None or noise is not None:
@@ -111,7 +117,7 @@ def load(
         samples, labels = read_samples(file, truth or "truth", ignore=ignore)
         with naming_file(file):
             return networks.eigen_layer(samples, labels)
-    if truth is not None or use or ignore or gap or right or rule or eigen:
+    if truth is not None or use or ignore or gap or right or (rule and not layers) or eigen:
         raise ValueError(
             "--truth, --use, --ignore, --gap, --right, --rule and --eigen are for a CSV table"
         )
@@ -127,10 +133,10 @@ def load(
             "--layers and --wire-crossover describe a network in place of a file, "
             f"got {str(file)!r} too; widths go with commas, as in --layers 5,3"
         )
-    if layers is None or (noise is None and wires is None):
+    if layers is None or (noise is None and wires is None and not given):
         raise ValueError("give a network file, or --layers with --crossover")
     widths: Any = [int(n) if n.is_integer() else n for n in _numbers("--layers", layers)]
-    return networks.layered(widths, noise, wire_crossover=wires)
+    return networks.layered(widths, noise, wire_crossover=wires, rule=rule, **given)
 
 
 def _in_use(pool: "Graph", use: tuple[str, ...], rule: str, wires: float | None) -> "Graph":

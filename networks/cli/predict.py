@@ -35,6 +35,7 @@ def command(
     from networks.learning.encoding import ID
     from networks.learning.samples import positions
     from networks.learning.storage import load_model, read_samples
+    from networks.prediction import classes_of
 
     ids: dict[str, list[object]] = {}
     if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
@@ -44,7 +45,9 @@ def command(
             guesses = networks.predict(graph, samples).tolist()
         result = networks.reduce(graph)
         chances: list[list[float]] = [[]] * len(guesses)
-        classes, expected, forecast = graph.graph["table"].labels, result.crossover, result.answer
+        classes, expected, forecast = classes_of(graph), result.crossover, result.answer
+        if not graph.graph["table"].labels:
+            forecast += " from noise alone, which the predictions leave out"
     else:
         network = load_model(model)
         samples, labels = read_samples(file, label, like=network)

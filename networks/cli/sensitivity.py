@@ -33,4 +33,6 @@ def command(
         print_table(columns, rows)
         if len(records) > top:
             print(f"and {len(records) - top:,} more (--top)")
+        for layer, share in slopes.layers.items():
+            print(f"layer {layer}: share {share:.4g}")
         print(f"{slopes.certainty}; 1% less noise in a neuron removes 1% of its share")

@@ -192,6 +192,7 @@ def design(
     budget: float | None = None,
     fan_in: int | None = None,
     voter_crossover: float = 0.0,
+    wire_crossover: float = 0.0,
     neuron_cost: float = 1.0,
     voter_cost: float = 1.0,
     wire_cost: float = 0.0,
@@ -218,6 +219,8 @@ def design(
         The most inputs that a voter can read. The default is no limit.
     voter_crossover
         The probability that a voter flips its own decision.
+    wire_crossover
+        The crossover of each input of a voter. Such a wire carries only a hard decision.
     neuron_cost, voter_cost, wire_cost
         The price of a neuron, of a voter, and of each input of a voter.
     prior, costs
@@ -255,7 +258,10 @@ def design(
         amount(wire_cost, "wire_cost"),
         fraction(prior, "prior"),
         read_costs(costs),
+        probability(wire_crossover, "wire_crossover"),
     )
+    if parts.wire >= 0.5:
+        raise ValueError(f"wire_crossover must be below 0.5, got {wire_crossover}")
     limit = math.inf if budget is None else amount(budget, "budget")
     if limit < parts.neuron_cost:
         raise ValueError(f"budget = {budget} does not buy one neuron, which costs {neuron_cost}")
@@ -348,11 +354,13 @@ def _no_depth(parts: Parts) -> str:
     if parts.fan_in < 3:
         return f"fan_in = {parts.fan_in} allows no majority, which takes 3 inputs"
     threshold = depth_threshold(parts.fan_in)
-    if parts.voter.crossover < threshold * (1 - ROUNDING):
+    noise = float(channels.cascade([parts.voter, BSC(parts.wire)]).crossover)
+    if noise < threshold * (1 - ROUNDING):
         return ""
     ratio = f"{Fraction(threshold).limit_denominator(10**5)} = " if parts.fan_in < 15 else ""
+    wired = f", which wire_crossover raises to {noise:.6g}," if parts.wire else ""
     return (
-        f"voter_crossover = {parts.voter.crossover} is not below the threshold for fan-in "
+        f"voter_crossover = {parts.voter.crossover}{wired} is not below the threshold for fan-in "
         f"{parts.fan_in:,}, {ratio}{threshold:.6g}, past which no depth helps"
     )
 
@@ -363,9 +371,10 @@ def _obstacle(search: Search) -> str:
     reached = _quality(best.channel, search.measure, parts)
     if reason := _no_depth(parts):
         return f"{reason}; the floor is {reached}"
-    if best.cost * 3 > search.bound or not parts.voter.crossover:
+    if best.cost * 3 > search.bound or not (parts.voter.crossover or parts.wire):
         return f"the limit is the cost of {MAX_NEURONS:.0e} neurons, which gives {reached}"
-    limited = f" and fan-in {parts.fan_in:,}" if parts.fan_in < MAX_COUNT else ""
+    limited = f", wire_crossover = {parts.wire}" if parts.wire else ""
+    limited += f" and fan-in {parts.fan_in:,}" if parts.fan_in < MAX_COUNT else ""
     return (
         f"with the last voter's own noise of {parts.voter.crossover}{limited}, "
         f"the floor at any depth is {reached}"
@@ -382,6 +391,7 @@ def _precise_log_crossover(tree: VoteTree, prior: float) -> float:
             found[kind] = precise.matrix(reduce(kind.graph()).channel)
             continue
         inputs, copies = zip(*kind.branches, strict=True)
-        vote = precise.majority([found[i] for i in inputs], copies=copies, threshold=kind.threshold)
+        heard = [precise.cascade([found[i], kind.wire]) for i in inputs]
+        vote = precise.majority(heard, copies=copies, threshold=kind.threshold)
         found[kind] = precise.cascade([vote, kind.noise])
     return float(log((1 - prior) * found[tree].p01 + prior * found[tree].p10))

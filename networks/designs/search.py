@@ -47,6 +47,7 @@ class Parts:
     wire_cost: float
     prior: float = 0.5
     costs: tuple[float, float] = (1.0, 1.0)
+    wire: float = 0.0  # The crossover of each input of a voter.
     plain: bool = False  # Whether the votes ignore the prior and the costs.
 
     @property
@@ -61,6 +62,15 @@ class Parts:
             return getattr(channel, measure)  # type: ignore[no-any-return]
         weights = np.log(np.multiply(self.costs, [1 - self.prior, self.prior]))
         return np.asarray(np.logaddexp.reduce(channel.logs[..., LOG_FLIPS] + weights, axis=-1))
+
+    @property
+    def soft(self) -> bool:
+        """Whether the neurons' real values reach their voters."""
+        return not (is_binary(self.neuron) or self.wire)
+
+    def heard(self, logs: Floats) -> Floats:
+        """Return the logs of these channels at the far end of a wire."""
+        return cascade([BinaryChannel.from_logs(logs), BSC(self.wire)]).logs if self.wire else logs
 
     @cached_property
     def symmetric(self) -> bool:
@@ -129,7 +139,8 @@ class Search:
             )
             branches = tuple((self.tree(kind), copies) for kind, copies in shares if copies)
             channel = BinaryChannel.from_logs(logs)
-            self.trees[index] = VoteTree(self.parts.voter, channel, cost, branches, *rule)
+            tree = VoteTree(self.parts.voter, channel, cost, branches, *rule)
+            self.trees[index] = replace(tree, wire=self.parts.wire)
         return self.trees[index]
 
     def _run(self) -> None:
@@ -144,7 +155,7 @@ class Search:
             return
         counts, self._odds = _counts(widest, _DENSE), 0.0  # Later votes will weigh the odds.
         fresh = self._admit(self._first_level(counts))
-        if not is_binary(parts.neuron) and not parts.symmetric:
+        if parts.soft and not parts.symmetric:
             fresh = np.append(fresh, self._admit(self._equal(np.zeros(1, np.intp), counts)))
         while len(fresh):
             fresh = self._admit(self._equal(fresh, counts))
@@ -171,7 +182,7 @@ class Search:
     def _first_level(self, counts: Indices) -> _VoteRows:
         """Return the best votes on so many neurons."""
         neurons = np.zeros_like(counts)
-        if is_binary(self.parts.neuron):
+        if not self.parts.soft:
             if self.parts.symmetric:
                 counts = np.maximum(counts - 1 + counts % 2, 3)
             return self._equal(neurons[:1], np.unique(counts[counts <= self.parts.fan_in]))
@@ -198,7 +209,7 @@ class Search:
         if not parts.symmetric:
             rows, threshold = _thresholds(votes.logs[first], fan_in, parts)
             first, fan_in = first[rows], fan_in[rows]
-        inputs = BinaryChannel.from_logs(votes.logs[first])
+        inputs = BinaryChannel.from_logs(parts.heard(votes.logs[first]))
         vote = majority(inputs, count=fan_in, threshold=threshold)
         return self._voters(vote, first, first, np.zeros_like(first), fan_in, threshold)
 
@@ -231,7 +242,8 @@ class Search:
             rows, sizes = rows[repeats], sizes[repeats]
         first, second, others = first[rows], second[rows], others[rows]
         inputs = np.where(np.arange(fan_in) < others[:, None], second[:, None], first[:, None])
-        vote = majority(BinaryChannel.from_logs(self.votes.logs[inputs]), threshold=threshold)
+        heard = BinaryChannel.from_logs(self.parts.heard(self.votes.logs[inputs]))
+        vote = majority(heard, threshold=threshold)
         return self._voters(vote, first, second, others, sizes, threshold)
 
     def _cost(self, first: Indices, second: Indices, others: Indices, fan_in: Any) -> Floats:
@@ -272,7 +284,7 @@ class Search:
     @ignore_float_errors
     def _efficiency(self, kinds: Indices) -> Floats:
         """Return the Bhattacharyya distance per cost: how fast a wide vote on copies gains."""
-        l00, l01, l10, l11, *_ = unpack(self.votes.logs[kinds])
+        l00, l01, l10, l11, *_ = unpack(self.parts.heard(self.votes.logs[kinds]))
         return -np.logaddexp((l00 + l10) / 2, (l01 + l11) / 2) / self.votes.cost[kinds]
 
     def _efficient(self, kinds: Indices, most: int) -> Indices:
@@ -313,7 +325,8 @@ def _thresholds(logs: Floats, fan_in: Indices, parts: Parts) -> tuple[Indices, F
     The best for this vote alone is where the likelihood ratio passes the odds, but a later vote may
     prefer a neighbour.
     """
-    best = best_threshold(BinaryChannel.from_logs(logs), fan_in, parts.prior, costs=parts.costs).k
+    heard = BinaryChannel.from_logs(parts.heard(logs))
+    best = best_threshold(heard, fan_in, parts.prior, costs=parts.costs).k
     centre = np.clip(best, 2, np.maximum(fan_in - 1, 2))
     ones = np.column_stack([centre - 1, centre, centre + 1, fan_in // 2 + 1])
     useful = ones <= fan_in[:, None]

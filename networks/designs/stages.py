@@ -31,7 +31,7 @@ from networks.text import probability_text
 
 _MOST_WIDTHS = 4_000_000  # Tried in all by formula.
 MOST_REDUCTIONS = 5000
-_WORK = Budget(operations=1e8)  # For one candidate.
+_WORK, _EXACT_WORK = Budget(operations=1e8), Budget(operations=3e9)  # For one candidate.
 
 
 class WidthRange(NamedTuple):
@@ -207,9 +207,8 @@ def _log_loss(stage: BinaryChannel) -> Floats:
     return np.where(log_flip < -40, log_flip + LN2, np.log(-log_bias))
 
 
-def reduce_at(model: Model, counts: dict[int, int]) -> Reduction:
-    """Reduce the model with these counts on its nodes."""
+def reduce_at(model: Model, counts: dict[int, int], exact: bool = False) -> Reduction:
+    """Reduce the model with these counts on its nodes. An `exact` answer may take more work."""
     neurons = [n._replace(count=counts.get(node, n.count)) for node, n in enumerate(model.neurons)]
-    return reduce_model(
-        with_references(restrict_to_outputs(replace(model, neurons=neurons))), _WORK
-    )
+    ready = with_references(restrict_to_outputs(replace(model, neurons=neurons)))
+    return reduce_model(ready, _EXACT_WORK if exact else _WORK, exact=exact)

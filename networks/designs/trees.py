@@ -27,6 +27,7 @@ class VoteTree:
     """A neuron, or a voter with its `branches`: subtrees, each with its number of copies.
 
     `noise` is the unit's own channel, and `channel` leads from the source to its hard decision.
+    `wire` is the crossover of each of its inputs.
     """
 
     noise: Channel
@@ -35,6 +36,7 @@ class VoteTree:
     branches: tuple[tuple[VoteTree, int], ...] = ()
     rule: str = MAJORITY.name
     threshold: float = 0.0
+    wire: float = 0.0
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
@@ -89,14 +91,15 @@ class VoteTree:
         own = {kind: kind._attributes() for kind in self.kinds}
         numbers = {kind: count(1) for kind in self.kinds}
         nodes = [(names[self], own[self])]
-        edges = [] if self.branches else [("source", names[self])]
+        link = {"crossover": self.wire} if self.wire else {}
+        edges: list[Any] = [] if self.branches else [("source", names[self])]
         queue = [(self, names[self], 1)]
         for voter, reader, level in queue:
             for tree, copies in voter.branches:
                 spelled = tree.branches and level != levels
                 for _ in range(copies if spelled else 1):
                     name = f"{names[tree]}_{next(numbers[tree])}"
-                    edges.append((name, reader))
+                    edges.append((name, reader, link))
                     if spelled:
                         nodes.append((name, own[tree]))
                         queue.append((tree, name, level + 1))

@@ -1,23 +1,24 @@
-"""`best_widths`: the exact best widths for a chain of layers.
+"""`best_widths`: the best widths for a chain of layers.
 
 A cascade of symmetric stages is solved as a knapsack problem, and any other chain by reducing
-every candidate.
+every candidate if they are few, or else by a `Descent`.
 """
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache, partial
+from itertools import islice, takewhile
 
 import numpy as np
 
-from channels.binary import BinaryChannel
 from channels.numerics.checks import amount, fraction
 from networks.designs import stages
+from networks.designs.descent import Choice, Descent
 from networks.designs.pareto import ROUNDING, pareto_front
 from networks.designs.stages import MOST_REDUCTIONS, WidthRange, added_cost, by_stage
-from networks.errors import NetworkError, listing
+from networks.errors import BudgetError, NetworkError, listing
 from networks.growth.moves import cap
 from networks.model.attributes import read_neuron
 from networks.model.building import Graph, build_model, with_defaults
@@ -26,6 +27,9 @@ from networks.model.structure import Model
 from networks.reduction.reducer import reduce
 from networks.results import NetworkResult, Reduction, with_independent_copies
 from networks.rules.gates import NOT
+
+_MOST_ANALOG = 500  # Candidates that are all reduced, where each takes a chain of sums.
+_SEARCHED = "These widths come from a local search, so others might be better."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,6 +47,9 @@ class Widths(NetworkResult):
         The price of the neurons that were added.
     graph, reduction
         The widened copy of the network, and its `Reduction`.
+    proven
+        Whether no other widths can be better. If not, no exchange of one or two neurons between
+        two layers is better.
 
     Examples
     --------
@@ -55,7 +62,8 @@ class Widths(NetworkResult):
     cost: float
     graph: Graph
     reduction: Reduction
-    _reported = ("widths", *NetworkResult._reported)
+    proven: bool = True
+    _reported = ("widths", "proven", *NetworkResult._reported)
 
     def _headline(self) -> str:
         widths = listing(self.widths, most=12)
@@ -67,12 +75,14 @@ def best_widths(
 ) -> Widths:
     """Find the widths that give a chain the most capacity, or meet a target at the least cost.
 
-    The answer is exact. If layer k of a symmetric chain errs with probability p_k at its width,
-    the whole chain's crossover p obeys::
+    If layer k of a symmetric chain errs with probability p_k at its width, the whole chain's
+    crossover p obeys::
 
         -ln(1 - 2p) = sum over k of -ln(1 - 2 p_k)
 
     So the losses of the layers add, as their costs do, and the choice is a knapsack problem.
+    Other layers interact, as analog ones or those with noisy wires do. Every choice of their widths
+    is tried if there are few, and otherwise a search moves neurons between them until none gains.
 
     Parameters
     ----------
@@ -93,9 +103,8 @@ def best_widths(
     Raises
     ------
     ValueError
-        If the target is out of reach, or the search is too large. Noisy wires between layers,
-        asymmetric neurons and soft votes on any layer but the first need a reduction for each
-        candidate, and at most 5,000 are made.
+        If the target is out of reach, the search is too large, or the errors can only be sampled
+        and are too rare to rank.
 
     References
     ----------
@@ -113,17 +122,19 @@ def best_widths(
     goal = -math.inf if target is None else math.log(fraction(target, "target"))
     model = _widenable(graph)
     layers = _layers(model)
-    search = _by_trial
+    aim = goal * (1 - ROUNDING / 10)
     if stages.separates(model):
         spectral = stages.is_spectral(model.neurons[1])
         search = _by_first_width if target is None and spectral else by_stage
-    widths = search(model, layers, limit, goal * (1 - ROUNDING / 10))
+        widths, proven = search(model, layers, limit, aim), True
+    else:
+        widths, proven = _by_trial(model, layers, limit, aim)
     widened = with_defaults(graph).copy()
     for layer, width in zip(layers, widths, strict=True):
         if width > layer.least:
             widened.nodes[model.names[layer.node]]["count"] = width
     cost, result = added_cost(layers, widths), reduce(widened)
-    if target is not None and result.log_crossover > goal * (1 - ROUNDING * 10):
+    if target is not None and result.log_risk > goal * (1 - ROUNDING * 10):
         capped = [model.names[x.node] for x, w in zip(layers, widths, strict=True) if w == x.most]
         raise ValueError(
             f"no widths reach a crossover of {target}"
@@ -131,7 +142,9 @@ def best_widths(
             + f": the best, {listing(widths)}, give {result.answer}"
             + (f", with {listing(capped)} at the cap" if capped else "")
         )
-    return Widths(widths, cost, widened, with_independent_copies(result) if cost else result)
+    result = with_independent_copies(result) if cost else result
+    result = result if proven else replace(result, assumptions=(*result.assumptions, _SEARCHED))
+    return Widths(widths, cost, widened, result, proven)
 
 
 def _widenable(graph: Graph) -> Model:
@@ -169,23 +182,45 @@ def _layers(model: Model) -> list[WidthRange]:
     return layers
 
 
-def _by_trial(model: Model, layers: list[WidthRange], limit: float, goal: float) -> tuple[int, ...]:
-    """Reduce every candidate, cheapest first."""
-    candidates = list(islice(_cheapest_first(layers, limit), MOST_REDUCTIONS + 1))
-    too_many = len(candidates) > MOST_REDUCTIONS
-    if goal > -math.inf or not too_many:
-        widths, met = _best(model, layers, candidates[:MOST_REDUCTIONS], goal)
-        if met or not too_many:
-            return widths
-    raise ValueError(
-        "this chain's layers interact, so each choice of widths needs a reduction, and there are "
-        f"more than the limit of {MOST_REDUCTIONS:,}; use `grow`, a smaller budget or max_count"
-    )
-
-
-def _by_first_width(
+def _by_trial(
     model: Model, layers: list[WidthRange], limit: float, goal: float
-) -> tuple[int, ...]:
+) -> tuple[Choice, bool]:
+    """Return the best widths of layers that interact, and whether they are proven to be.
+
+    They are if the candidates that could beat them are few enough to reduce, and none is sampled.
+    """
+    reduced = cache(partial(_reduced, model, layers))
+
+    def score(widths: Choice) -> float:
+        result = reduced(widths)
+        if result.certainty == "estimate" and result.interval[1] > 2 * result.interval[0]:
+            raise ValueError(
+                f"widths {listing(widths)} can only be sampled, and err too seldom for that to "
+                "rank them; give a smaller budget or a larger target"
+            )
+        return _score(result, goal)
+
+    descent = Descent(layers, score)
+    found = descent.for_goal(goal, limit) if goal > -math.inf else None
+    if found and score(found) <= goal:
+        limit = added_cost(layers, found)
+    most = _MOST_ANALOG if model.analog else MOST_REDUCTIONS
+    candidates = list(islice(_cheapest_first(layers, limit), most + 1))
+    exact = takewhile(lambda widths: reduced(widths).certainty != "estimate", candidates[::-1])
+    if len(candidates) <= most and len(list(exact)) == len(candidates):
+        return _best(layers, candidates, score, goal), True
+    return found or descent.within(limit), False
+
+
+def _reduced(model: Model, layers: list[WidthRange], widths: Choice) -> Reduction:
+    counts = {layer.node: width for layer, width in zip(layers, widths, strict=True)}
+    try:
+        return stages.reduce_at(model, counts, exact=True)
+    except BudgetError:
+        return stages.reduce_at(model, counts)
+
+
+def _by_first_width(model: Model, layers: list[WidthRange], limit: float, goal: float) -> Choice:
     """Try each width of an asymmetric first layer, whose bias does not settle its capacity."""
     first, *rest = layers
     candidates = []
@@ -193,31 +228,31 @@ def _by_first_width(
         left = max(0.0, limit - added_cost([first], (width,)))
         pinned = first._replace(least=width, most=width)
         candidates.append(by_stage(model, [pinned, *rest], left, goal))
-    return _best(model, layers, candidates, goal)[0]
+    return _best(layers, candidates, lambda x: _score(_reduced(model, layers, x), goal), goal)
 
 
 def _best(
-    model: Model, layers: list[WidthRange], candidates: list[tuple[int, ...]], goal: float
-) -> tuple[tuple[int, ...], bool]:
-    """Return the first candidate that meets the goal, or else the best, and whether it meets it."""
-    scores: list[float] = []
-    for widths in candidates:
-        result = stages.reduce_at(model, {x.node: w for x, w in zip(layers, widths, strict=True)})
-        if result.certainty == "estimate":
-            raise ValueError(f"widths {listing(widths)} can only be sampled; use `grow`")
-        if goal > -math.inf and result.log_crossover <= goal:
-            return widths, True
-        scores.append(result.log_crossover if goal > -math.inf else _shortfall(result.channel))
+    layers: list[WidthRange],
+    candidates: list[Choice],
+    score: Callable[[Choice], float],
+    goal: float,
+) -> Choice:
+    """Return the first candidate that meets the goal, or else the cheapest of the best."""
+    scores = np.array([score(widths) for widths in candidates])
+    if goal > -math.inf and scores.min() <= goal:
+        return candidates[int((scores <= goal).argmax())]
     costs = np.array([added_cost(layers, widths) for widths in candidates])
-    return candidates[int(pareto_front(costs, np.array(scores))[-1])], False
+    return candidates[int(pareto_front(costs, scores)[-1])]
 
 
-def _shortfall(channel: BinaryChannel) -> float:
-    """Return the log-odds against capacity, which ranks channels at both ends."""
-    return float(channel.log_capacity_gap - channel.log_capacity)
+def _score(result: Reduction, goal: float) -> float:
+    """Return the log of the risk, or without a goal or stakes the log-odds against capacity."""
+    if goal > -math.inf or result.model.uneven:
+        return result.log_risk
+    return float(result.channel.log_capacity_gap - result.channel.log_capacity)
 
 
-def _cheapest_first(layers: list[WidthRange], limit: float) -> Iterator[tuple[int, ...]]:
+def _cheapest_first(layers: list[WidthRange], limit: float) -> Iterator[Choice]:
     """Yield each affordable choice once, widening only from the last widened layer on."""
     heap = [(0.0, tuple(layer.least for layer in layers), 0)]
     while heap:

@@ -201,9 +201,12 @@ def engines(names: tuple[str, ...]) -> Iterator[Callable[[Job], Plan[Outcome] | 
 
 
 def _plan(name: str, job: Job) -> Any:
-    if name not in _FOR_ANY and job.model.analog != (name in _FOR_ANALOG):
-        return None
-    return import_module(f"networks.engines.{name}").plan(job)
+    return import_module(f"networks.engines.{name}").plan(job) if takes(name, job.model) else None
+
+
+def takes(name: str, model: Model) -> bool:
+    """Say whether an engine may be offered a model."""
+    return name in _FOR_ANY or model.analog == (name in _FOR_ANALOG)
 
 
 def seed_from(rng: Seed) -> int:

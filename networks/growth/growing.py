@@ -135,6 +135,11 @@ def grow(
 
 def _add_copies(graph: Graph, request: Request) -> Growth:
     """Run the loop. If it stalls, find the floor and the node that sets it."""
+    if any("pooling" in data for data in graph.nodes.values()):
+        from networks.growth.averaging import add_averaged_copies
+
+        if growth := add_averaged_copies(graph, request):
+            return growth
     search = GreedySearch(graph, request)
     series, for_target = search.series, request.target is not None
     if request.budget == math.inf and not for_target and (endless := uncapped(series)):

@@ -212,8 +212,9 @@ class Segment:
             return True
         cases = source_cases(self.model)
         before = dict(zip(self.model.names, reference_bits(self.model, cases), strict=True))
+        given = dict(zip(self.model.names, cases, strict=False))  # The sources come first.
         try:
-            after = reference_bits(model, np.array([before[model.names[s]] for s in model.sources]))
+            after = reference_bits(model, np.array([given[model.names[s]] for s in model.sources]))
         except NetworkError:
             return False
         pairs = zip(model.names, after, strict=True)

@@ -51,10 +51,12 @@ def reference_bits(model: Model, source_bits: Array) -> NDArray[np.uint8]:
     if model.analog:
         from networks.model.analog import noiseless_chances
 
-        for node, chance in noiseless_chances(model, source_bits):
-            if (chance == 0.5).any():
-                raise tie_error(repr(model.names[node]))
-            bits[node] = chance
+        size = 1 + 10**7 // len(model)
+        for part in (np.s_[:, start : start + size] for start in range(0, bits.shape[1], size)):
+            for node, chance in noiseless_chances(model, source_bits[part]):
+                if (chance == 0.5).any():
+                    raise tie_error(repr(model.names[node]))
+                bits[part][node] = chance
         return bits
     twin = noiseless_network(model)
     for node, (neuron, inputs) in enumerate(zip(twin.neurons, twin.inputs, strict=True)):

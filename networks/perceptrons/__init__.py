@@ -1,6 +1,7 @@
 """Perceptrons: their learning rules, and trained layers as networks of noisy neurons."""
 
 from networks.perceptrons.conversion import Thresholded, thresholded
+from networks.perceptrons.hardware import from_mlp
 from networks.perceptrons.layers import Perceptron, weight_count
 from networks.perceptrons.training import Training, backpropagation, delta_rule, hebb_rule
 
@@ -10,6 +11,7 @@ __all__ = [
     "Training",
     "backpropagation",
     "delta_rule",
+    "from_mlp",
     "hebb_rule",
     "thresholded",
     "weight_count",

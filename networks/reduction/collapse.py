@@ -94,7 +94,7 @@ class TermTree:
     ) -> int:
         """Make a term and return its number."""
         heights = self.heights
-        heights.append(max(map(heights.__getitem__, children)) + 1 if children else 0)
+        heights.append(max(map(heights.__getitem__, children)) + 1 if children else rule == "knot")
         self.made.append(tuple.__new__(Term, (rule, start, end, children, detail)))
         return len(heights) - 1
 

@@ -18,7 +18,7 @@ from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_FLIPS, LOG_P01
 from networks.engines import layers
 from networks.engines.protocol import Job
 from networks.errors import BudgetError
-from networks.model.parts import Neuron, Noise, Wire, as_channel, hard, is_binary
+from networks.model.parts import Neuron, Noise, Wire, as_channel, crossover_of, hard, is_binary
 from networks.model.structure import Model
 from networks.reduction.collapse import PERFECT_TERM, Knot, SoftVote, Term
 from networks.reduction.derivation import Derivation
@@ -62,6 +62,41 @@ def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
     for batch in reversed(derivation.batches):
         back.through(batch)
     return derivation.terms.model, back.slopes[: derivation.terms.first], back.silences
+
+
+def differences(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
+    """Return the same as `derivatives` for a model with analog neurons, by finite differences.
+
+    An analog neuron's two slopes add up to the derivative by its variance.
+    """
+    slopes, silences, size = np.zeros((len(model), 2)), np.zeros(len(model)), 2e3 * len(model)
+    solver.meter.spend(len(model) * (size + 300 * sum(map(len, model.inputs))), 0, "differencing")
+
+    def change(node: int, *ends: Neuron) -> float:
+        """Return the rise in risk between two neurons. Its logarithm is the smoother of the two."""
+        variants = ([*model.neurons[:node], end, *model.neurons[node + 1 :]] for end in ends)
+        low, high = (solver.exact(replace(model, neurons=each)).log_risk for each in variants)
+        small = abs(high - low) < 0.1
+        return float(
+            (high - low) * np.exp((low + high) / 2) if small else np.exp(high) - np.exp(low)
+        )
+
+    for node, neuron in enumerate(model.neurons):
+        if variance := neuron.rule.variance:
+            rules = (replace(neuron.rule, variance=variance * (1 + s)) for s in (-_STEP, _STEP))  # type: ignore[type-var]
+            ends = (neuron._replace(rule=rule) for rule in rules)
+            slopes[node] = change(node, *ends) / (4 * _STEP * variance)
+        elif model.inputs[node] and not neuron.rule.analog:
+            for place, way in enumerate([(1, 0), (0, 1)]):
+                low, high = _nudged(neuron.noise, *way)
+                rise = change(node, neuron._replace(noise=low), neuron._replace(noise=high))
+                slopes[node, place] = rise / (
+                    2 * (crossover_of(high) - crossover_of(low)) or np.inf
+                )
+        if failure := neuron.failure:
+            ends = (neuron._replace(failure=failure * (1 - s)) for s in (_STEP, 0))
+            silences[node] = change(node, *ends) / _STEP
+    return model, slopes, silences
 
 
 class _Backward:

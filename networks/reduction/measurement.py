@@ -62,13 +62,13 @@ def on_rows(model: Model) -> Model:
     from networks.reduction.approximation import calibrated
 
     teaching = model.table.folds < _CALIBRATION_FOLDS
-    taught = calibrated(_weighted(model, teaching), Budget()).neurons
-    tested = _weighted(model, ~teaching)
+    taught = calibrated(only_rows(model, teaching), Budget()).neurons
+    tested = only_rows(model, ~teaching)
     pairs = zip(tested.neurons, taught, strict=True)
     return replace(tested, neurons=[own._replace(evidence=other.evidence) for own, other in pairs])
 
 
-def _weighted(model: Model, kept: NDArray[np.bool_]) -> Model:
+def only_rows(model: Model, kept: NDArray[np.bool_]) -> Model:
     """Return the model in which only the `kept` rows are drawn, unless a class has none."""
     assert model.table
     table = replace(model.table, weights=model.table.weights * (kept + 1e-12))

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
 
+import channels
 from channels import BinaryChannel, DiscreteChannel, GaussianChannel
 from networks import design, read, reduce
 from networks.designs.cheapest import depth_threshold
@@ -236,3 +237,28 @@ def test_the_command_takes_other_neurons_and_prints_json(chancalc):
     run = chancalc("design", "--crossover", 0.1, "--variance", 1, "--target", 1e-3)
     assert run.failed
     assert "one way" in run.err
+
+
+@pytest.mark.parametrize(
+    "neuron", [0.1, channels.BinaryChannel(0.05, 0.2), channels.GaussianChannel.antipodal(0.6)]
+)
+def test_noisy_wires_are_in_the_graph_and_cost_more(neuron, monkeypatch):
+    found = design(neuron, target=2e-3, fan_in=5, wire_crossover=0.02)
+    wires = {data.get("crossover") for u, _, data in found.graph.edges(data=True) if u != "source"}
+    assert wires == {0.02}
+    assert reduce(found.graph).crossover == pytest.approx(found.crossover, rel=1e-10)
+    assert found.cost > design(neuron, target=2e-3, fan_in=5).cost
+    monkeypatch.setattr("networks.designs.cheapest._MOST_REDUCED", 0)
+    assert found.verify().agrees
+
+
+def test_noisy_wires_set_a_floor_and_a_threshold():
+    assert design(0.1, budget=4, wire_crossover=0.05).crossover == pytest.approx(
+        3 * 0.14**2 - 2 * 0.14**3
+    )
+    with pytest.raises(ValueError, match=r"wire_crossover = 0\.05 and fan-in 3, the floor"):
+        design(0.1, target=1e-3, fan_in=3, wire_crossover=0.05)
+    with pytest.raises(ValueError, match=r"raises to 0\.2, is not below the threshold"):
+        design(0.1, target=1e-3, fan_in=3, wire_crossover=0.2)
+    with pytest.raises(ValueError, match=r"wire_crossover must be below 0\.5"):
+        design(0.1, target=1e-3, wire_crossover=0.5)

@@ -155,7 +155,7 @@ def test_the_output_noise_counts():
         (layered([1], 0.2), {"budget": 3, "target": 1e-3}, "within a budget of 3"),
         (layered([1, 1], [0.2, 0.5]), {"target": 0.1}, "floor is 0.5"),
         (layered([1, 1], 0.2, max_count=[3, None]), {"target": 0.01}, "0.104, and node 'layer1'"),
-        (layered([1] * 4, 0.1, wire_crossover=0.1), {"budget": 99}, "limit of 5,000"),
+        (layered([9], variance=0.1, failure=0.1, rule="tanh"), {"budget": 9}, "err too seldom"),
         (nx.DiGraph([(0, 1), (0, 2), (1, 3), (2, 3)]), {"budget": 2}, "takes a chain"),
         (nx.DiGraph([(0, 1)]), {"budget": 2}, "needs a layer"),
     ],
@@ -195,3 +195,32 @@ def test_a_spectral_first_layer_leaves_the_rest_to_the_knapsack():
     assert best_widths(chain([1, 1, 1]), budget=2000).reduction.capacity == pytest.approx(
         alone, rel=1e-9
     )
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"variance": [3, 1, 2], "rule": "tanh"},
+        {"variance": [1, 2, 1], "rule": "tanh", "cost": [2, 1, 3]},
+        {"crossover": [0.2, 0.05, 0.1], "wire_crossover": 0.1},
+        {"p01": [0.1, 0.02, 0.2], "p10": [0.3, 0.2, 0.05], "cost": [1, 2, 1]},
+    ],
+)
+def test_the_search_finds_what_trying_every_choice_does(attributes, monkeypatch):
+    graph = layered([1, 1, 1], **attributes)
+    tried = best_widths(graph, budget=8)
+    monkeypatch.setattr("networks.designs.widths.MOST_REDUCTIONS", 0)
+    monkeypatch.setattr("networks.designs.widths._MOST_ANALOG", 0)
+    searched = best_widths(graph, budget=8)
+    assert (tried.proven, searched.proven, searched.widths) == (True, False, tried.widths)
+    assert "local search" in searched.assumptions[-1]
+    assert best_widths(graph, target=1.0001 * tried.crossover).cost <= tried.cost
+
+
+def test_no_exchange_improves_five_tanh_layers_of_200_neurons():
+    found = best_widths(layered([1] * 5, variance=2, rule="tanh"), budget=195)
+    assert sum(found.widths) == 200
+    for giver, taker in product(range(5), repeat=2):
+        widths = np.array(found.widths) + 3 * (np.eye(5)[taker] - np.eye(5)[giver])
+        moved = reduce(layered(widths.astype(int), variance=2, rule="tanh"))
+        assert moved.crossover > found.crossover * (1 - 1e-12)

@@ -9,7 +9,8 @@ A grid covers only the fields that can occur and that leave the output in doubt,
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -22,7 +23,7 @@ from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors, log_sum, normalise
 from networks.engines.budget import Budget, Meter
 from networks.engines.linear import is_sensor
-from networks.engines.protocol import Job, Plan, Progress
+from networks.engines.protocol import Job, Plan, Progress, Readout
 from networks.engines.sums.grids import Grid, Transition
 from networks.errors import BudgetError
 from networks.model.analog import copies_variance, gain, levels, rule_of
@@ -30,7 +31,7 @@ from networks.model.parts import PLAIN_WIRE, Neuron, Wire, added_variance, hard_
 from networks.model.structure import Model
 from networks.rules.analog import LINEAR, Analog
 
-FIRST_REACH = 12.0
+_FIRST_REACH = 12.0
 _FLOAT_REACH = 23.0  # Up to this reach, probabilities are held as floats, and not as logarithms.
 _MARGIN = 27.0  # What the reach leaves out is at most e^-27 of the rarest outcome.
 _MOST_SENSORS = 10**5
@@ -101,11 +102,11 @@ class SumChain:
     @ignore_float_errors
     def channel(self, budget: Budget) -> BinaryChannel:
         """Return the channel from the source to the output, or raise `BudgetError`."""
-        reach, meter = FIRST_REACH, Meter(budget)
+        reach, meter = _FIRST_REACH, Meter(budget)
         while True:
             meter.spend(*self.cost(grids := self.grids(reach), reach), _PURPOSE)
             if reach <= _FLOAT_REACH:
-                first, difference, log_size = in_floats(self.matrices(grids, reach))
+                first, difference, log_size = _in_floats(self.matrices(grids, reach))
                 logs, gap = np.log(first), (difference[1] - difference[0]) / 2
                 bias = (log_size + np.log(abs(gap)), np.sign(gap)) if first.min() > 1e-3 else None
             elif any(step.blur for step in self.steps):
@@ -123,7 +124,7 @@ class SumChain:
             reach = min(wider, _FLOAT_REACH) if reach < _FLOAT_REACH else wider
 
 
-def in_floats(matrices: Iterator[Floats]) -> tuple[Floats, Floats, float]:
+def _in_floats(matrices: Iterator[Floats]) -> tuple[Floats, Floats, float]:
     """Multiply log matrices. Return the two rows, and their difference over exp(a log size).
 
     The difference is carried by itself, so it keeps its digits when the rows are nearly alike.
@@ -141,16 +142,42 @@ def in_floats(matrices: Iterator[Floats]) -> tuple[Floats, Floats, float]:
 
 def plan(job: Job) -> Plan[BinaryChannel] | None:
     """Plan the chain, if the model is a series of full layers with noise in each hidden one."""
-    if not (chain := chain_of(job.model)):
+    if not (chain := _chain_of(job.model)):
         return None
 
     def run(progress: Progress) -> BinaryChannel:
         return chain.channel(job.budget)
 
-    return Plan("sums", _PURPOSE, *chain.cost(chain.grids(FIRST_REACH), FIRST_REACH), run)
+    return Plan("sums", _PURPOSE, *chain.cost(chain.grids(_FIRST_REACH), _FIRST_REACH), run)
 
 
-def chain_of(model: Model) -> SumChain | None:
+@ignore_float_errors
+def readouts(
+    model: Model, cuts: Sequence[list[int] | None], meter: Meter
+) -> list[tuple[int, Readout]]:
+    """Return the distribution of each analog layer's sum, where that holds all the layer knows."""
+    found = []
+    with suppress(BudgetError):
+        for index, cut in enumerate(cuts[:-1]):
+            if not cut or not all(model.neurons[node].rule.analog for node in cut):
+                continue
+            meter.spend(1e4 * len(model), 0, _PURPOSE)
+            reader = "their sum", Neuron(rule=Analog(LINEAR)), cut, [PLAIN_WIRE] * len(cut)
+            chain = _chain_of(
+                model.with_nodes([*model.nodes, reader], [len(model)]).cone([len(model)])
+            )
+            if not chain or not chain.steps or chain.steps[-1].blur:
+                continue
+            *grids, last = chain.grids(_FIRST_REACH, (-math.inf, math.inf))
+            grids.append(last._replace(deviation=last.deviation / 4))  # For the posterior's turn.
+            meter.spend(*chain.cost(grids, _FIRST_REACH), _PURPOSE)
+            rows, difference, log_size = _in_floats(chain.matrices(grids, _FIRST_REACH))
+            parts = np.log(np.maximum([-difference, difference], 0)) + log_size
+            found.append((index, Readout(np.vstack([np.log(rows), parts]))))
+    return found
+
+
+def _chain_of(model: Model) -> SumChain | None:
     """Return the chain of a model, if it has one."""
     if not model.references or model.outputs != (len(model) - 1,):
         return None

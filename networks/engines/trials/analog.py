@@ -280,7 +280,7 @@ class AnalogProgram:
         model, state, totals = self.model, run.state, run.totals
         sources, trials = model.sources, totals.shape[1]
         if self._rows is not None:
-            run.rows = np.digitize(state.rng.random(trials), self._ladder)
+            run.rows = np.asarray(self._ladder.searchsorted(state.rng.random(trials), "right"))
             run.references = self._references[:, run.rows]
             needed = sources if self._fills else sorted(model.read_as_bits.intersection(sources))
             totals[needed] = self._rows[needed].take(run.rows, 1) if needed else 0
