@@ -125,6 +125,8 @@ class TermTree:
     def model_of(self, knot: Knot, noises: Iterable[Noise], end: int | None = None) -> Model:
         """Return `knot` as a model whose first node is a source, given each relay's path."""
         model = self.model
+        if len(knot.nodes) == len(model) and not (knot.relays or end):
+            return model
         number = {node: index for index, node in enumerate(knot.nodes)}
         paths = dict(zip(knot.relays, noises, strict=True))
         nodes: list[Node] = []
@@ -163,6 +165,8 @@ class Collapse:
         self.parent = [_NONE] * len(model)
         self.paths: list[list[int]] = [[]] * len(model)
         self._absorbed = bytearray(len(model))
+        if model.analog and sum(not n.rule.analog for n in model.neurons) == len(model.sources):
+            return  # No bit passes between neurons, so no rule applies.
         self._readers = self._count_readers()
         self._blocked_until: dict[int, int] = {}
         self._fixed = set(stuck)

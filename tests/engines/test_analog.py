@@ -1,6 +1,8 @@
 """Analog neurons, against quadrature in mpmath and a plain simulation of every copy and wire."""
 
+import gc
 import math
+import weakref
 
 import mpmath as mp
 import networkx as nx
@@ -9,7 +11,7 @@ import pytest
 from scipy.special import expit, log_ndtr, ndtr
 from scipy.stats import binom
 
-from networks import Budget, NetworkError, draw, layered, read, reduce, simulate, write
+from networks import Budget, NetworkError, draw, layered, measured, read, reduce, simulate, write
 from networks.engines.sums import grids
 
 F = {"linear": lambda z: z, "tanh": np.tanh, "logistic": expit, "relu": lambda z: z.clip(0)}
@@ -263,3 +265,21 @@ def test_a_diagram_names_the_activation_and_its_noise():
 def test_refusals(make, message):
     with pytest.raises(NetworkError, match=message):
         make()
+
+
+def test_measured_deciders_feed_an_analog_neuron():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=2000)
+    cells = (truth[:, None] ^ (rng.random((2000, 3)) < 0.2)).astype(float)
+    cells[rng.random(cells.shape) < 0.1] = np.nan
+    graph = measured(cells, truth)
+    graph.nodes["output"].update(rule="linear", variance=1.0)
+    expected = ndtr(-np.nansum(2 * cells - 1, axis=1) * (2 * truth - 1)).mean()
+    assert simulate(graph, 200_000).crossover == pytest.approx(expected, rel=0.03)
+
+
+def test_a_sampled_model_is_not_kept_alive():
+    graph = NETWORKS["linear sources"]
+    model = weakref.ref(simulate(graph, 100).model)
+    gc.collect()
+    assert model() is None

@@ -118,7 +118,8 @@ class SumChain:
                     logs = np.array([log_sum(row[:, None] + matrix, 0) for row in logs])
             needed = math.sqrt(2 * (_MARGIN + math.log(len(grids)) - logs.min()))
             if needed <= reach:
-                (l00, l01), (l10, l11) = logs
+                symmetric = np.allclose(logs[0], logs[1, ::-1], rtol=1e-13, atol=1e-11)
+                (l00, l01), (l10, l11) = (logs[0], logs[0, ::-1]) if symmetric else logs
                 return BinaryChannel.from_logs(normalise(l00, l01, l10, l11, bias))
             wider = min(max(1.02 * needed, 1.5 * reach), 4 * reach)
             reach = min(wider, _FLOAT_REACH) if reach < _FLOAT_REACH else wider

@@ -15,7 +15,8 @@ from channels.numerics.checks import Floats, Indices
 from channels.numerics.logarithms import ignore_float_errors
 from networks.engines.protocol import CONFIDENCE, Seed
 from networks.engines.sampling import Slopes
-from networks.engines.trials.analog import AnalogProgram, AnalogStep
+from networks.engines.trials.analog import AnalogProgram
+from networks.engines.trials.values import AnalogStep
 from networks.model.analog import Layer, layers_of
 from networks.model.structure import Model
 
