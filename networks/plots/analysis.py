@@ -180,5 +180,5 @@ def plot_information(flow: Information, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="layer", ylabel="information about the source (bit)")
     ax.set_ylim(0, 1.05 * flow.entropy or 1)
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left")
     return ax
