@@ -16,7 +16,7 @@ from networks.errors import NetworkError
 from networks.extras import needs
 from networks.model.building import Graph, model_for, with_defaults
 from networks.model.parameters import parameters_of, uses, with_values
-from networks.model.parts import Neuron, Wire, is_binary
+from networks.model.parts import Neuron, Wire, hard, is_binary
 from networks.model.reference import with_references
 from networks.model.structure import Model
 
@@ -103,12 +103,14 @@ def _degrees(model: Model) -> Counter[float]:
     degrees = Counter[float]()
     for name, neuron, inputs, wires in model.nodes:
         parts: list[Neuron | Wire] = [neuron, *wires]
-        hard = not (neuron.rule.soft or neuron.rule.analog or neuron.column)
-        if not hard or not all(is_binary(part.noise) for part in parts):
+        plain = not (neuron.rule.soft or neuron.rule.analog or neuron.column)
+        if not plain or not all(is_binary(part.noise) for part in parts):
             raise NetworkError(
                 f"node {name!r}: a formula needs binary channels and hard rules, and no measured "
                 "rows; `sweep` gives the curve of any network"
             )
+        if neuron.correlation and not hard(neuron.noise).symmetric:
+            raise NetworkError(f"node {name!r}: a formula needs correlated flips to be symmetric")
         degrees[neuron.prior] += 1
         counts = [1, *(model.neurons[sender].count for sender in inputs)]
         for part, count in zip(parts, counts, strict=True):

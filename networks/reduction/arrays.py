@@ -31,6 +31,8 @@ def reduce_points(
     """
     if model.table or model.soft_nodes:  # How such rules weigh their inputs depends on the values.
         return None
+    if any(n.correlation and not isinstance(n.noise, float) for n in model.neurons):
+        return None
     collapse, work = Collapse(share_votes(model)), _Work(points, Solver(Meter(budget)))
     terms, stages = collapse.terms, collapse.stages()
     paths = collapse.children(collapse.left) if stages is None else [terms.series(0, 0, stages)]
