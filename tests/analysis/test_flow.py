@@ -83,7 +83,7 @@ def test_a_reader_of_gaussian_neurons_sees_their_values():
 
 def test_past_the_budget_each_interval_holds_the_truth():
     graph = tangle(9, 3, 0.2)
-    truth, flow = information(graph), information(graph, budget=Budget(3e8, 2e4))
+    truth, flow = information(graph), information(graph, budget=Budget(1.9e8, 2e4))
     assert (truth.certainty, flow.certainty != "exact") == ("exact", True)
     for bits, (low, high) in zip(truth.bits, flow.intervals, strict=True):
         assert 0.2 < low - 1e-12 <= bits <= high + 1e-12
@@ -113,5 +113,4 @@ def test_the_command_prints_and_plots_it(chancalc, tmp_path):
 
 def test_an_analog_layer_is_not_taken_for_its_signs():
     flow = information(layered([4], variance=4, rule="linear"), budget=Budget(1e7))
-    assert flow.certainties == ["bounds", "exact"]
-    assert flow.intervals[0][0] < 0.4859 < flow.intervals[0][1]  # The sum's ratio of 1 gives this.
+    assert flow.bits[0] == close(0.485944, 1e-5)  # The sum's ratio of 1 gives this.

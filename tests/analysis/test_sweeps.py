@@ -114,7 +114,7 @@ def test_any_numeric_attribute_may_be_a_parameter():
 
 
 def test_sampled_points_are_labelled_and_the_same_on_an_executor():
-    graph, options = tangle(9, 4), {"crossover": [0.2, 0.3], "budget": Budget(1e7, 1e4)}
+    graph, options = tangle(9, 4), {"crossover": [0.2, 0.3], "budget": Budget(2e6, 1e4)}
     alone = sweep(graph, **options)
     with ProcessPoolExecutor(1) as pool:
         assert sweep(graph, executor=pool, **options).records == alone.records
@@ -213,7 +213,7 @@ def test_tolerance_takes_other_noise_and_says_when_none_will_do():
 
 def test_a_sampled_tolerance_errs_on_the_safe_side():
     graph = tangle(9, 4)
-    rough = tolerance(graph, target=0.1, budget=Budget(1e7, 1e4))
+    rough = tolerance(graph, target=0.1, budget=Budget(2e6, 1e4))
     assert rough.certainty != "exact"
     assert 0.9 < rough / tolerance(graph, target=0.1) <= 1
 
