@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from operator import attrgetter, is_not
 from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
 from networks.errors import NetworkError
-from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Copy, Neuron, Wire, added_variance, hard
+from networks.model.parts import (
+    PLAIN_NEURON,
+    PLAIN_WIRE,
+    Copy,
+    Neuron,
+    Wire,
+    added_variance,
+    hard,
+    is_binary,
+)
 from networks.rules.base import Wiring
 from networks.rules.majority import MAJORITY
 
@@ -173,6 +183,19 @@ class Model:
                     "one bit, but no single node lies on every path from the sources to it"
                 )
         return {node: nearest[node] for node in self.soft_nodes}
+
+    @cached_property
+    def detectors(self) -> set[int]:
+        """The votes that hold one neuron's real value, which nothing else reads, to a threshold."""
+        found = set()
+        for node in self.soft_nodes:
+            vote, (sender, *others) = self.neurons[node], self.inputs[node]
+            lone = not others and vote.count == self.neurons[sender].count == 1
+            real = self.wires[node][0].noise is None and not is_binary(self.neurons[sender].noise)
+            if lone and real and (vote.threshold or vote.awaits_bayes):
+                found.add(node)
+        readers = Counter(chain(self.outputs, *self.inputs)) if found else {}
+        return {node for node in found if readers[self.inputs[node][0]] == 1}
 
     @cached_property
     def symmetric_channels(self) -> bool:

@@ -21,7 +21,10 @@ def with_bayes_thresholds(model: Model) -> Model:
     neurons = list(model.neurons)
     for node in (node for node in model.outputs if neurons[node].awaits_bayes):
         part = with_references(model.cone([model.dominators[node]]))
-        part = replace(part, neurons=[n._replace(awaits_bayes=False) for n in part.neurons])
+        earlier = [neuron._replace(awaits_bayes=False) for neuron in part.neurons]
+        if node in model.detectors:  # The value is its evidence, and no part of what comes before.
+            earlier[-1] = earlier[-1].as_decider()
+        part = replace(part, neurons=earlier)
         before = Solver(Meter(DEFAULT_BUDGET)).reduce(part)
         if isinstance(before, Remainder):
             from networks.reduction.approximation import approximate

@@ -118,8 +118,9 @@ def with_evidence(model: Model, solve: Callable[[Model], BinaryChannel]) -> Mode
 
     for node in waiting:
         top = model.dominators[node]
+        own = neurons[top].noise if node in model.detectors else None
         evidence = tuple(
-            channels.Evidence(as_channel(wire.noise), failure=wire.failure)
+            channels.Evidence(as_channel(own or wire.noise), failure=wire.failure)
             if sender == top
             else _evidence(decision(top, sender), neurons[sender], wire)
             for sender, wire in zip(model.inputs[node], model.wires[node], strict=True)

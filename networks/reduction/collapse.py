@@ -173,6 +173,7 @@ class Collapse:
         # A knot is a binary channel, so it cannot start or end where a real value is passed on.
         senders = ((node, model.neurons[node]) for node in model.read_as_values)
         self._real = {node for node, n in senders if n.rule.analog or not is_binary(n.noise)}
+        self._real.update(model.inputs[node][0] for node in model.detectors)
         if len(model.sources) > 1 and not model.plain:  # A path must not change the reference bit.
             kinds = map(is_plain, model.neurons, model.wires)
             self._fixed.update(node for node, plain in enumerate(kinds) if not plain)
@@ -230,6 +231,8 @@ class Collapse:
             fan_in += count
             if failure or count > 1 or (wire is not PLAIN_WIRE and wire[1:3] != PLAIN_WIRE[1:3]):
                 simple = False
+        if origin == inputs[0] and node in self.model.detectors:
+            return False
         if not shared and fan_in > 1 and self.model.inputs[origin]:
             return False
 
@@ -299,8 +302,11 @@ class Collapse:
         vote = SoftVote(rule, [s.count for s in senders], [], silences, threshold)
         if fan_in == 1:  # The dominator is the sender, so only the wire is judged.
             path = self._branch(origin, inputs[0], node, PLAIN_WIRE)
-            if wires[0].noise or vote.failure[0]:
-                vote = vote._replace(raw=[wires[0].noise])
+            raw = wires[0].noise
+            if node in model.detectors:  # Or else the sender's own value, as the last stage.
+                raw = model.neurons[path.pop()].noise
+            if raw or vote.failure[0]:
+                vote = vote._replace(raw=[raw])
                 path.append(terms.add(rule.name, inputs[0], node, [PERFECT_TERM], vote))
             return path
         children, raws = [], []

@@ -19,6 +19,7 @@ from networks import (
     reduce,
     sensitivity,
     simulate,
+    sweep,
     write,
 )
 from tests.graphs import close, full_layers, network, tangle
@@ -246,3 +247,21 @@ def test_any_design_meets_its_risk(neuron, fan_in):
     assert reduce(found.graph).risk <= 1e-3
     assert found.verify().agrees
     assert found.cost <= design(neuron, target=1e-3 / 1.08, fan_in=fan_in).cost
+
+
+@pytest.mark.parametrize(("prior", "before"), [(0.2, 0), (0.01, 0), (0.2, 0.05)])
+def test_a_lone_gaussian_neuron_is_held_to_bayes_threshold(prior, before):
+    graph = layered([1], variance=1, rule="likelihood", prior=prior, wire_crossover=before or None)
+    cuts = np.linspace(0, 3, 30001)
+    up, down = norm.sf(cuts + 1), norm.cdf(cuts - 1)
+    p01, p10 = up + before * (1 - up - down), down + before * (1 - up - down)
+    least = ((1 - prior) * p01 + prior * p10).min()
+    assert reduce(graph).crossover == close(least, 1e-7)
+    low, high = simulate(graph, trials=50_000).interval
+    assert low < least < high
+
+
+def test_a_lone_gaussian_neuron_has_a_full_roc_curve():
+    thresholds = np.array([-2.0, -1, 0, 1, 2])
+    curve = sweep(layered([1], variance=1, rule="likelihood"), threshold=thresholds)
+    assert curve.channel.p01 == pytest.approx(norm.sf(1 + thresholds / 2), rel=1e-7)
