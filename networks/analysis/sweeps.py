@@ -135,7 +135,8 @@ def sweep(
         Runs side by side the points that are reduced one by one.
     **values
         Arrays that broadcast, named after the graph's `parameters`. Unless it declares those names,
-        `crossover` is that of every neuron that has one, and `threshold` is the output's.
+        `crossover` is that of every neuron that has one, and `threshold` is the output's. A neuron
+        whose crossover is 0 stays perfect, unless all are 0.
 
     Returns
     -------
@@ -208,8 +209,9 @@ def with_roles(
         name for name in ("crossover", "threshold") if name in names and name not in declared
     ]:
         graph = with_values(graph.copy(), dict.fromkeys(own, 0.0))
+        noisy = any(data.get("crossover") for data in graph.nodes.values())
         for node, data in graph.nodes(data=True):
-            if "crossover" in own and "crossover" in data:
+            if "crossover" in own and "crossover" in data and (data["crossover"] or not noisy):
                 data["crossover"] = "crossover"
             if "threshold" in own and node == model.names[model.outputs[0]]:
                 data["threshold"] = "threshold"

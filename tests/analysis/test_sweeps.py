@@ -232,3 +232,10 @@ def test_analog_neurons_are_swept():
     graph = layered([3, 1], ["eps", None], rule=["majority", "linear"], parameters={"eps": 0.1})
     graph.nodes["layer2"]["variance"] = 1.0
     assert_equals_a_loop(graph, eps=EDGES[2:7])
+
+
+def test_perfect_voters_stay_perfect():
+    found = networks.design(0.2, target=0.01, fan_in=5)
+    assert sweep(found.graph, crossover=[0.2]).crossover[0] == close(found.crossover)
+    assert float(tolerance(found.graph, target=found.crossover)) == close(0.2, 1e-9)
+    assert sweep(layered([3], crossover=0), crossover=[0.1]).crossover[0] == close(0.028)
