@@ -105,8 +105,11 @@ class Sweep(Result):
             exact = row["certainty"] == "exact"
             span = "" if exact else f": {row['low']:.3g} to {row['high']:.3g}"
             error = probability_text(row["log_crossover"], 6 if exact else 3)
-            return f"  {_place(row, self.values)}: crossover {error} ({row['certainty']}{span})"
+            answer = f"crossover {error} ({row['certainty']}{span})"
+            risk = f", risk {row['risk']:.{6 if exact else 3}g}" * priced
+            return f"  {_place(row, self.values)}: {answer}{risk}"
 
+        priced = not np.allclose(self.risk, self.crossover, rtol=1e-9, atol=0)
         return [self._headline(), *excerpt(list(map(line, self.records)), 40)]
 
 

@@ -239,3 +239,8 @@ def test_perfect_voters_stay_perfect():
     assert sweep(found.graph, crossover=[0.2]).crossover[0] == close(found.crossover)
     assert float(tolerance(found.graph, target=found.crossover)) == close(0.2, 1e-9)
     assert sweep(layered([3], crossover=0), crossover=[0.1]).crossover[0] == close(0.028)
+
+
+def test_a_sweep_prints_the_risk_if_errors_have_costs():
+    assert "risk" not in str(sweep(layered([3], 0.1), crossover=[0.1]))
+    assert "risk 0.056" in str(sweep(layered([3], 0.1, costs=[1, 3]), crossover=[0.1]))
