@@ -129,3 +129,12 @@ def test_a_learned_network_answers_as_its_forecast_does():
 
 def test_a_panel_hands_its_assumptions_to_its_graph():
     assert set() < set(panel().assumptions) < set(reduce(panel().graph()).assumptions)
+
+
+def test_verify_takes_any_result_that_holds_a_reduction():
+    graph = networks.layered([5, 3], crossover=0.2)
+    for result in networks.reduce_outputs(graph), networks.grow(graph, budget=2):
+        check = networks.verify(result)
+        assert (check.agrees, check.checked) == (True, 3)
+    with pytest.raises(TypeError, match="verify takes a result"):
+        networks.verify(graph)

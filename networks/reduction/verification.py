@@ -1,7 +1,7 @@
 """`verify`: a derivation recomputed in mpmath, from the textbook formulas."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from channels import precise
 from channels.limits import TooCostlyError
 from channels.numerics.logarithms import LOG_MATRIX
 from networks.reduction.exact import EXACT_ENOUGH
-from networks.results import Reduction, Result, Step
+from networks.results import Outputs, Reduction, Result, Step
 from networks.rules import RULES
 from networks.rules.soft import SoftRule
 
@@ -54,7 +54,7 @@ class Verification(Result):
         return f"mpmath {verdict} {self.checked:,} steps to {self.difference:.1e}{skipped}"
 
 
-def verify(*reductions: Reduction) -> Verification:
+def verify(*reductions: Result) -> Verification:
     """Recompute each step from its inputs with `channels.precise`.
 
     A knot has no formula, and a soft vote of many kinds of input costs too much. Both are skipped,
@@ -63,12 +63,17 @@ def verify(*reductions: Reduction) -> Verification:
     Parameters
     ----------
     *reductions
-        Results of `reduce`.
+        Results of `reduce` or `reduce_outputs`, or results that hold a `reduction`.
 
     Returns
     -------
     Verification
         Whether the steps agree, and the largest relative difference |ours / theirs - 1|.
+
+    Raises
+    ------
+    TypeError
+        If an argument holds no reduction.
 
     Examples
     --------
@@ -79,7 +84,7 @@ def verify(*reductions: Reduction) -> Verification:
     """
     known: dict[Hashable, float | None] = {}
     differences, skipped, agrees = [], 0, True
-    for step in (step for reduction in reductions for step in reduction.steps):
+    for step in (step for result in reductions for step in _steps(result)):
         soft = isinstance(step.inputs, list)  # Other steps hold one array of channels.
         inputs = tuple(step.inputs) if soft else step.inputs
         key = (step.rule, inputs, step.channel, repr(step.options))
@@ -93,6 +98,14 @@ def verify(*reductions: Reduction) -> Verification:
             differences.append(difference)
             agrees &= difference <= (EXACT_ENOUGH if soft else _ROUNDING)
     return Verification(agrees, len(differences), skipped, max(differences, default=0.0))
+
+
+def _steps(result: object) -> Sequence[Step]:
+    if isinstance(result, Outputs):
+        return [step for each in result.each.values() for step in each.steps]
+    if not isinstance(reduction := getattr(result, "reduction", result), Reduction):
+        raise TypeError(f"verify takes a result, such as that of reduce, got {result!r:.60}")
+    return reduction.steps
 
 
 def _difference(step: Step) -> float | None:
