@@ -130,7 +130,7 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
         warnings.warn(
             f"{os.fspath(path)} holds the network's whole table, of {len(table.values):,} rows; "
             "share it only as you would share the data",
-            stacklevel=2,
+            stacklevel=3,  # Past the decorator.
         )
 
 

@@ -54,8 +54,9 @@ def test_graphviz_reads_long_text_and_a_table(tmp_path):
     rng = np.random.default_rng(0)
     graph = measured(rng.normal(size=(2000, 3)), rng.integers(0, 2, 2000))
     graph.nodes["output"]["note"] = note = 'é\\\\n"x' * 9000
-    with pytest.warns(UserWarning, match="whole table"):
+    with pytest.warns(UserWarning, match="whole table") as caught:
         write(graph, tmp_path / "net.dot")
+    assert caught[0].filename == __file__
     theirs = pytest.importorskip("pygraphviz").AGraph(tmp_path / "net.dot")
     assert theirs.get_node("output").attr["note"] == note
     theirs.write(tmp_path / "again.dot")
