@@ -30,7 +30,7 @@ def _neuron(
 
 
 class _DesignGoal(NamedTuple):
-    target: Annotated[Number, Option("The largest crossover allowed.")] = None
+    target: Annotated[Number, Option("The largest crossover, or risk, allowed.")] = None
     capacity: Annotated[Number, Option("The least capacity allowed, in bits.")] = None
     budget: Annotated[Number, Option("The most that the network may cost.")] = None
     fan_in: Annotated[int | None, Option("The most inputs of a voter.")] = None

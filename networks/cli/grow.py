@@ -12,7 +12,7 @@ from networks.cli.output import Json, progress_bar, show
 
 class _Goal(NamedTuple):
     budget: Annotated[float | None, Option("The cost that may be added.")] = None
-    target: Annotated[float | None, Option("Stop at this crossover.")] = None
+    target: Annotated[float | None, Option("Stop at this crossover, or risk.")] = None
     fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None
     voter_crossover: Annotated[float, Option("The noise of a new voter.")] = 0.0
     voter_cost: Annotated[float, Option("The price of a new voter.")] = 1.0

@@ -157,7 +157,25 @@ def node_named(graph: "Graph", text: str) -> Hashable:
     return text if text in graph else next((node for node in graph if str(node) == text), text)
 
 
-Network = Annotated["Graph", load]
+def _with_stakes(
+    graph: Annotated["Graph", load],
+    prior: Annotated[float | None, Option("The probability that the source's bit is 1.")] = None,
+    costs: Annotated[
+        str | None, Option("The cost of a false alarm and of a miss, such as 1,100.")
+    ] = None,
+) -> "Graph":
+    """Give the network the prior and the costs of the options, in place of its own."""
+    if prior is not None:
+        sources = [node for node, inputs in graph.in_degree() if not inputs]
+        if len(sources) != 1:
+            raise ValueError(f"--prior is for a network with one source, got {len(sources):,}")
+        graph.nodes[sources[0]]["prior"] = prior
+    if costs is not None:
+        graph.graph["costs"] = _numbers("--costs", costs)
+    return graph
+
+
+Network = Annotated["Graph", _with_stakes]
 
 
 def _at_output(graph: Network, output: Output = None) -> "Graph":

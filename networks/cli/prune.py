@@ -7,7 +7,7 @@ from networks.cli.grow import HistoryReport, Scope
 from networks.cli.options import Option
 from networks.cli.output import progress_bar
 
-Target = Annotated[float, Option("The crossover that must still be met.")]
+Target = Annotated[float, Option("The crossover, or risk, that must still be met.")]
 
 
 def command(target: Target, scope: Scope, report: HistoryReport) -> None:

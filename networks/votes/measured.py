@@ -1,6 +1,6 @@
 """`measured`: a network whose first layer is a table of what real deciders said."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from networks.copies import copy_groups
 from networks.errors import listing, suggestion
 from networks.measurement.table import Table, stratified_folds
 from networks.model.building import Graph
+from networks.model.decisions import read_costs
 from networks.votes.ballots import Ballots, read_ballots
 from networks.votes.layout import Layout, Reading, lay_out
 from networks.votes.sheets import Encoder, Sheet, as_list, identity, label_key
@@ -25,6 +26,7 @@ def measured(
     rule: str = "majority",
     cost: Mapping[Hashable, float] | None = None,
     prior: float | None = None,
+    costs: Sequence[float] | None = None,
     wire_crossover: float | None = None,
     ignore: Iterable[Hashable] = (),
     gap: Any = (),
@@ -54,6 +56,8 @@ def measured(
         The price of each column that does not cost 1.
     prior
         The probability of the second label in use. The default is its share of the rows.
+    costs
+        The cost of a false alarm and of a miss, where the second label is the alarm.
     wire_crossover
         The crossover of the wire from each column to the output.
     ignore
@@ -101,6 +105,7 @@ def measured(
     use = rows.names if use is None else as_list(use)
     graph = measured_graph(rows.table(cost), use, rule, prior, wire_crossover)
     graph.graph.update({"assumptions": notes} if notes else {})
+    graph.graph.update({} if costs is None else {"costs": list(read_costs(costs))})
     return graph
 
 

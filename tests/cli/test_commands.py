@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from scipy.stats import entropy
 
-from networks import layered, prune, read, reduce
+from networks import layered, measured, prune, read, reduce
 from networks.cli.app import app
 from tests.graphs import close
 
@@ -165,3 +165,15 @@ def test_an_interrupt_and_a_misuse_have_their_own_status(monkeypatch):
     monkeypatch.setattr("networks.layered", interrupted)
     for arguments, status in ((["reduce", *LAYERS], 130), (["reduce", "--seed", "-1"], 2)):
         assert CliRunner().invoke(app, arguments).exit_code == status
+
+
+def test_a_prior_and_costs_reach_layers_and_tables(chancalc, tmp_path):
+    stakes = "--prior", 0.1, "--costs", "1,20", "--json"
+    result = strict(chancalc("reduce", "--layers", 3, "--crossover", 0.1, *stakes).out)
+    assert result["risk"] == close(0.028 * (0.9 + 20 * 0.1))
+    (tmp_path / "t.csv").write_text("a,truth\n" + "0,0\n" * 20 + "1,1\n" * 15 + "0,1\n" * 5)
+    assert strict(chancalc("reduce", "t.csv", *stakes).out)["risk"] == close(0.1 * 20 * 0.25)
+    graph = measured(tmp_path / "t.csv", prior=0.1, costs=[1, 20])
+    assert reduce(graph).risk == close(0.1 * 20 * 0.25)
+    (tmp_path / "n.bench").write_text("INPUT(a)\nINPUT(b)\nOUTPUT(c)\nc = AND(a, b)\n")
+    assert "one source, got 2" in chancalc("reduce", "n.bench", *stakes).err
