@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.datasets import load_digits, load_wine
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import cross_val_score
@@ -10,9 +11,13 @@ from networks import draw, reduce
 from networks.estimator import ChannelClassifier
 from tests.learning.problems import shifted
 
+OLD = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
+
 
 @parametrize_with_checks([ChannelClassifier(), ChannelClassifier(method="thesis")])
 def test_conformance(estimator, check):
+    if estimator.method == "thesis" and "equivalence" in str(check) and OLD:
+        pytest.skip("the check gave a two-class estimator other labels in each of its two fits")
     check(estimator)
 
 

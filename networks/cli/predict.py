@@ -1,5 +1,6 @@
 """`chancalc predict`."""
 
+import json
 import zipfile
 from pathlib import Path
 from typing import Annotated
@@ -37,7 +38,6 @@ def command(
     from networks.learning.storage import load_model, read_samples
     from networks.prediction import classes_of
 
-    ids: dict[str, list[object]] = {}
     if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
         graph = networks.read(model)
         samples, labels = read_samples(file, label)
@@ -48,6 +48,8 @@ def command(
         classes, expected, forecast = classes_of(graph), result.crossover, result.answer
         if not graph.graph["table"].labels:
             forecast += " from noise alone, which the predictions leave out"
+        saved = json.loads(graph.graph.get("encoder", "{}"))
+        columns, left_out = saved.get("columns"), saved.get("left_out", {})
     else:
         network = load_model(model)
         samples, labels = read_samples(file, label, like=network)
@@ -55,11 +57,13 @@ def command(
             guesses = network.predict(samples).tolist()
             chances = network.probabilities(samples).tolist()
         classes, expected = network.classes.tolist(), network.forecast.error
-        forecast, frame = str(network.forecast), pd.DataFrame(samples)
-        if isinstance(samples, np.ndarray) or not network.columns:
-            frame = frame.set_axis(list(network.columns or range(frame.shape[1])), axis=1)
-        named = (name for name, why in network.ignored.items() if why == ID and name in frame)
-        ids = {str(name): frame[name].tolist() for name in named}
+        forecast, columns = str(network.forecast), network.columns
+        left_out = network.encoder.left_out if network.encoder else {}
+    frame = pd.DataFrame(samples)
+    if isinstance(samples, np.ndarray) or not columns:
+        frame = frame.set_axis(list(columns or range(frame.shape[1])), axis=1)
+    named = (columns[int(j)] if columns else int(j) for j, why in left_out.items() if why == ID)
+    ids = {str(name): frame[name].tolist() for name in named if name in frame}
     error = None
     if labels is not None:
         with naming_file(file):

@@ -278,7 +278,7 @@ def _gap_codes(values: Floats) -> list[float]:
     it keeps what it tells, so little is lost if it was a real value.
     """
     last = min(FEWEST, len(values)) - 1
-    if not (values[last] < 0 or values[-1 - last] >= 77):
+    if not any(_CODE.fullmatch(str(values[end])) for end in (last, -1 - last)):
         return []
     distinct, counts = np.unique(values, return_counts=True)
     offsets = distinct - distinct[len(distinct) // 2]

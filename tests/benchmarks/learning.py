@@ -1,6 +1,7 @@
 """`learn` beside five scikit-learn classifiers. This group takes about fifteen minutes of CPU.
 
-Each data set gets one stratified split, with at most 1,000 rows to learn from and 2,000 held out.
+Each split is stratified, with at most 1,000 rows to learn from and 2,000 held out. A data set gets
+one, or three if it is among the small tables.
 `learn` gets raw units. The peers get standardised columns, or pixels from 0 to 1. "Grid MLP" is a
 three-fold search over the hidden layers (16), (64), (256), (16, 16), (64, 64) and (64, 64, 64),
 with up to 300 epochs. The other peers have their default settings. Errors are in per cent, and the
