@@ -60,6 +60,7 @@ class Model:
     references: tuple[tuple[int, int], ...] | None = None
     assumptions: tuple[str, ...] = ()
     costs: tuple[float, float] = (1.0, 1.0)  # Of a false alarm, and of a miss.
+    prior_rows: int = 0  # The rows in which the source's prior was counted, if it was.
 
     @classmethod
     def of(cls, nodes: Sequence[Node], references: tuple[tuple[int, int]] | None = None) -> Model:
@@ -238,6 +239,7 @@ class Model:
             tuple(known[v] for v in outputs) if start < 0 and known.keys() >= {*outputs} else None,
             self.assumptions,
             self.costs,
+            self.prior_rows if start < 0 else 0,
         )
 
     def without(self, nodes: Set[int]) -> Model:

@@ -145,7 +145,11 @@ def _copies(model: Model, node: int, rows: int) -> list[Neuron]:
 def for_new_rows(result: Reduction, model: Model) -> Reduction:
     """Widen a result that holds for the table's rows into one that holds for new rows."""
     if not model.table:
-        return result
+        if not model.prior_rows or result.channel.p01 == result.channel.p10:
+            return result
+        # With no column in use the output guesses a class, and errs on the other's share of rows.
+        interval = row_interval(result.crossover, model.prior_rows)
+        return replace(result, certainty="estimate", interval=interval, rows=model.prior_rows)
     # Without a truth only noise makes errors, so no row errs more often than some part does.
     scale = 1.0 if model.table.labels else min(1.0, _fault_chance(model))
     rows, (low, high) = effective_rows(model), result.interval

@@ -51,8 +51,8 @@ def split(table, truth, build, share, seed):
 
 
 def error(growth, table, truth):
-    if not growth.reduction.rows:
-        return 0.5  # No column could be told from noise, so the vote is a coin.
+    if len(growth.graph) == 2:
+        return 0.5  # No column could be told from noise, which is charged as a coin.
     return np.mean(predict(growth.graph, table) != truth)
 
 

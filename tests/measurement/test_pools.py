@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.datasets import load_digits
 
 from networks import (
@@ -243,3 +244,12 @@ def test_a_constant_column_is_never_chosen():
     chosen = grow(measured(images + 2, digits == 3, use=[])).added
     assert chosen
     assert images[:, list(chosen)].std(axis=0).min() > 1
+
+
+def test_a_guess_at_the_commoner_class_is_only_as_certain_as_the_rows():
+    truth = np.arange(300) < 135
+    graph = measured(np.zeros((300, 1), int), truth, use=[], rule="likelihood")
+    expected = binomtest(135, 300).proportion_ci(0.99)
+    assert reduce(graph).interval == pytest.approx(expected, rel=1e-6)
+    graph.nodes["source"]["prior"] = 0.3
+    assert reduce(graph).answer == "0.3 (exact)"
