@@ -1,4 +1,6 @@
 from . import plots as plots
+from .analysis.failures import FaultSets as FaultSets
+from .analysis.failures import fault_sets as fault_sets
 from .analysis.flow import Information as Information
 from .analysis.flow import information as information
 from .analysis.formulas import formula as formula

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from typing import TypeVar
+from uuid import uuid4
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,7 +23,7 @@ def in_order(
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            pending.append(executor.submit(work, task))
+            pending.append(executor.submit(_afresh, work, task, uuid4().hex))
             if len(pending) >= ahead:
                 yield pending.popleft().result()
         while pending:
@@ -30,3 +31,8 @@ def in_order(
     finally:
         for future in pending:
             future.cancel()
+
+
+def _afresh(work: Callable[[Task], Result], task: Task, _token: str) -> Result:
+    """Do a task. The token makes the call unique, since Dask answers an equal one from memory."""
+    return work(task)

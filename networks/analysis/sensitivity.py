@@ -136,9 +136,12 @@ def sensitivity(
         method = differences if model.analog else derivatives
         model, slopes, silences = method(model, Solver(meter))
         lows = highs = values = slopes.sum(axis=1).tolist()
+        flips = np.exp(hard_decisions([neuron.noise for neuron in model.neurons])[:, LOG_FLIPS])
+        flips += [[neuron.rule.variance] for neuron in model.neurons]
+        parts = ((slopes * flips).sum(axis=1) + silences).tolist()
         result.certainty = "estimate" if measured else "exact"
     except BudgetError:
-        from networks.engines import sampling
+        from networks.analysis.failures import Slopes, sampled_slopes
         from networks.engines.trials import gradients
         from networks.reduction.approximation import calibrated
 
@@ -148,15 +151,14 @@ def sensitivity(
         ready = calibrated(model, budget, rng)
         ready = replace(ready, neurons=[ready.neurons[0]._replace(prior=prior), *ready.neurons[1:]])
         smooth = model.analog and gradients.is_smooth(ready)
-        if smooth and (sampled := gradients.derivatives(ready, budget.operations, rng)):
+        if smooth and (found := gradients.derivatives(ready, budget.operations, rng)):
             row_error = 0  # Its intervals allow for the rows already.
+            sampled = Slopes.of(ready, np.array(found))
         else:
-            sampled = sampling.derivatives(ready, budget.operations, rng=rng)
-        values, lows, highs = ((scale * column).tolist() for column in sampled)
-        slopes, silences = np.outer(values, [0.5, 0.5]), np.zeros(len(model))
-    flips = np.exp(hard_decisions([neuron.noise for neuron in model.neurons])[:, LOG_FLIPS])
-    flips += [[neuron.rule.variance] for neuron in model.neurons]
-    parts = ((slopes * flips).sum(axis=1) + silences).tolist()
+            sampled = sampled_slopes(ready, budget, rng)
+        values, lows, highs = (scale * sampled.derivatives).tolist()
+        parts = (scale * sampled.shares).tolist()
+        result.assumptions += sampled.assumptions
     intervals = dict.fromkeys(result, (0.0, 0.0))
     shares: dict[Hashable, float] = {}
     for name, neuron, value, low, high, share in zip(

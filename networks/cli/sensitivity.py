@@ -13,7 +13,8 @@ from networks.cli.output import Json, print_json, print_table, progress_bar
 def command(
     *,
     graph: network.AtOutput,
-    top: Annotated[int, Option("How many neurons the table shows.", least=1)] = 20,
+    top: Annotated[int, Option("How many neurons or sets to show.", least=1)] = 20,
+    sets: Annotated[bool, Option("List the likeliest sets of faults instead.")] = False,
     budget: network.Work,
     seed: network.Seed = 0,
     diagram: files.Diagram = None,
@@ -21,6 +22,14 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank the neurons by how much of the error their noise causes."""
+    if sets:
+        if diagram:
+            raise ValueError("a diagram shades neurons by their shares; leave out --sets")
+        with progress_bar("Searching"):
+            found = networks.fault_sets(graph, top=top, budget=budget, rng=seed)
+        with files.writing(files.csv_to(csv, found.records)):
+            (print_json if as_json else print)(found)
+        return
     with progress_bar("Differentiating"):
         slopes = networks.sensitivity(graph, budget=budget, rng=seed)
     records = slopes.records

@@ -46,7 +46,7 @@ def command(
     if precision and any(span > 2 * precision * crossover for span, crossover in spans):
         print(
             f"stopped at {results[0].trials:,} trials, short of --precision {precision:g}; "
-            "a larger --trials lifts the cap",
+            "--trials sets another cap, for plain sampling",
             file=sys.stderr,
         )
 
@@ -61,7 +61,13 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
         with needs("cluster", "--scheduler"):
             from distributed import Client
         with Client(scheduler, timeout=_CONNECT_SECONDS) as client:
-            yield client.get_executor(pure=False)
+            try:
+                client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                raise OSError(
+                    f"the scheduler at {scheduler} had no workers within {_CONNECT_SECONDS} seconds"
+                ) from None
+            yield client.get_executor()
     elif workers > 1:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
@@ -69,9 +75,13 @@ def _executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
         # Spawned, since the bar has a thread. An interrupt is left to this process.
         deaf = (signal.SIGINT, signal.SIG_IGN)
         with ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, deaf) as pool:
+            # By default a request to terminate would skip the cleanup, and leave the workers.
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             try:
                 yield pool
             except BrokenExecutor as error:
                 raise OSError("a worker was killed; if memory ran out, use fewer") from error
+            finally:
+                signal.signal(signal.SIGTERM, before)
     else:
         yield None

@@ -43,6 +43,7 @@ _ENOUGH_ERRORS = 1000  # Plain sampling then gives 8%, with an interval that is 
 _PRECISION = 0.05
 _POPULATIONS = 8  # In one batch. They run side by side, and share only their choice of moves.
 _BATCH_OPERATIONS = 5e9
+_GLANCE = 5e8
 _SWEEPS = 5000  # What a batch is sized to afford, if its populations can be large enough.
 _FEWEST_SWEEPS = 200
 _BUSY = 0.3  # The least work of a sweep, as a share of the cost of starting it.
@@ -252,45 +253,61 @@ def plan(job: Job) -> Plan[Estimate | None] | None:
     """Plan to anneal, if errors are too rare to count and no engine has yet found their rate."""
     budget, precision = job.budget, job.precision or _PRECISION
     enough = job.errors > (7 / job.precision**2 if job.precision else _ENOUGH_ERRORS)
-    if enough or half_width(job.interval) < (job.precision or 2 * _PRECISION):
+    if (enough and not job.blame) or half_width(job.interval) < (job.precision or 2 * _PRECISION):
         return None
     network = faults.faulty(job.model, budget)
     if network is None or not network.sites:
         return None
-    program, target = network.program, network.log_odds
     compiling = faults.compiling(job.model)
-    batches = 2 * math.ceil(budget.operations / _BATCH_OPERATIONS / 2)
-    operations = (0.95 * budget.operations - compiling) / batches
-    fixed = _sweep_cost(program, len(target), 0)
-    word = _sweep_cost(program, len(target), _POPULATIONS) - fixed
-    size = int(max(operations / _SWEEPS - fixed, fixed * _BUSY) / word) or 1
-    size = min(
-        size, int(budget.memory / _POPULATIONS / (program.word_bytes + 200 * len(target) + 5e3))
-    )
-    if not size or operations < _FEWEST_SWEEPS * (fixed + size * word):
+    operations = 0.9 * budget.operations - compiling
+    batches = 2 * max(1, math.ceil(operations / _BATCH_OPERATIONS / 2))
+    if not _size(network, operations / batches, budget.memory):
         return None
 
     def run(progress: Progress) -> Estimate | None:
-        seed = seed_from(job.rng)
-        sources = np.flatnonzero(network.sources & (network.sources.sum() <= _FEW_SOURCES))
-        work = partial(_anneal, program, target, sources, _POPULATIONS * size, operations, seed)
-        plain = _Batch(program, 256, (seed, batches), target)
-        plain.draw(target)
-        counts = Counts.of(plain.state[len(target) : -1].reshape(2, -1, 256), 64 * 256)
-        priors, found = counts.tables.sum(axis=2) / counts.trials, []
-        for batch in in_order(work, range(batches), job.executor, 64):
-            if batch is None:
-                return None
-            found.append(batch)
-            if progress:
-                progress(len(found) / batches)
-            if len(found) % 2 == 0:
-                estimate = _estimate(found, priors)
-                if half_width(estimate.interval) < precision:
-                    break
-        return estimate._replace(spent=compiling + len(found) * operations)
+        seed, glance = seed_from(job.rng), min(_GLANCE, budget.operations / 20)
+        if not job.blame and _size(network, glance, budget.memory):  # An easy network is done soon.
+            estimate = _batches(job, network, (2, glance), seed + 1, None)
+            if estimate and half_width(estimate.interval) < precision:
+                return estimate
+        return _batches(job, network, (batches, operations / batches), seed, progress)
 
     return Plan("annealing", "annealing", budget.operations, budget.memory, run)
+
+
+def _size(network: faults.Faulty, operations: float, memory: float) -> int:
+    """Return the words of trials in one population, or 0 if a batch could not be afforded."""
+    program, sites = network.program, len(network.sites)
+    fixed = _sweep_cost(program, sites, 0)
+    word = _sweep_cost(program, sites, _POPULATIONS) - fixed
+    size = int(max(operations / _SWEEPS - fixed, fixed * _BUSY) / word) or 1
+    size = min(size, int(memory / _POPULATIONS / (program.word_bytes + 200 * sites + 5e3)))
+    return size if operations >= _FEWEST_SWEEPS * (fixed + size * word) else 0
+
+
+def _batches(
+    job: Job, network: faults.Faulty, work: tuple[int, float], seed: int, progress: Progress
+) -> Estimate | None:
+    """Run up to so many batches of so many operations, in pairs, until the interval is tight."""
+    (batches, operations), program, target = work, network.program, network.log_odds
+    size = _POPULATIONS * _size(network, operations, job.budget.memory)
+    sources = np.flatnonzero(network.sources & (network.sources.sum() <= _FEW_SOURCES))
+    plain = _Batch(program, size, (seed, batches), target)
+    plain.draw(target)
+    counts = Counts.of(plain.state[len(target) : -1].reshape(2, -1, size), 64 * size)
+    priors, found = counts.tables.sum(axis=2) / counts.trials, []
+    anneal = partial(_anneal, program, target, sources, size, operations, seed)
+    for batch in in_order(anneal, range(batches), job.executor, 64):
+        if batch is None:
+            return None
+        found.append(batch)
+        if progress:
+            progress(len(found) / batches)
+        if len(found) % 2 == 0:
+            estimate = _estimate(found, priors)
+            if half_width(estimate.interval) < (job.precision or _PRECISION):
+                break
+    return estimate._replace(spent=len(found) * operations / 0.9)
 
 
 @ignore_float_errors
@@ -316,10 +333,13 @@ def _estimate(found: list[_Found], priors: Floats) -> Estimate:
             found = found[way::2]
     logs, outputs, sites = (np.concatenate([batch[i] for batch in found]) for i in range(3))
     values = np.exp(logs - unit)
-    total, errors = _interval(values), values[:, None, None] * outputs
+    # Populations that differ by orders of magnitude have not seen the tail of their lognormal law.
+    unseen = logs.mean() + logs.var() / 2 - unit - math.log(values.mean()) - 1
+    doubt = np.exp([0, 0, np.clip(unseen, 0, 700)])
+    total, errors = _interval(values) * doubt, values[:, None, None] * outputs
     each = []
     for prior, own in zip(priors, errors.swapaxes(0, 1), strict=False):
-        mean, *ends = _interval(own.sum(axis=1))
+        mean, *ends = _interval(own.sum(axis=1)) * doubt
         ends = [0, total[2]] if mean < _SEEN * total[0] else ends
         each.append(
             Estimate.of(prior, np.log(own.mean(axis=0)) + unit, np.log(ends) + unit, trials)
@@ -328,7 +348,7 @@ def _estimate(found: list[_Found], priors: Floats) -> Estimate:
         alarm = np.log([total[0], 0]) + unit
         each.append(Estimate.of(priors[-1], alarm, np.log(total[1:]) + unit, trials))
     *each, whole = (estimate._replace(assumptions=(SEARCHED,)) for estimate in each)
-    shares = _interval(values[:, None] * sites) / total[0]
+    shares = _interval(values[:, None] * sites) * doubt[:, None] / total[0]
     shares[2] += _SEEN / len(values)
     examples = [example for batch in found for example in batch.examples]
     return whole._replace(each=tuple(each), blame=Blame(shares, examples))

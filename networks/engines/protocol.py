@@ -227,5 +227,5 @@ def portion(progress: Progress, done: float, size: float, total: float) -> Progr
 
 def rounded_outwards(log_low: float, log_high: float) -> tuple[float, float]:
     """Return an interval of floats that holds the probabilities with these logarithms."""
-    low, high = math.exp(log_low) * (1 - 1e-12), math.exp(log_high) * (1 + 1e-12)
+    low, high = math.exp(log_low) * (1 - 1e-12), math.exp(min(log_high, 0)) * (1 + 1e-12)
     return low, min(1.0, max(high, 5e-324))

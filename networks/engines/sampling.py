@@ -222,7 +222,9 @@ def count(
     return total
 
 
-def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
+def derivatives(
+    model: Model, operations: float, *, rng: Seed = 0, memory: float = DEFAULT_BUDGET.memory
+) -> Slopes:
     """Estimate d(crossover) / d(flip probability) for each node of a calibrated model.
 
     Each trial is run twice on the same random numbers, with one copy of one neuron forced to
@@ -238,8 +240,8 @@ def derivatives(model: Model, operations: float, *, rng: Seed = 0) -> Slopes:
     per_trial = cost(model)[1] + 0.05 * len(program.origins)
     words = int(operations / 128 / per_trial) if len(turns) else 0
     trials, worse, better = np.zeros((3, size))
-    for first in range(0, words, program.words):
-        nodes = turns[np.arange(first, min(words, first + program.words)) % len(turns)]
+    for first in range(0, words, length := _words(program, memory)):
+        nodes = turns[np.arange(first, min(words, first + length)) % len(turns)]
         runs = (program.run((seed, first), len(nodes), Probe(nodes, bool(f))) for f in (0, 1))
         kept, flipped = map(any_wrong, runs)
         owners = program.origins[nodes]

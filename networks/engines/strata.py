@@ -34,6 +34,7 @@ _EACH = 5  # Unless a precision is asked for, a single output may be this much l
 _TRIAL_SHARE = 0.03  # Of the budget, after which a hopeless interval is left to other engines.
 _HOPELESS = 0.3
 _EXAMPLES = 2000
+_BLAMED = 5000  # Faults in failing trials, for each site, if shares are wanted.
 
 
 class _Sampler(NamedTuple):
@@ -177,7 +178,9 @@ class _Strata:
         (values, lows, highs), parts = self._errors()
         widths, used = (highs - lows) / 2 / values, self.spent / self.job.budget.operations
         goals = np.full(len(values), self.job.precision or _EACH * _PRECISION)
-        goals[-1] = 0 if self.job.blame else self.job.precision or _PRECISION
+        goals[-1] = (self.job.precision or _PRECISION) * (
+            self.blamed.sum() >= _BLAMED * self.blamed.shape[1]
+        )
         wanting = (widths > goals) & ((used < _TRIAL_SHARE) | (widths * used**0.5 < _HOPELESS))
         if not wanting.any() or (widths[-1] > goals[-1] and not wanting[-1]):
             return []

@@ -74,6 +74,8 @@ def walk(job: Job, progress: Progress = None, names: tuple[str, ...] = APPROXIMA
                 found = Found(plan.method, each)
                 best[index] = _tighter(best.get(index, found), found)
             job = job._replace(interval=best[-1].estimate.interval)
+    if not best:
+        return []
     # With no estimate of its own, an output is known only to be no worse than the whole.
     whole, outputs = best[-1], len(job.model.outputs)
     ends = np.array([-np.inf, math.log(whole.estimate.interval[1])])

@@ -2,6 +2,7 @@
 
 import math
 import random
+from pathlib import Path
 from statistics import NormalDist
 
 import networkx as nx
@@ -17,6 +18,8 @@ from networks.model.building import build_model, restrict_to_outputs
 from networks.model.reference import with_references
 from networks.reduction.calibration import with_evidence
 from tests import oracle
+
+SHARED = Path(__file__).parents[3] / "shared"
 
 
 def random_layers(width, depth=10, crossover=0.05):

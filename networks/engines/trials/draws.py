@@ -95,7 +95,7 @@ def shared_rate(
     In `probed` trials its density is instead -d(distribution function) / d(mean), under which
     the effect of one flip averages to the derivative with respect to the mean.
     """
-    strength = 1 / correlation - 1
+    strength = min(1 / correlation - 1, 1e300)
     if mean * strength > 0 and mean < 1:
         rate = rng.beta(mean * strength, (1 - mean) * strength, trials)
     else:

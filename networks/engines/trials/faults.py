@@ -36,6 +36,10 @@ class Site(NamedTuple):
     node: Hashable
     sender: Hashable | None = None
 
+    def __str__(self) -> str:
+        place = self.node if self.sender is None else f"{self.sender} -> {self.node}"
+        return f"{place} {self.kind}"
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Faulty:
