@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
-from channels.numerics.logarithms import ignore_float_errors
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, ignore_float_errors
 from networks.engines.budget import Budget, Meter
 from networks.engines.contraction import kernel
 from networks.engines.contraction.kernel import BOOLEAN, LINEAR, LOGARITHMIC, Arithmetic, Operand
@@ -217,6 +218,23 @@ def readouts(
             logs = np.log(np.maximum([zero, one, -gap, gap], 0).reshape(4, -1))
             logs[2:] += log_size
             yield depth - 1, Readout(logs)
+
+
+def with_precise_bias(knot: Model, channel: BinaryChannel, meter: Meter) -> BinaryChannel | None:
+    """Give a nearly useless knot's channel the digits of its bias, or return None if too costly.
+
+    The bias 1 - p01 - p10 is lost in the rounding of those two. The pass in order of depth carries
+    the difference between the source's bits instead.
+    """
+    cuts: list[list[int] | None] = [None] * (knot.depths[-1] - 1)
+    try:
+        with np.errstate(all="ignore"):
+            [(_, (cases, _))] = readouts(knot, [*cuts, [len(knot) - 1]], meter)
+    except BudgetError:
+        return None
+    logs, (below, above) = channel.logs.copy(), cases[2:, 1].tolist()
+    logs[[LOG_BIAS, BIAS_SIGN]] = max(below, above), (above > below) - (below > above)
+    return BinaryChannel.from_logs(logs)
 
 
 def _problem(network: FactorGraph) -> Problem:

@@ -43,7 +43,7 @@ _PLENTY = 1e6  # Errors. With this many the interval is within 0.3%, and samplin
 _GROWTH = 8
 _MOMENT = 1e8  # So many operations, or bytes, are allowed by any budget.
 _A_DAY = 1e14
-_NODE_COST, _WIRE_COST = 1.5e4, 1.5e3
+_NODE_COST, _WIRE_COST = 1e4, 2e3
 _TASK_OPERATIONS = 1e8
 _TASKS_AHEAD = 1024
 _programs: WeakKeyDictionary[Model, Program | AnalogProgram] = WeakKeyDictionary()
@@ -156,8 +156,9 @@ def pilot(model: Model, budget: Budget, rng: Seed) -> float:
 
 def check_affordable(model: Model, budget: Budget) -> None:
     """Refuse a model of which the budget does not buy the shortest run, of 64 trials."""
+    preparing = Meter(Budget(max(budget.operations, 10 * _MOMENT)))
+    preparing.spend(compiling(model), 0, "preparing to sample")
     meter = Meter(Budget(max(budget.operations, _MOMENT), max(budget.memory, _MOMENT)))
-    meter.spend(compiling(model), 0, "preparing to sample")
     meter.spend(_shortest_run(model), _program(model).word_bytes, "sampling 64 trials")
 
 
@@ -170,7 +171,8 @@ def affordable_trials(model: Model, operations: float) -> int:
 
 def compiling(model: Model) -> float:
     """Forecast the operations to compile a model."""
-    return _NODE_COST * len(model) + _WIRE_COST * sum(map(len, model.inputs))
+    parts = _NODE_COST * len(model) + _WIRE_COST * sum(map(len, model.inputs))
+    return parts * (1 if model.references else 2)
 
 
 def _shortest_run(model: Model) -> float:

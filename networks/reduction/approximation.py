@@ -58,7 +58,9 @@ def walk(job: Job, progress: Progress = None, names: tuple[str, ...] = APPROXIMA
     generator, operations = np.random.default_rng(job.rng), job.budget.operations
     sampling.check_affordable(job.model, job.budget)
     error = sampling.pilot(job.model, _part(job.budget, _PILOT_SHARE), generator)
-    operations *= 1 - _PILOT_SHARE
+    operations = max(
+        operations * (1 - _PILOT_SHARE) - sampling.compiling(job.model), operations / 4
+    )
     errors = error * sampling.affordable_trials(job.model, operations)
     job = job._replace(rng=generator, error=error, errors=errors)
     best: dict[int, Found] = {}

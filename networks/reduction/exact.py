@@ -18,6 +18,7 @@ from networks.results import Reduction
 
 # A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
 EXACT_ENOUGH = 1e-8
+_FAINT = 1e-5  # A smaller bias has fewer than 11 digits in a sum of probabilities.
 
 # What became of each knot met so far, so that equal knots are solved once.
 Solved = dict[Hashable, tuple[str, BinaryChannel] | BudgetError]
@@ -53,6 +54,7 @@ class Solver:
         self.meter = meter
         self._progress = progress
         self._solved = {} if solved is None else solved
+        self._blurred = False  # Whether the bias of some knot has lost its digits.
 
     def derive(self, model: Model) -> Derived:
         """Apply the rules, and solve every knot that the budget allows."""
@@ -88,7 +90,7 @@ class Solver:
             except BudgetError as refusal:
                 return Remainder(left, steps, str(refusal))
         slack = sum(derivation.slack.get(path, 0) for path in paths)
-        if slack > EXACT_ENOUGH:
+        if slack > EXACT_ENOUGH or (self._blurred and abs(result.channel.bias) < _FAINT):
             interval = rounded_outwards(result.log_crossover - slack, result.log_crossover + slack)
             return replace(result, certainty="bounds", interval=interval)
         return result
@@ -115,14 +117,23 @@ class Solver:
         plan = self.plan(knot)
         if not isinstance(found := plan.run(self._progress), BinaryChannel):
             found = BinaryChannel.from_log_matrix(found)
+            if plan.method == "elimination" and abs(found.bias) < _FAINT:
+                from networks.engines.elimination import with_precise_bias
+
+                precise = with_precise_bias(self._calibrated(knot), found, self.meter)
+                self._blurred |= precise is None
+                found = precise or found
         return plan.method, symmetrise(found)
+
+    def _calibrated(self, model: Model) -> Model:
+        return with_evidence(model, lambda part: self.exact(part).channel)
 
     def plan(self, model: Model, names: tuple[str, ...] = EXACT) -> Plan[Exact]:
         """Return the plan of the first engine that applies, and charge the meter for it.
 
         It raises `BudgetError` if no engine applies, or if that one costs too much.
         """
-        job = Job(with_evidence(model, lambda part: self.exact(part).channel), self.meter.left)
+        job = Job(self._calibrated(model), self.meter.left)
         plan: Plan[Exact] | None = next(filter(None, (each(job) for each in engines(names))), None)
         if plan is None:
             raise BudgetError("no exact method follows real values that share noise")

@@ -289,3 +289,16 @@ def test_progress_rises_to_one():
     elimination.plan(Job(model_of(random_layers(7)))).run(seen.append)
     assert seen == sorted(seen)
     assert seen[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("depth", "capacity"), [(400, 2.192196383e-36), (1000, 1.204991312e-89)])
+def test_a_deep_knot_keeps_the_digits_of_its_capacity(depth, capacity):
+    graph, before = nx.DiGraph(), ["s"]
+    for i in range(depth):
+        for j in range(3):
+            graph.add_node((i, j), crossover=0.1)
+            for k, u in enumerate(before):
+                graph.add_edge(u, (i, j), crossover=0.02 * (1 + (i * 7 + j * 3 + k) % 5))
+        before = [(i, j) for j in range(3)]
+    graph.add_edges_from((u, "out") for u in before)
+    assert networks.reduce(graph, exact=True).capacity == pytest.approx(capacity, rel=1e-8, abs=0)

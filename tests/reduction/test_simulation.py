@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
@@ -13,6 +14,7 @@ from scipy.stats import entropy, skellam
 
 from networks import BudgetError, layered, reduce, simulate
 from networks.engines import sampling
+from networks.parallel import in_order
 
 TRUTH = 0.14987264  # Of `layers()`.
 C17 = """INPUT(1)\nINPUT(2)\nINPUT(3)\nINPUT(6)\nINPUT(7)\nOUTPUT(22)\nOUTPUT(23)
@@ -185,3 +187,49 @@ def test_a_reference_bit_that_was_never_seen_leaves_the_capacity_unknown():
     word, number, _ = str(simulate(graph, 10**4)).partition("capacity")[2].split()[:3]
     assert word == "below"
     assert float(number) > 1 - entropy([0.01, 0.99], base=2)
+
+
+def test_equal_tasks_are_never_equal_calls():
+    calls = []
+
+    class Recording(ThreadPoolExecutor):
+        def submit(self, *call):
+            calls.append(call)
+            return super().submit(*call)
+
+    with Recording(1) as pool:
+        assert list(in_order(abs, [-1, -1], pool, 2)) == [1, 1]
+    assert calls[0] != calls[1]  # Dask would answer the second from memory.
+
+
+def test_terminating_the_command_ends_its_workers():
+    psutil = pytest.importorskip("psutil")
+    arguments = [
+        "simulate",
+        "--layers",
+        "5,3",
+        "--crossover",
+        "0.2",
+        "--trials",
+        "1e13",
+        "--workers",
+        "2",
+    ]
+    start = [sys.executable, "-c", "from networks.cli.main import main; main()"]
+    with psutil.Popen([*start, *arguments]) as command:
+        while len(children := command.children()) < 3 and command.poll() is None:
+            time.sleep(0.05)  # Until there are two workers and the tracker of their locks.
+        time.sleep(0.3)
+        command.terminate()
+        assert command.wait(60) == 143
+    assert not [p for p in psutil.wait_procs(children, 3)[1] if p.status() != "zombie"]
+
+
+def test_a_scheduler_without_workers_is_reported(chancalc, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("networks.cli.simulate._CONNECT_SECONDS", 2)
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    loopback["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **loopback) as cluster:
+        arguments = ("--layers", 3, "--crossover", 0.2, "--scheduler", cluster.scheduler_address)
+        assert "no workers" in chancalc("simulate", *arguments).err
