@@ -130,8 +130,8 @@ def fault_sets(
     Examples
     --------
     >>> from networks import layered
-    >>> print(fault_sets(layered([3, 1], crossover=[1e-3, 1e-5]), top=1))
-    1e-05, 77% of the error: layer2 flips
+    >>> print(fault_sets(layered([3, 1], crossover=[0.01, 0.001]), top=1))
+    0.001, 77% of the error: layer2 flips
     """
     if (top := int(whole(top, "top"))) > _MOST_SETS:
         raise ValueError(f"top may be at most {_MOST_SETS:,}, got {top:,}")

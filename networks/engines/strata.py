@@ -178,9 +178,10 @@ class _Strata:
         (values, lows, highs), parts = self._errors()
         widths, used = (highs - lows) / 2 / values, self.spent / self.job.budget.operations
         goals = np.full(len(values), self.job.precision or _EACH * _PRECISION)
-        goals[-1] = (self.job.precision or _PRECISION) * (
-            self.blamed.sum() >= _BLAMED * self.blamed.shape[1]
-        )
+        if not self.job.blame:
+            goals[-1] = self.job.precision or _PRECISION
+        elif self.blamed.sum() < _BLAMED * self.blamed.shape[1]:
+            goals[-1] = 0
         wanting = (widths > goals) & ((used < _TRIAL_SHARE) | (widths * used**0.5 < _HOPELESS))
         if not wanting.any() or (widths[-1] > goals[-1] and not wanting[-1]):
             return []

@@ -90,7 +90,7 @@ class Solver:
             except BudgetError as refusal:
                 return Remainder(left, steps, str(refusal))
         slack = sum(derivation.slack.get(path, 0) for path in paths)
-        if slack > EXACT_ENOUGH or (self._blurred and abs(result.channel.bias) < _FAINT):
+        if slack > EXACT_ENOUGH or (self._blurred and abs(float(result.channel.bias)) < _FAINT):
             interval = rounded_outwards(result.log_crossover - slack, result.log_crossover + slack)
             return replace(result, certainty="bounds", interval=interval)
         return result
@@ -117,7 +117,7 @@ class Solver:
         plan = self.plan(knot)
         if not isinstance(found := plan.run(self._progress), BinaryChannel):
             found = BinaryChannel.from_log_matrix(found)
-            if plan.method == "elimination" and abs(found.bias) < _FAINT:
+            if plan.method == "elimination" and abs(float(found.bias)) < _FAINT:
                 from networks.engines.elimination import with_precise_bias
 
                 precise = with_precise_bias(self._calibrated(knot), found, self.meter)
