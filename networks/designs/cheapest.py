@@ -144,7 +144,8 @@ class Design(NetworkResult):
             cost = search.votes.cost[rows]
             rows = rows[spread(cost, cost, math.log(cost[-1] / cost[0]) / _MOST_RECORDS)]
         designs = (Design(search.tree(row), search) for row in rows.tolist())
-        return [{name: getattr(d, name) for name in (*_SIZES, "cost", *QUALITY)} for d in designs]
+        names = *_SIZES, "cost", *QUALITY, *["risk"] * (self.reduction.model.costs != (1, 1))
+        return [{name: getattr(design, name) for name in names} for design in designs]
 
     def verify(self) -> Check:
         """Compute the error again: by `reduce` on the graph, or in mpmath if that is large.

@@ -18,6 +18,8 @@ _MOST_NAMED = len(PALETTE)
 def plot_front(design: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the lowest error at each cost, coloured by depth, from a `Design` or its `front`.
 
+    If the two errors have costs, the risk takes the error's place.
+
     Parameters
     ----------
     design
@@ -210,7 +212,9 @@ def _column(records: Sequence[Mapping[str, Any]], name: str) -> Floats:
 def _error_curve(ax: Axes, records: Sequence[Mapping[str, Any]]) -> tuple[Floats, Floats]:
     """Draw error against cost as a staircase, as a logarithm if it is too small for a float."""
     cost, logs = _column(records, "cost"), _column(records, "log_crossover")
-    if logs.min() > -460:
+    if "risk" in records[0] and (error := _column(records, "risk")).min() > 0:
+        ax.set(yscale="log", ylabel="risk")
+    elif logs.min() > -460:
         error = np.exp(logs)
         ax.set(yscale="log", ylabel="crossover")
     else:

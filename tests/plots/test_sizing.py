@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from channels import BinaryChannel
 from networks import capacity_map, design, grow, layered
 
 
@@ -44,3 +45,12 @@ def test_the_spectrum_plot_marks_saturation(plots):
     signal, noise, mark = plots.plot_spectrum([1, 9, 1, 4, 1, 0]).lines
     assert (list(signal.get_ydata()), list(noise.get_ydata())) == ([9, 4], [1, 1, 1])
     assert mark.get_xdata()[0] == 2.5
+
+
+def test_the_front_of_a_design_with_costs_falls_in_risk(plots):
+    found = design(BinaryChannel(0.02, 0.2), target=1e-3, prior=0.01, costs=[1, 100])
+    ax = plots.plot_front(found)
+    risks = ax.lines[0].get_ydata()
+    assert ax.get_ylabel() == "risk"
+    assert (np.diff(risks) < 0).all()
+    assert risks[-1] == pytest.approx(found.risk)
