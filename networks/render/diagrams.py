@@ -245,7 +245,7 @@ def _subject(
         )
     if isinstance(thing, Design):
         if shade is None:
-            return of_design(thing._tree, width), result
+            return of_design(thing._tree, width, thing.reduction.prior), result
         model = build_model(thing.graph)
     else:
         model = result.model if result else build_model(thing)

@@ -120,7 +120,7 @@ def information_lines(model: Model, words: Captions) -> list[str]:
     return lines if all(lines) else []
 
 
-def of_design(tree: VoteTree, width: int) -> Subject:
+def of_design(tree: VoteTree, width: int, prior: float = 0.5) -> Subject:
     """Return a design's own units, level by level.
 
     From the output down, each level spells out `width` of them. The others of each kind are one
@@ -136,7 +136,7 @@ def of_design(tree: VoteTree, width: int) -> Subject:
                 units.append((kind, []))
     left = Counter(tree.kinds) - Counter(kind for kind, _ in units)
     own = {kind: build_model(kind.graph(1)).neurons[-1] for kind in kinds}
-    nodes: list[Node] = [("source", PLAIN_NEURON, [], [])]
+    nodes: list[Node] = [("source", PLAIN_NEURON._replace(prior=prior), [], [])]
     number: dict[int | VoteTree, int] = {}
 
     def add(key: int | VoteTree, kind: VoteTree, count: int, inputs: list[int]) -> None:

@@ -467,3 +467,8 @@ def test_plots_have_the_diagrams_typeface(monkeypatch):
     ax.figure.draw_without_rendering()
     canvas.pyplot.close(ax.figure)
     assert title.get_fontfamily() == ["DejaVu Serif", "DejaVu Sans"]
+
+
+def test_a_design_shows_its_prior():
+    assert "prior 0.01" in draw(design(0.1, target=1e-3, prior=0.01)).source
+    assert "prior" not in draw(design(0.1, target=1e-3)).source
