@@ -119,7 +119,8 @@ def load(
             return networks.eigen_layer(samples, labels)
     if truth is not None or use or ignore or gap or right or (rule and not layers) or eigen:
         raise ValueError(
-            "--truth, --use, --ignore, --gap, --right, --rule and --eigen are for a CSV table"
+            "--truth, --use, --ignore, --gap, --right and --eigen are for a CSV table, "
+            "and --rule is for a table or --layers"
         )
     if file is not None and layers is None and wires is None:
         from networks.files.formats import NETLISTS

@@ -27,7 +27,8 @@ class Report(NamedTuple):
                 print_json(whole.as_dict() | notes)
             elif len(results) > 1:
                 rows = list(map(_row, results))
-                names = ["output", "crossover", "capacity", "if independent"]
+                priced = ["risk"] * bool(_risk(results[0]))
+                names = ["output", "crossover", "capacity", *priced, "if independent"]
                 print_table(names[: len(rows[0])], rows)
                 print(f"any output wrong: {outputs.any_wrong.answer}", *notes.values(), sep="\n")
             else:
@@ -78,6 +79,7 @@ def _record(result: "networks.Reduction") -> dict[str, object]:
     names = ("output", "crossover", "log_crossover", "capacity", "log_capacity", "certainty")
     low, high = result.interval
     row = {name: getattr(result, name) for name in names} | {"low": low, "high": high}
+    row |= _risk(result)
     return row | ({"independent": result.independent.crossover} if result.independent else {})
 
 
@@ -86,4 +88,11 @@ def _row(result: "networks.Reduction") -> list[object]:
     from networks.text import capacity_text, probability_text
 
     assumed = [probability_text(result.independent.log_crossover)] if result.independent else []
-    return [result.output, result.answer, capacity_text(result), *assumed]
+    digits = 6 if result.certainty == "exact" else 2
+    risk = [probability_text(result.log_risk, digits)] if _risk(result) else []
+    return [result.output, result.answer, capacity_text(result), *risk, *assumed]
+
+
+def _risk(result: "networks.Reduction") -> dict[str, float]:
+    """Return the column of the risk, if errors have costs."""
+    return {} if result.model.costs == (1, 1) else {"risk": result.risk}

@@ -177,3 +177,12 @@ def test_a_prior_and_costs_reach_layers_and_tables(chancalc, tmp_path):
     assert reduce(graph).risk == close(0.1 * 20 * 0.25)
     (tmp_path / "n.bench").write_text("INPUT(a)\nINPUT(b)\nOUTPUT(c)\nc = AND(a, b)\n")
     assert "one source, got 2" in chancalc("reduce", "n.bench", *stakes).err
+
+
+def test_several_outputs_each_report_their_risk(chancalc, tmp_path):
+    (tmp_path / "n.bench").write_text("INPUT(1)\nOUTPUT(2)\nOUTPUT(3)\n2 = NOT(1)\n3 = BUF(2)\n")
+    run = chancalc("reduce", "n.bench", "--crossover", 0.1, "--costs", "1,3", "--csv", "n.csv")
+    assert "risk" in run.out
+    assert "0.36" in run.out
+    rows = csv.DictReader((tmp_path / "n.csv").read_text().splitlines())
+    assert [float(row["risk"]) for row in rows] == [close(0.2), close(0.36)]
