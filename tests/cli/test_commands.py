@@ -135,8 +135,8 @@ def test_messages_speak_of_options(chancalc, tmp_path):
     command = ("sensitivity", "n.bench", "--crossover", 0.05)
     assert chancalc("prune", *command[1:], "--target", 0.5).err.endswith("name one with --output")
     assert "did you mean 'G22gat'" in chancalc(*command, "--output", 22).err
-    (tmp_path / "t.csv").write_text("x,town,y\n" + "1,Ely,a\n2,Rye,b\n" * 9)
-    assert "--ignore" in chancalc("fit", "t.csv", "--label", "y").err
+    (tmp_path / "t.csv").write_text("town,y\n" + "a,a\nb,b\n" * 9 + "Rye,b\n")
+    assert "--ignore" in chancalc("reduce", "t.csv", "--truth", "y").err
 
 
 @pytest.mark.parametrize(("trials", "digits"), [(1e4, 1), (1e6, 2)])
