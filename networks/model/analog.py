@@ -18,7 +18,7 @@ from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats, Indices
 from channels.numerics.ties import chance_of_one
 from networks.errors import NetworkError
-from networks.model.parts import Neuron, Noise, Wire, added_variance, in_bulk
+from networks.model.parts import Neuron, Noise, Wire, added_variance
 from networks.model.structure import Model
 from networks.rules.analog import RELU, Analog
 
@@ -124,7 +124,6 @@ def layers_of(model: Model) -> list[Layer | int]:
     return _layers[model]
 
 
-@in_bulk()
 def _layer(model: Model, nodes: list[int], gains: Floats) -> Layer:
     wires = list(chain.from_iterable(model.wires[node] for node in nodes))
     origins = np.fromiter(chain.from_iterable(model.inputs[node] for node in nodes), np.intp)

@@ -91,8 +91,10 @@ def with_references(model: Model) -> Model:
     if len(model.sources) == 1 and not on_values:
         if model.plain or (model.table and model.table.labels):  # The reference is the truth.
             return replace(model, references=((0, 1),) * len(model.outputs))
-        bits = reference_bits(model, np.array([[0, 1]], np.uint8))[list(model.outputs)]
-        return replace(model, references=tuple((low, high) for low, high in bits.tolist()))
+        ready = replace(model)  # It is completed in place, to keep what this pass has cached.
+        bits = reference_bits(ready, np.array([[0, 1]], np.uint8))[list(model.outputs)]
+        vars(ready)["references"] = tuple((low, high) for low, high in bits.tolist())
+        return ready
     if any(len(inputs) > 1 and neuron.rule is MAJORITY for _, neuron, inputs, _ in model.nodes):
         cases = source_cases(model)  # The engines refuse any further tie that they meet.
         for part in np.array_split(cases, 1 + cases.shape[1] * len(model) // 10**8, axis=1):

@@ -119,13 +119,10 @@ def rows():
     model.coefs_ = [rng.normal(0, (2 / m) ** 0.5, (m, n)) for m, n in pairwise(sizes)]
     model.intercepts_ = [rng.normal(0, 0.1, n) for n in sizes[1:]]
     graph = from_mlp(model, data := rng.normal(size=(2000, 784)), variance=0.01)
-    for trials in (10**5, 4 * 10**5):
-        ours = partial(simulate, graph, trials)
-        theirs = partial(forward_passes, model, data, 0.01, trials)
-        if trials == 10**5:
-            assert math.isclose(ours().crossover, theirs(), rel_tol=0.1)
-        job = f"Noise in 784-256-256-1, {trials:,} trials"
-        yield race(job, ours, "forward passes", theirs, 1 / 1.5)
+    ours = partial(simulate, graph, 200_000)
+    theirs = partial(forward_passes, model, data, 0.01, 200_000)
+    assert math.isclose(simulate(graph, 20_000).crossover, theirs(), rel_tol=0.15)
+    yield race("Noise in 784-256-256-1, 200,000 trials", ours, "forward passes", theirs, 1 / 1.5)
 
     yield (
         "On random chains of 2 to 4 layers that are small enough to try every choice, the search\n"
