@@ -18,6 +18,8 @@ from networks.designs.stages import WidthRange, added_cost
 Choice = tuple[int, ...]
 
 _LEAST_GAIN = 1e-10  # In the score, which is a logarithm.
+_MOST_HELD = 4000  # Past so many combinations, only their Pareto front is kept.
+_LAST_TRIES = 24  # The combinations that are checked at the finest stride.
 _LEAST_PROGRESS = 1e-6  # If doubling the budget gains less, the error is at its floor.
 
 
@@ -35,7 +37,7 @@ class Descent:
         stride, seen = max(self.unit, budget / len(self.layers) / 4), {widths}
         while True:
             finest = stride < 2 * self.unit
-            trials = self._combined(widths, stride, budget, (1, 2) if finest else (1,))
+            trials = self._combined(widths, stride, budget, finest)
             trials = [*trials, *self._exchanges(widths, budget)] if finest else trials
             fresh = (each for each in trials if each not in seen)
             if better := next((each for each in fresh if self._beats(each, widths)), None):
@@ -71,25 +73,24 @@ class Descent:
         width = min(layer.most, max(layer.least, widths[place] + change))
         return (*widths[:place], width, *widths[place + 1 :])
 
-    def _combined(
-        self, widths: Choice, stride: float, budget: float, multiples: Choice
-    ) -> list[Choice]:
-        """Return the two affordable combinations of single changes that promise most."""
+    def _combined(self, widths: Choice, stride: float, budget: float, finest: bool) -> list[Choice]:
+        """Return the affordable combinations of single changes that promise most."""
         now, costs, losses = self.score(widths), np.zeros(1), np.zeros(1)
         choices = np.zeros((1, 0), np.int64)
         for place, layer in enumerate(self.layers):
             step = max(1, int(stride / layer.cost))
-            changes = (0, *(sign * k * step for k in multiples for sign in (1, -1)))
+            changes = (0, *(sign * k * step for k in range(1, 2 + finest) for sign in (1, -1)))
             probes = [*dict.fromkeys(self._moved(widths, place, change) for change in changes)]
             own = np.array([probe[place] for probe in probes])
             effects = np.expm1(np.minimum([self.score(probe) - now for probe in probes], 50))
             costs = np.add.outer(costs, (own - layer.least) * layer.cost).ravel()
             losses = np.add.outer(losses, effects).ravel()
-            kept = pareto_front(costs, losses)
+            kept = pareto_front(costs, losses) if len(costs) > _MOST_HELD else np.arange(len(costs))
             kept = kept[costs[kept] <= budget * (1 + ROUNDING)]
             choices = np.column_stack([choices[kept // len(own)], own[kept % len(own)]])
             costs, losses = costs[kept], losses[kept]
-        return [tuple(row) for row in choices[:-3:-1].tolist()]
+        best = losses.argsort(kind="stable")[: _LAST_TRIES if finest else 2]
+        return [tuple(row) for row in choices[best].tolist()]
 
     def _exchanges(self, widths: Choice, budget: float) -> Iterator[Choice]:
         """Yield the affordable changes of one or two neurons in a layer, paid for by another."""

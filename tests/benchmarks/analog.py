@@ -65,7 +65,7 @@ def forward_passes(model, rows, variance, trials):
 
 def searches_that_agree(chains):
     """Count the random chains on which the search scores as well as trying every choice."""
-    rng, agreed = np.random.default_rng(0), 0
+    rng, agreed = np.random.default_rng(7), 0
     for number in range(chains):
         depth = rng.integers(2, 5)
         draw = partial(rng.uniform, size=depth)

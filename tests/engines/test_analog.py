@@ -45,6 +45,7 @@ def plain_run(graph, sources, rng=None):
                     heard = (sign != 0) & ~happens(wire.get("failure", 0))
                     x = sent(wire, sign) if "crossover" in wire else value if rule in F else sign
                     x = (x + normal(wire.get("variance", 0))) * heard
+                    x = x if rule in F else np.sign(x)
                     field += wire.get("weight", 1) * x / (len(copies[sender]) if mean else 1)
                     signs.append(x)
             if rule in F:
