@@ -150,7 +150,8 @@ def fault_sets(
 
 
 def _survey(model: Model, budget: Budget, rng: Seed) -> tuple[Faulty, Estimate] | None:
-    if not (network := faults.faulty(model, budget)):
+    network = faults.faulty(model, budget)
+    if not network or any(site.kind == "digit" for site in network.sites):
         return None
     found = walk(Job(model, budget, rng, blame=True), None, ("strata", "annealing"))
     return (network, found[-1].estimate) if found and found[-1].estimate.blame else None

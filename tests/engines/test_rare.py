@@ -202,3 +202,21 @@ def test_fault_sets_by_command_and_refusals(chancalc):
     assert "source -> layer1 flips" in chancalc(*arguments, 0, "--wire-crossover", 1e-9).out
     with pytest.raises(BudgetError, match="never wrong"):
         fault_sets(layered([3], 0.0), budget=Budget(2e8))
+
+
+@pytest.mark.parametrize(
+    ("rule", "neuron", "wire"),
+    [
+        ("likelihood", {"variance": 0.08}, {}),
+        ("soft", {"variance": 0.05, "failure": 1e-5}, {"failure": 1e-6}),
+        ("likelihood", {"crossover": 1e-7}, {"variance": 0.1}),
+    ],
+)
+def test_annealing_follows_gaussian_values(rule, neuron, wire):
+    graph = nx.DiGraph()
+    graph.add_node("layer", count=3, **neuron)
+    graph.add_node("vote", rule=rule)
+    graph.add_edges_from([("source", "layer"), ("layer", "vote", wire)])
+    found = run(annealing, graph, 1e9)
+    assert holds(found, reduce(graph).crossover)
+    assert half_width(found.interval) < 1.5

@@ -1,28 +1,38 @@
 """A network whose faults are given to it, and not drawn: what the engines for rare errors run.
 
-A *site* is one independent event: a flip of a neuron or a wire, its silence, or the bit of a
-source. Its *fault* is the rarer of its two outcomes. The coins that settle ties are still tossed.
+A *site* is one independent event: a flip of a neuron or a wire, its silence, a digit of its
+Gaussian noise, or the bit of a source. Its *fault* is the rarer of its two outcomes. The coins that
+settle ties are still tossed.
 """
 
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Floats
 from networks.engines.budget import Budget
+from networks.engines.trials.carriers import DIGITS, VALUE_COST, Carrier
 from networks.engines.trials.packed import Batch, Given, Link
 from networks.engines.trials.program import Compiler, Instruction, Program
+from networks.engines.trials.state import RowDraw
+from networks.engines.trials.tallied import Tallied
 from networks.engines.trials.words import FULL, Words
 from networks.model.parts import Neuron, Noise, Wire, hard_logs
 from networks.model.structure import Model
 from networks.rules.base import TABULATED_INPUTS, Rule
+from networks.rules.soft import Detail
+
+Place: TypeAlias = tuple[
+    Hashable, Hashable
+]  # A node, and the sender if it is a wire that is meant.
 
 _PART_COST, _PART_BYTES = 1.2e4, 400  # To compile one neuron or wire.
 _PLAIN_COIN = 1e-3  # A rule's rarer chances would be faults that no site stands for.
@@ -113,7 +123,7 @@ class _Linker:
         self.program = self.compiler.program()
         self.sites: list[Site] = []
         self.log_odds: list[float] = []
-        self.inverted = False
+        self.inverted, self.expressed = False, True
 
     def faulty(self) -> Faulty | None:
         for _, neuron, senders, _ in self.model.nodes:
@@ -121,10 +131,12 @@ class _Linker:
                 return None
         steps: list[Instruction] = []
         for step in self.program.steps:
-            if not isinstance(step, Batch):
-                return None
-            steps.append(self._batch(step))
-        program = replace(self.program, steps=steps)
+            assert not isinstance(step, RowDraw)
+            steps.append(self._batch(step) if isinstance(step, Batch) else self._tallied(step))
+        if not self.expressed:
+            return None
+        values = VALUE_COST * sum(site.kind == "sign" for site in self.sites)
+        program = replace(self.program, steps=steps, per_trial=self.program.per_trial + values)
         return Faulty(self.model, program, self.sites, np.array(self.log_odds), self.inverted)
 
     def _name(self, node: int) -> Hashable:
@@ -132,7 +144,7 @@ class _Linker:
 
     def _batch(self, batch: Batch) -> Batch:
         model, nodes = self.compiler.model, batch.nodes.tolist()
-        places: list[tuple[Hashable, Hashable]] = [(self._name(v), None) for v in nodes]
+        places: list[Place] = [(self._name(v), None) for v in nodes]
         neurons = [model.neurons[v] for v in nodes]
         if batch.rule == "source":
             bits = self._given("source", logit([n.prior for n in neurons]), places, (-1,))
@@ -145,10 +157,27 @@ class _Linker:
         wires = [model.wires[v][place] for place, v in ends]
         return batch._replace(wires=self._link(wires, places, batch.inputs.shape))
 
+    def _tallied(self, step: Tallied) -> Tallied:
+        name, inputs = self._name(step.node), []
+        for each in step.inputs:
+            carrier = self._carrier(each.wire, each.detail, (name, self._name(each.node)))
+            inputs.append(each._replace(carrier=carrier))
+        carrier = self._carrier(step.neuron, step.detail, (name, None))
+        return step._replace(inputs=inputs, carrier=carrier)
+
+    def _carrier(self, part: Neuron | Wire, detail: Detail, place: Place) -> Carrier:
+        if detail == "hard" or part.noise is None:
+            return Carrier(self._link([part], [place], (1,)), None)
+        self.expressed &= detail == "each" and isinstance(part.noise, GaussianChannel)
+        sign = self._rows("sign", np.zeros(1), [place])
+        digits = self._rows("digit", -DIGITS, [place] * len(DIGITS))
+        link = self._link([part._replace(noise=None)], [place], (1,))
+        return Carrier(link, Given(np.concatenate([sign, digits]), None))
+
     def _link(
         self,
         parts: Sequence[Neuron | Wire],
-        places: Sequence[tuple[Hashable, Hashable]],
+        places: Sequence[Place],
         shape: tuple[int, ...],
     ) -> Link:
         up, down = np.array([_flip_odds(part.noise) for part in parts]).T
@@ -167,14 +196,12 @@ class _Linker:
         self,
         kind: str,
         odds: Floats,
-        places: Sequence[tuple[Hashable, Hashable]],
+        places: Sequence[Place],
         shape: tuple[int, ...],
     ) -> Given | float:
         return _given(self._rows(kind, odds, places), odds, shape)
 
-    def _rows(
-        self, kind: str, odds: Floats, places: Sequence[tuple[Hashable, Hashable]]
-    ) -> NDArray[np.intp]:
+    def _rows(self, kind: str, odds: Floats, places: Sequence[Place]) -> NDArray[np.intp]:
         """Make a site for each event that is left to chance, and return their rows or -1."""
         self.inverted |= kind != "source" and bool(odds.max() > 0)
         rows = np.full(len(odds), -1)

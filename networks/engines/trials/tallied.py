@@ -11,6 +11,7 @@ from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats
 from networks.engines.trials import draws, words
+from networks.engines.trials.carriers import Carrier
 from networks.engines.trials.packed import flips
 from networks.engines.trials.state import State
 from networks.model.parts import Neuron, Noise, Wire, is_binary, silence
@@ -30,6 +31,7 @@ class Input(NamedTuple):
     sender: Neuron
     wire: Wire
     detail: Detail
+    carrier: Carrier | None = None  # It takes the place of the draws, if faults are given.
 
     def shown(self, state: State) -> Tally:
         """Return what the sender puts on the wire."""
@@ -43,8 +45,12 @@ class Input(NamedTuple):
 
     def received(self, state: State, coin: bool) -> Tally:
         """Return what one reader receives. With `coin`, one silent copy becomes a fair bit."""
-        tally = draws.thinned(state.rng, self.shown(state), self.wire.failure, self.sender.count)
-        tally = draws.sent(state.rng, tally, self.wire.noise, self.detail, self.sender.count)
+        tally = self.shown(state)
+        if self.carrier:
+            tally = self.carrier.carry(state, tally, self.wire.noise)
+        else:
+            tally = draws.thinned(state.rng, tally, self.wire.failure, self.sender.count)
+            tally = draws.sent(state.rng, tally, self.wire.noise, self.detail, self.sender.count)
         if coin and silence(self.sender, self.wire):
             ones = tally.ones + draws.some(state.rng, 1 - tally.zeros - tally.ones, 0.5, 1)
             return Tally(1 - ones, ones)
@@ -68,6 +74,7 @@ class Tallied(NamedTuple):
     group: object  # Shared by neurons whose flips are correlated.
     table: Floats | None = None  # The chance of deciding 1 for each state of the senders.
     finished: Sequence[int] = ()  # The tallies that it is the last to read.
+    carrier: Carrier | None = None
 
     @property
     def rounds(self) -> int:
@@ -81,8 +88,11 @@ class Tallied(NamedTuple):
         rng, neuron, rounds = state.rng, self.neuron, self.rounds
         share = neuron.count // rounds
         ones: Any = sum(draws.some(rng, share, self._chance(state), share) for _ in range(rounds))
-        tally = draws.thinned(rng, Tally(neuron.count - ones, ones), neuron.failure, neuron.count)
-        tally = self._send(state, tally)
+        tally = Tally(neuron.count - ones, ones)
+        if self.carrier:
+            tally = self.carrier.carry(state, tally, neuron.noise)
+        else:
+            tally = self._send(state, draws.thinned(rng, tally, neuron.failure, neuron.count))
         for node in self.finished:
             del state.tallies[node]
         if self.row < 0 or self.detail != "hard":
