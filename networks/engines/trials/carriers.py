@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from channels.gaussian import GaussianChannel
+from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LN2
 from networks.engines.trials import words
 from networks.engines.trials.packed import Given, Link
@@ -18,7 +19,7 @@ from networks.engines.trials.state import State
 from networks.model.parts import Noise
 from networks.rules.base import UNSEEN, Tally
 
-DIGITS = 2.0 ** np.arange(-1, 10)  # They reach tails of 1e-444. Smaller digits are drawn afresh.
+DIGITS: Floats = np.exp2(np.arange(-1.0, 10))  # Tails to 1e-444. Smaller digits are drawn afresh.
 VALUE_COST = 100.0
 
 
