@@ -60,6 +60,8 @@ class Job(NamedTuple):
         The half-width of an interval, as a share of the estimate, at which an engine may stop.
     blame
         Whether to find how the network fails, and not only how often.
+    settled
+        The places of the outputs whose answers are known already.
     """
 
     model: Model
@@ -71,6 +73,7 @@ class Job(NamedTuple):
     precision: float | None = None
     executor: Executor | None = None
     blame: bool = False
+    settled: tuple[int, ...] = ()
 
 
 class Blame(NamedTuple):

@@ -178,6 +178,7 @@ class _Strata:
         (values, lows, highs), parts = self._errors()
         widths, used = (highs - lows) / 2 / values, self.spent / self.job.budget.operations
         goals = np.full(len(values), self.job.precision or _EACH * _PRECISION)
+        goals[list(self.job.settled)] = np.inf
         if not self.job.blame:
             goals[-1] = self.job.precision or _PRECISION
         elif self.blamed.sum() < _BLAMED * self.blamed.shape[1]:

@@ -139,7 +139,9 @@ def approximate_outputs(
     results = {i: done for i, done in enumerate(answers) if isinstance(done, Reduction)}
     if missing:
         run, last = partial(walk, progress=progress), len(answers) - 1
-        found = calibrated_walk(Job(questions[-1], _part(budget, 3 / 4), rng), run)
+        found = calibrated_walk(
+            Job(questions[-1], _part(budget, 3 / 4), rng, settled=(*results.keys() - {last},)), run
+        )
         vague = [i for i in missing if i < last and half_width(found[i].estimate.interval) > _WIDE]
         share = _part(budget, 1 / 2 / max(1, len(vague)))
         for index in vague:
