@@ -104,7 +104,7 @@ class Subject:
 
 def information_lines(model: Model, words: Captions) -> list[str]:
     """Return the information in the source and after each layer, if that is quickly known."""
-    if len(model) > _MOST_NODES or model.analog or len(model.sources) + len(model.outputs) > 2:
+    if len(model) > _MOST_NODES or len(model.sources) + len(model.outputs) > 2:
         return []
     try:
         found = information_in(model, _QUICK, 0)
