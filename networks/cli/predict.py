@@ -40,7 +40,10 @@ def command(
 
     if model.suffix.lower() in _NETWORKS and not zipfile.is_zipfile(model):
         graph = networks.read(model)
-        samples, labels = read_samples(file, label)
+        saved = json.loads(graph.graph.get("encoder", "{}"))
+        columns, left_out = saved.get("columns"), saved.get("left_out", {})
+        texts = (*left_out, *saved.get("categories", ())) if columns else ()
+        samples, labels = read_samples(file, label, as_text=[columns[int(j)] for j in texts])
         with naming_file(file):
             guesses = networks.predict(graph, samples).tolist()
         result = networks.reduce(graph)
@@ -48,8 +51,6 @@ def command(
         classes, expected, forecast = classes_of(graph), result.crossover, result.answer
         if not graph.graph["table"].labels:
             forecast += " from noise alone, which the predictions leave out"
-        saved = json.loads(graph.graph.get("encoder", "{}"))
-        columns, left_out = saved.get("columns"), saved.get("left_out", {})
     else:
         network = load_model(model)
         samples, labels = read_samples(file, label, like=network)

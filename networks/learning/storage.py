@@ -185,12 +185,13 @@ def read_samples(
     *,
     ignore: Sequence[str] = (),
     like: LearnedNetwork | None = None,
+    as_text: Sequence[str] = (),
 ) -> tuple[Any, Any]:
     """Return a file's samples, and its labels if `label` names their column or array.
 
     In an archive, the samples are the one array of two dimensions that is not ignored. A table's
     columns take the names that the network `like` has for them: in any letter case or, if it has no
-    header, by position.
+    header, by position. Columns named in `as_text` keep their cells as they were typed.
     """
     if Path(path).suffix.lower() == ".npz":
         arrays = read_archive(path)
@@ -200,7 +201,8 @@ def read_samples(
 
     columns, encoder = (like.columns or (), like.encoder) if like else ((), None)
     numbers = encoder.fills if encoder else range(len(columns))
-    table = read_table(path, as_text=[name for j, name in enumerate(columns) if j not in numbers])
+    texts = (name for j, name in enumerate(columns) if j not in numbers)
+    table = read_table(path, as_text=[*as_text, *texts])
     headed, table = table.columns.dtype.kind != "i", table.rename(columns=str)
     with naming_file(path):
         labels = None if label is None else _one_spelling(table.pop(str(find_column(table, label))))

@@ -201,9 +201,8 @@ def test_predict_hands_the_ids_back(chancalc):
     assert found["predictions"] == load_model("m").predict(frame).tolist()
     assert Path("out.csv").read_text().startswith("id,prediction,P(ill),P(well)\n0000,")
     chancalc("grow", "rows.csv", "--eigen", "--truth", "state", "--save", "n.json")
-    assert (
-        len(json.loads(chancalc("predict", "n.json", "rows.csv", "--json").out)["ids"]["id"]) == 120
-    )
+    found = json.loads(chancalc("predict", "n.json", "rows.csv", "--json").out)
+    assert found["ids"] == {"id": frame.id.tolist()}
 
 
 def test_a_table_with_no_header_is_fitted_and_labelled(chancalc):
