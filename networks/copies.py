@@ -24,6 +24,8 @@ SKETCH = 8  # Random directions along which distances are measured.
 PROBES = 256  # Rows whose neighbours tell whether there are near copies, and how near.
 CROWD = 256  # Neighbours seen from each of them.
 EVIDENCE = 8  # Probes with near copies, beyond twice those with ordinary neighbours.
+MOST_ALIKE = 16  # The largest number of times over that a crowded table is tested for.
+JUMP = 4  # How many times the usual step a step to the next neighbour must be, to end the copies.
 
 
 def copy_groups(table: Array, codes: Indices) -> Indices:
@@ -127,6 +129,8 @@ def _near_leaders(table: Array, distinct: Indices, codes: Indices) -> tuple[Indi
         tree = KDTree(points[alive], 32, compact_nodes=False, balanced_tree=False)
         radius = _copy_radius(tree, codes[alive])
         if not radius:
+            if not widest and (size := _times_over(tree)) > 1:
+                leaders, widest = _in_groups_of(size, tree, codes)
             break
         found = np.asarray(tree.query(tree.data, 6, distance_upper_bound=radius)[1])
         rows, places = np.nonzero(found < tree.n)
@@ -160,6 +164,37 @@ def _copy_radius(tree: KDTree, codes: Indices) -> float:
     apart = (2 * (outer - inner) < inner - 1) & _few(outer, RADII)
     evidence = apart.sum(axis=0) - 2 * ((outer > 1) & ~apart).sum(axis=0)
     return float(np.median(RADII[evidence == evidence.max()])) if evidence.max() >= EVIDENCE else 0
+
+
+def _times_over(tree: KDTree) -> int:
+    """Return how many near copies every row has, where rows are too crowded to leave a gap.
+
+    With d_k the distance to the k-th neighbour, k ln(d_(k+1) / d_k) has the same mean for every k
+    among independent rows. Among m copies it jumps at k = m - 1. It jumps on a lattice too, but
+    there a row's neighbours do not have each other for their own.
+    """
+    if tree.n < PROBES:
+        return 1
+    distances, found = map(np.asarray, tree.query(tree.data[:PROBES], MOST_ALIKE + 1))
+    steps = np.diff(np.log(distances[:, 1:] + 1e-300)).mean(axis=0) * np.arange(1, MOST_ALIKE)
+    size = 2 + int(np.argmax(jumps := steps > JUMP * np.median(steps)))
+    if not jumps.any() or np.median(distances[:, size - 1]) > RADII[-1] / 2:
+        return 1
+    theirs = np.asarray(tree.query(tree.data[found[:, size - 1]], size)[1])
+    closed = (np.sort(theirs) == np.sort(found[:, :size])).all(axis=1)
+    return size if closed.mean() > 0.25 else 1
+
+
+def _in_groups_of(size: int, tree: KDTree, codes: Indices) -> tuple[Indices, float]:
+    """Give each row, the loneliest first, its nearest free rows. Return the leaders and reach."""
+    distances, found = map(np.asarray, tree.query(tree.data, 4 * size))
+    leaders, reach = np.full(tree.n, -1), 2 * float(np.median(distances[:, size - 1]))
+    for row in np.argsort(-distances[:, size]).tolist():
+        if leaders[row] < 0:
+            near = found[row, distances[row] <= reach]
+            group = [row, *near[(leaders[near] < 0) & (codes[near] == codes[row]) & (near != row)]]
+            leaders[group[:size]] = min(group[:size])
+    return leaders, reach
 
 
 def _log_recurrences(table: Array, distinct: Indices, asked: Indices, tolerances: Floats) -> Floats:

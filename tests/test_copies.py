@@ -132,3 +132,17 @@ def votes(voters, error, rows=3000):
 )
 def test_close_rows_that_are_no_copies_stay_apart(samples, labels):
     assert copy_groups(samples, labels).tolist() == list(range(len(labels)))
+
+
+def test_near_copies_are_found_among_rows_too_crowded_to_leave_a_gap():
+    rng = np.random.default_rng(0)
+    rows, codes = rng.lognormal(0, 2.5, (500, 6)), rng.integers(2, size=500)
+    table = np.tile(rows, (4, 1)) + rng.normal(0, rows.std(axis=0) / 100, (2000, 6))
+    assert copy_groups(rows, codes).max() + 1 == 500
+    assert copy_groups(table, np.tile(codes, 4)).max() + 1 == pytest.approx(500, rel=0.15)
+
+
+def test_a_jittered_lattice_has_no_copies():
+    grid = np.indices((60, 60)).reshape(2, -1).T
+    table = grid + np.random.default_rng(0).normal(0, 0.01, grid.shape)
+    assert copy_groups(table, (grid[:, 0] > 30).astype(int)).max() + 1 == len(table)
