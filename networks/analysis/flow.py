@@ -24,6 +24,7 @@ from networks.model.building import Graph, model_for
 from networks.model.parts import PLAIN_WIRE, Neuron, OwnChannel, hard_logs, is_binary
 from networks.model.reference import with_references
 from networks.model.structure import Model
+from networks.reduction.bayes import with_bayes_thresholds
 from networks.reduction.calibration import with_evidence
 from networks.reduction.exact import Solver
 from networks.reduction.measurement import for_new_rows
@@ -144,7 +145,7 @@ def information(
 @ignore_float_errors
 def information_in(model: Model, budget: Budget, rng: Seed) -> Information:
     """Return what `information` does, for the model of one output."""
-    model, meter = with_references(model), Meter(budget)
+    model, meter = with_references(with_bayes_thresholds(model)), Meter(budget)
     generator, cuts = np.random.default_rng(rng), _cuts(model)
     third, ends = replace(budget, operations=budget.operations / 3), model.neurons[-1]
     result = None

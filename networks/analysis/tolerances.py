@@ -6,11 +6,11 @@ from functools import cache
 
 from scipy.optimize import brentq
 
-from channels.numerics.checks import probabilities
+from channels.numerics.checks import amount
 from networks.analysis.sweeps import FLIPS, with_roles
 from networks.engines.budget import Budget
 from networks.errors import NetworkError
-from networks.model.building import Graph
+from networks.model.building import Graph, costs_of
 from networks.model.parameters import with_values
 from networks.reduction.reducer import reduce
 from networks.results import Reduction, Result, delegated
@@ -36,7 +36,7 @@ class Tolerance(Result, float):
     Attributes
     ----------
     parameter, target
-        What was varied, and the crossover that it had to meet.
+        What was varied, and the crossover or risk that it had to meet.
     reduction
         The network's answer at that value.
     certainty, assumptions
@@ -83,7 +83,7 @@ def tolerance(
     graph, output
         As for `reduce`.
     target
-        The largest crossover allowed.
+        The largest crossover allowed, or the largest risk if the graph has `costs`.
     parameter
         One of the graph's `parameters`. The default is the crossover of every neuron that has one.
     budget, rng
@@ -105,8 +105,8 @@ def tolerance(
     >>> f"{tolerance(layered([5, 3], crossover=0.2), target=1e-6):.6g}"
     '0.000576907'
     """
-    if (goal := probabilities(target, "target")).ndim or not goal:
-        raise NetworkError(f"target must be one probability above 0, got {target!r:.60}")
+    if not 0 < (goal := amount(target, "target")) <= max(costs_of(graph)):
+        raise NetworkError(f"target must be one probability or risk above 0, got {target!r:.60}")
     graph, roles = with_roles(graph, output, [parameter])
     ladder = next((steps for kind, steps in _LADDERS.items() if roles[parameter] <= kind), None)
     if ladder is None:
@@ -119,9 +119,10 @@ def tolerance(
 
     def excess(value: float) -> float:
         result = at(value)
-        tried[value] = (
-            result.log_crossover if result.certainty == "exact" else math.log(result.interval[1])
-        )
+        tried[value] = result.log_risk
+        if result.certainty != "exact":
+            mean_cost = result.risk / result.crossover if result.crossover else max(costs_of(graph))
+            tried[value] = math.log(result.interval[1] * mean_cost)
         return max(tried[value] - math.log(goal), -1e300)
 
     tried: dict[float, float] = {}

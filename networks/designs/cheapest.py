@@ -24,7 +24,7 @@ from networks.model.decisions import read_costs
 from networks.reduction.reducer import reduce
 from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
 from networks.rules.majority import MAJORITY
-from networks.text import capacity_text, probability_text
+from networks.text import capacity_text, channel_text, probability_text
 
 MAX_NEURONS = 10**15
 MAX_GRAPH_NODES = 2_000_000  # About 2 GB as a NetworkX graph.
@@ -131,7 +131,7 @@ class Design(NetworkResult):
                 needed = (sum(n for _, n in kind.branches) + 1 + int(kind.threshold)) // 2
                 counts = kind.threshold and kind.rule == MAJORITY.name
                 rule = f"at least {needed:,}" if counts else kind.rule
-                error = probability_text(float(kind.channel.log_crossover))
+                error = channel_text(kind.channel)
                 lines.append(f"{times:,} × {names[kind]}: {rule} of {inputs} gives {error}")
         return lines
 

@@ -12,6 +12,7 @@ from networks import (
     NetworkError,
     design,
     grow,
+    information,
     layered,
     measured,
     prune,
@@ -20,6 +21,7 @@ from networks import (
     sensitivity,
     simulate,
     sweep,
+    tolerance,
     write,
 )
 from tests.graphs import close, full_layers, network, tangle
@@ -265,3 +267,15 @@ def test_a_lone_gaussian_neuron_has_a_full_roc_curve():
     thresholds = np.array([-2.0, -1, 0, 1, 2])
     curve = sweep(layered([1], variance=1, rule="likelihood"), threshold=thresholds)
     assert curve.channel.p01 == pytest.approx(norm.sf(1 + thresholds / 2), rel=1e-7)
+
+
+def test_the_information_at_the_output_follows_bayes_threshold():
+    graph = nx.DiGraph([("s", "hub"), ("hub", "a"), ("a", "out")])
+    graph.add_nodes_from([("s", {"prior": 0.2}), ("hub", {"crossover": 0.01})])
+    graph.add_nodes_from([("a", {"count": 4, "crossover": 0.3}), ("out", {"rule": "likelihood"})])
+    assert information(graph).bits[-1] == pytest.approx(reduce(graph).information, rel=1e-12)
+
+
+def test_a_tolerance_under_costs_is_for_the_risk():
+    found = tolerance(layered([1], 0.1, prior=0.1, costs=[1, 20]), target=0.058)
+    assert found == pytest.approx(0.058 / (0.9 + 0.1 * 20), rel=1e-9)
