@@ -110,7 +110,7 @@ def known_answers():
 
 
 def forward_selection():
-    """Scores that share five sources of noise. The peer takes about a quarter of an hour."""
+    """Scores that share five sources of noise. The peer takes about six minutes."""
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=200_000)
     scores = rng.normal(size=(200_000, 200)) + np.outer(2 * truth - 1, rng.uniform(0, 0.3, 200))
