@@ -1,16 +1,24 @@
-"""Voters who share one beta-distributed flip probability, so that their flips are beta-binomial.
+"""Voters who share noise, and are independent given what they share.
 
+Binary voters share one beta-distributed flip probability, so that their flips are beta-binomial.
 With mean p and pairwise correlation ρ, the beta's shapes are ps and (1 - p)s, for s = 1/ρ - 1.
+Gaussian ones share a normal factor Z: each one's standard score is √ρ Z + √(1 - ρ) × its own.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincc
+from scipy.special import betaincc, betainccinv, betaincinv, log_ndtr, ndtr
 
+from channels.binary import BinaryChannel
 from channels.binomial import Coin, log_split
+from channels.gaussian import GaussianChannel
 from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, common_shape, probabilities, require, whole
-from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS
+from channels.numerics.logarithms import BIAS_SIGN, LOG_BIAS, LOG_MATRIX, LOG_ROWS
+from channels.numerics.normal import Overlap, log_between
+from channels.numerics.quadrature import log_normal_mean
 from channels.numerics.summation import log_sum_range
 from channels.protocol import Channels, as_binary
 
@@ -92,10 +100,73 @@ def log_flip_pmf(crossover: Channels, count: int, correlation: ArrayLike = 0) ->
     return np.where(rho > 0, shared, independent)
 
 
+def design_effect(count: Real, correlation: float) -> Real:
+    """Return 1 + (n - 1)ρ, the factor by which correlation multiplies the variance of a mean."""
+    return 1 + np.maximum(count - 1, 0) * correlation
+
+
+def own_share(loadings: Floats) -> Floats:
+    """Return the standard deviation that loadings on a factor leave to a neuron's own noise."""
+    return np.sqrt(np.maximum((1 - loadings) * (1 + loadings), 1e-24))
+
+
+@logarithms.ignore_float_errors
+def given_factor(neuron: GaussianChannel, loadings: Floats, factors: Floats) -> BinaryChannel:
+    """Return a neuron's hard decision at each value of a factor, given its loading for each bit.
+
+    The thresholds stay where the neuron's whole noise puts them.
+    """
+    overlap = Overlap.of(neuron.mean0, neuron.mean1, neuron.var0, neuron.var1)
+    if not (overlap.gap or overlap.distance):
+        return neuron.hard().broadcast_to(factors.shape)
+    order = slice(None, None, 1 if neuron.var1 >= neuron.var0 else -1)  # The narrow class first.
+    towards = np.copysign(1, (neuron.mean1 - neuron.mean0) * order.step)
+    cuts = np.array(overlap.crossings())  # The narrow class is chosen between them.
+    cuts = np.array([cuts, overlap.ratio * cuts - overlap.distance])[order, :, None]
+    own = own_share(loadings)[:, None]
+    low, high = (cuts.swapaxes(0, 1) - towards * np.outer(loadings, factors)) / own
+    inside = (
+        log_between(low, high, np.diff(cuts, axis=1)[:, 0] / own) if overlap.gap else log_ndtr(high)
+    )
+    (l00, l10), (l01, l11) = [inside, np.logaddexp(log_ndtr(low), log_ndtr(-high))][order]
+    bias = None
+    if not overlap.gap and loadings[0] == loadings[1]:
+        bias = log_between(high[1], high[0], overlap.distance / own[0]), np.ones(len(factors))
+    return BinaryChannel.from_logs(logarithms.normalise(l00, l01, l10, l11, bias))
+
+
+@logarithms.ignore_float_errors
+def rates_given(voter: BinaryChannel, correlation: float, factors: Floats) -> BinaryChannel:
+    """Return a binary voter with both flip probabilities at the quantile Φ(z) of their betas."""
+    mean, tail = np.array([[voter.p01], [voter.p10]]), ndtr(-abs(factors))
+    rates = np.where(factors < 0, tail > 1 - mean, tail < mean) * 1.0
+    if correlation < 1:
+        size = min(float(_size(np.array(correlation))), 1e12)
+        shapes, low = (size * mean, size * (1 - mean)), factors < 0
+        rates[:, low] = betaincinv(*shapes, tail[low])
+        rates[:, ~low] = betainccinv(*shapes, tail[~low])
+    # SciPy gives no quantile where a shape is 0, nor in the very farthest tails.
+    return BinaryChannel(*np.where(mean % 1, np.where(rates >= 0, rates, factors > 0), mean))
+
+
+@logarithms.ignore_float_errors
+def averaged(given: Callable[[Floats], Floats]) -> BinaryChannel:
+    """Return the mean of a channel whose `logs` are `given` at each value of a normal factor."""
+
+    def columns(factors: Floats) -> Floats:
+        logs = given(factors)
+        signed = np.where(logs[:, [BIAS_SIGN]] == [1, -1], logs[:, [LOG_BIAS]], -np.inf)
+        return np.hstack([logs[:, LOG_MATRIX], signed])
+
+    l00, l01, l10, l11, more, less = log_normal_mean(columns, 4)
+    bias = logarithms.log_difference(more, less)
+    return BinaryChannel.from_logs(logarithms.normalise(l00, l01, l10, l11, bias))
+
+
 def symmetric_logs(channel: Channels) -> Floats:
-    """Return the `logs` of a channel, which must be symmetric to be given a correlation."""
+    """Return the `logs` of a channel, which must be symmetric to have one flip probability."""
     _, l01, l10, *_ = logarithms.unpack(logs := as_binary(channel).logs)
-    require(np.exp(l10), l01 == l10, "p10", "equal p01 for voters to have a correlation")
+    require(np.exp(l10), l01 == l10, "p10", "equal p01 for voters to share one flip probability")
     return logs
 
 

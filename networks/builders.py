@@ -14,6 +14,7 @@ from networks.model.building import Graph, build_model
 from networks.rules.majority import MAJORITY
 
 _GRAPH_KEYWORDS = ("costs", "assumptions", "parameters")
+_AXES = {"spectrum": 1, "mean0": 1, "mean1": 1, "cov0": 2, "cov1": 2}  # Of one layer's value.
 
 
 def layered(
@@ -67,9 +68,13 @@ def layered(
     given = {"count": widths, "crossover": crossover, "wire_crossover": wire_crossover} | attributes
     layers: list[dict[str, Any]] = [{} for _ in widths]
     for name, value in given.items():
-        values = np.asarray(value).tolist() if isinstance(value, np.ndarray | range) else value
-        listed = isinstance(values, list | tuple)
-        if not listed or (name == "spectrum" and all(map(np.isscalar, values))):
+        axes = _AXES.get(name, 0) * (name == "spectrum" or "cov0" in given or "cov1" in given)
+        values = (
+            np.asarray(value).tolist()
+            if isinstance(value, np.ndarray | range) and axes < 2
+            else value
+        )
+        if _depth(values) <= axes:
             values = [values] * len(layers)
         if len(values) != len(layers):
             raise NetworkError(f"{name} has {len(values)} values for {len(layers)} layers")
@@ -87,6 +92,14 @@ def layered(
         graph.nodes["output"]["rule"] = rule
     build_model(graph)
     return graph
+
+
+def _depth(value: Any) -> int:
+    """Return how deeply lists are nested in `value`, by the first list at each level."""
+    if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) == 0:
+        return 0
+    nested = (each for each in value if not (each is None or np.isscalar(each)))
+    return 1 + _depth(next(nested, None))
 
 
 def measured_graph(

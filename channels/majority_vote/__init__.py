@@ -21,7 +21,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from channels.binary import BSC, BinaryChannel
-from channels.correlated import symmetric_logs
 from channels.majority_vote.batch import VoteBatch
 from channels.majority_vote.choice import batch_vote, quick_equal_vote, quick_vote
 from channels.majority_vote.equal import equal_vote
@@ -72,7 +71,7 @@ def majority(
         The probability that a voter stays silent and adds 0, for each voter or for all.
     correlation
         The pairwise correlation of the voters' flips, which then share one beta-distributed
-        probability. It needs `count` and a symmetric channel.
+        probability. It needs `count`. An asymmetric channel has one beta for each bit.
 
     Returns
     -------
@@ -164,8 +163,6 @@ def _counted(voter: BinaryChannel, arguments: dict[str, Floats]) -> BinaryChanne
     shape = checks.common_shape(channels=voter.shape, **{k: v.shape for k, v in arguments.items()})
     count, cut, weight, silent, shared = (_spread(x, shape).ravel() for x in arguments.values())
     voter = voter.broadcast_to(shape).reshape((len(count),))
-    if shared.any():
-        symmetric_logs(voter[shared > 0] if shape else voter[0])
     if shared.any() or silent.any():
         allowed = f"be at most {_MOST_SUMMED:,} for silent or correlated voters"
         valid = (count <= _MOST_SUMMED) | (shared + silent == 0)

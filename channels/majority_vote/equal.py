@@ -139,10 +139,16 @@ def _bias_by_scaling(votes: _Votes) -> Floats:
     steepness = np.abs(votes.low) / (n + 1) / variance
     step = 0.012 / (variance**-0.5 + steepness * np.log(2 + n / (1 + np.abs(n - abs(votes.low)))))
     multiples = np.arange(1.0, 5)
+    # The coins are moved apart from their middle, which is 1/2 for symmetric voters.
+    heads, tails = (np.exp(logs).mean(0) for logs in votes.ones[:2])
+    even = votes.ones.log_p[0] == votes.ones.log_q[1]
+    heads, tails = np.where(even, 0.5, [heads, tails])
+    skew = np.abs(heads - tails) / variance
+    step = 2 * np.minimum(heads, tails) / (1 / step + skew / 0.012 * np.log(2 + n))
     lean = (_SENT[..., None] - 0.5) * multiples[:, None] * step
-    coin = Coin(np.log(0.5 + lean), np.log(0.5 - lean), 0.5 + 0 * lean, lean)
+    coin = Coin(np.log(heads + lean), np.log(tails - lean), heads + 0 * lean, lean)
     zero, one = _outputs(votes._replace(ones=coin))
-    rare = np.where(votes.low > 0, one, zero)
+    rare = np.where(votes.low > n * (heads - tails), one, zero)
     gain = logarithms.log_difference(rare[0], rare[1])[0] - np.log(multiples[:, None] * step)
     place = (np.exp(votes.size) / step) ** 2
     fit = np.linalg.solve(np.vander(multiples**2), np.nan_to_num(gain - gain[0]))

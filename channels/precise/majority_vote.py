@@ -49,7 +49,7 @@ def majority(
     Raises
     ------
     ValueError
-        If an argument is out of range, or `correlation` lacks one symmetric channel and a count.
+        If an argument is out of range, or `correlation` lacks one channel and a count.
     TooCostlyError
         If the sum has more than a few million terms.
 
@@ -73,8 +73,8 @@ def majority(
             as_probability(f, "failure") for f in np.broadcast_to(np.array(failure), size).tolist()
         ]
         rho = as_probability(correlation, "correlation")
-        if rho and (count is None or voters[0].p01 != voters[0].p10):
-            raise ValueError(f"correlation needs one symmetric channel and a count, got {rho}")
+        if rho and count is None:
+            raise ValueError(f"correlation needs one channel and a count, got {rho}")
         rows: list[list[mpf]] = []
         for sent in (0, 2):
             if sent and not cut and all(voter.p01 == voter.p10 for voter in voters):

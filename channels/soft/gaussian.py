@@ -10,6 +10,7 @@ wide class's density over the narrow one's. The score is a monotone function of 
 import copy
 import math
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expm1, log1p
@@ -87,11 +88,27 @@ _SCORES = np.concatenate([-_FAR[:25], np.arange(-12.0, 13, 2), _FAR[:25]])
 _LEVELS = np.concatenate([-_FAR, np.arange(-12.0, 13, 2), _FAR])
 
 
+class Mixture(NamedTuple):
+    """For each bit at a channel, ln of its chance, and the standard score's mean and spread."""
+
+    log_weights: Floats
+    shifts: Floats
+    scales: Floats
+
+
 class GaussianScore:
-    """The score that a Gaussian input behind `before` adds towards an error, given `sent`."""
+    """The score that a Gaussian input behind `before` adds towards an error, given `sent`.
+
+    If the output is not distributed as the rule assumes, `truth` says how it is.
+    """
 
     def __init__(
-        self, channel: GaussianChannel, before: BinaryChannel | None, rule: str, sent: int
+        self,
+        channel: GaussianChannel,
+        before: BinaryChannel | None,
+        rule: str,
+        sent: int,
+        truth: Mixture | None = None,
     ) -> None:
         shape = Overlap.of(channel.mean0, channel.mean1, channel.var0, channel.var1)
         self.overlap = shape = Overlap._make(map(float, shape))
@@ -101,6 +118,11 @@ class GaussianScore:
         logs = np.array(PERFECT) if before is None else before.logs
         rows = logs[LOG_MATRIX].reshape(2, 2)[:, :: self.inward]
         self.own, self.other = rows[sent], rows[1 - sent]  # ln P(narrow), ln P(wide).
+        self.truth = Mixture(self.own, np.zeros(2), np.ones(2))
+        if truth:
+            towards = np.copysign(1, (channel.mean1 - channel.mean0) * self.inward)
+            weights, shifts, scales = (field[:: self.inward] for field in truth)
+            self.truth = Mixture(weights, towards * shifts, scales)
         self.either = np.logaddexp(*rows)
         self.log_bias, self.slope = logs[LOG_BIAS], logs[BIAS_SIGN] * self.inward * self.outward
         self.floor = -(shape.distance**2 / shape.gap + shape.spread) / 2 if shape.gap else -np.inf
@@ -109,9 +131,10 @@ class GaussianScore:
         turns = [pair[0] - pair[1] for pair in (self.own, self.other, self.either)]
         self.turns = np.unique([2.0 * round(turn / 2) for turn in turns if math.isfinite(turn)])
         vertex = -shape.ratio * shape.distance / np.float64(shape.gap)
-        wide = (_SCORES + shape.distance) / shape.ratio
+        narrow, wide = self.truth.shifts[:, None] + self.truth.scales[:, None] * _SCORES
+        wide = (wide + shape.distance) / shape.ratio
         crossings = shape.crossings(np.add.outer(self.turns, _LEVELS).ravel())
-        edges = np.unique(np.concatenate([_SCORES, wide, *crossings, [vertex]]))
+        edges = np.unique(np.concatenate([narrow, wide, *crossings, [vertex]]))
         self.edges = edges[(abs(edges) <= _FAR[24]) | (abs(edges) <= wide[-1])]
         self.edge_values = self._at(self.edges)
         self.built: tuple[Floats, Floats, Floats] | None = None  # Counts, values and masses.
@@ -121,8 +144,13 @@ class GaussianScore:
 
     def _log_density(self, z: Array) -> Array:
         ratio, distance = self.overlap[:2]
-        wide = math.log(ratio) + log_density(ratio * z - distance)
-        return log_add(self.own[0] + log_density(z), self.own[1] + wide)
+        narrow, wide = (
+            log_weight - math.log(scale) + log_density((score - shift) / scale)
+            for score, log_weight, shift, scale in zip(
+                (z, ratio * z - distance), *self.truth, strict=True
+            )
+        )
+        return log_add(narrow, wide + math.log(ratio))
 
     def _at(self, z: Floats) -> tuple[Floats, Floats]:
         """Return the score at `z`, less `low` if the atom is subtracted, and the log density."""

@@ -14,6 +14,7 @@ import numpy as np
 import channels
 from channels.binary import BinaryChannel
 from channels.capacity import log_information
+from channels.correlated import design_effect
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import ignore_float_errors
 from networks.analysis.readouts import Reading, as_table, sampled, summed
@@ -232,7 +233,7 @@ def _independent(
 ) -> Iterator[tuple[int, Readout]]:
     """Yield the first cuts, while the rules prove their neurons independent given the source."""
     for index, cut in enumerate(cuts if model.references and not model.table else ()):
-        neurons = [model.neurons[node] for node in cut or ()]
+        neurons = [_decorrelated(model, node) for node in cut or ()]
         bits = all(is_binary(neuron.noise) for neuron in neurons)
         if not cut or (bits and not index and sum(neuron.count for neuron in neurons) <= _NARROW):
             return
@@ -259,6 +260,17 @@ def _independent(
             counts[derivation.channel(path), Neuron(neuron.noise, neuron.failure)] += neuron.count
         groups = [(hard_logs(path), each._replace(count=n)) for (path, each), n in counts.items()]
         yield index, Readout(np.log(np.eye(2)), groups)
+
+
+def _decorrelated(model: Model, node: int) -> Neuron:
+    """Return independent Gaussian copies that tell as much as correlated ones on the source do."""
+    neuron, noise = model.neurons[node], model.neurons[node].noise
+    direct = list(model.inputs[node]) == [0] and model.wires[node][0] == PLAIN_WIRE
+    whole = neuron.correlation and neuron.count > 1 and not neuron.failure
+    if not (direct and whole and isinstance(noise, channels.GaussianChannel)):
+        return neuron
+    variance = noise.var0 * design_effect(neuron.count, neuron.correlation)
+    return neuron._replace(noise=replace(noise, var0=variance, var1=variance), correlation=0.0)
 
 
 def _reduced(model: Model, budget: Budget, rng: np.random.Generator) -> Reduction:

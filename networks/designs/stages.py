@@ -84,8 +84,8 @@ def separates(model: Model) -> bool:
 
 
 def is_spectral(neuron: Neuron) -> bool:
-    """Say whether the layer's neurons come from its spectrum, and so are unequal and asymmetric."""
-    return bool(neuron.spectrum) and neuron.noise is None
+    """Say whether the layer's neurons lie along eigenvectors, and so are unequal and asymmetric."""
+    return bool(neuron.spectrum or neuron.layer) and neuron.noise is None
 
 
 @ignore_float_errors
@@ -137,7 +137,7 @@ def _check_floor(
     """Refuse a target that the widest layers would miss."""
     floors = []
     for layer in layers:
-        if _has_formula(model, layer.node):
+        if _has_formula(model, layer.node) or model.neurons[layer.node].has_factor:
             floors.append(float(_losses(model, layer.node, np.array([layer.most]))[0]))
         elif layer.most - layer.least < MOST_REDUCTIONS:
             floors.append(_options(model, layer, math.inf, 1)[1].log_loss[-1])
@@ -156,6 +156,8 @@ def _check_floor(
 def _has_formula(model: Model, node: int) -> bool:
     """Say whether one array operation gives a layer's stage at every width."""
     neuron, rule = model.neurons[node], model.neurons[node + 1].rule
+    if neuron.has_factor:
+        return False
     if is_spectral(neuron) or not model.wires[node][0] == model.wires[node + 1][0] == PLAIN_WIRE:
         return False
     pooled = rule is LIKELIHOOD and not neuron.failure

@@ -156,7 +156,7 @@ def _widenable(graph: Graph) -> Model:
         read_neuron(
             filled(graph.nodes[name], parameters_of(graph)) | {"count": 2}, source=False
         )._replace(count=neuron.count)
-        if 0 < node < len(model) - 1 and model.inputs[node]
+        if 0 < node < len(model) - 1 and model.inputs[node] and not neuron.layer
         else neuron
         for node, (name, neuron) in enumerate(zip(model.names, model.neurons, strict=True))
     ]

@@ -365,7 +365,11 @@ def full_layers(model: Model) -> Iterator[tuple[FullLayer, list[int]]]:
             return
         for node in members:
             neuron, wires = model.neurons[node], model.wires[node]
-            if neuron.rule is not MAJORITY or wires.count(wires[0]) < len(wires):
+            if (
+                neuron.rule is not MAJORITY
+                or neuron.has_factor
+                or wires.count(wires[0]) < len(wires)
+            ):
                 return
             if neuron.failure != first.failure or (neuron.correlation and len(members) > 1):
                 return

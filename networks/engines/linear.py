@@ -4,6 +4,10 @@ One pass backwards finds the gain g from each neuron to the output. The output's
 Σ g × (what each neuron adds by itself), and its variance is Σ g² × (each noise's variance).
 """
 
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 from scipy.special import log_ndtr
 
@@ -15,7 +19,7 @@ from channels.numerics.normal import log_between
 from networks.engines.protocol import Exact, Job, Plan, Progress
 from networks.errors import BudgetError
 from networks.model.analog import Layer, copies_variance, layers_of, levels
-from networks.model.parts import PLAIN_WIRE
+from networks.model.parts import PLAIN_WIRE, layer_of
 from networks.model.reference import reference_bits
 from networks.model.structure import Model, is_plain
 from networks.rules.analog import LINEAR
@@ -96,6 +100,7 @@ def _scores(model: Model, cases: Array) -> Floats:
     if not np.isfinite(gains).all():
         raise BudgetError("the gain from a neuron to the output is too large for a float")
     gains /= abs(gains).max()  # So that their squares do not overflow.
+    factors: dict[tuple[Hashable, int], Any] = defaultdict(float)
     for step in layers_of(model):
         if isinstance(step, Layer):
             own, copies = gains[step.nodes], counts[step.nodes]
@@ -108,5 +113,11 @@ def _scores(model: Model, cases: Array) -> Floats:
             assert isinstance(neuron.noise, GaussianChannel)
             spread = np.array([neuron.noise.var0, neuron.noise.var1]) * copies_variance(neuron)
             means += gains[step] * neuron.count * levels(neuron.noise)[bit]
+            if neuron.loadings:  # One of a covariance layer, whose factors' gains add.
+                weights = gains[step] * np.sqrt(spread)[:, None] * neuron.loadings.rows
+                factors[layer_of(model.names[step]), model.inputs[step][0]] += weights
+                spread *= 1 - (neuron.loadings.rows**2).sum(axis=1).clip(max=1)
             variances += gains[step] ** 2 * spread[bit]
+    for (_, source), weights in factors.items():
+        variances += (weights**2).sum(axis=1)[bits[source]]
     return np.asarray((means + gains[model.sources] @ (2.0 * cases - 1)) / np.sqrt(variances))

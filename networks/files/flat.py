@@ -19,7 +19,13 @@ from networks.errors import NetworkError
 from networks.files import values
 from networks.files.builder import Attributes, Edge, GraphBuilder, Place, at, edges_of
 from networks.files.values import EXTRAS, VERSION
-from networks.model.attributes import CHANNEL_ATTRIBUTES, KNOWN, NUMERIC, channel_attributes
+from networks.model.attributes import (
+    CHANNEL_ATTRIBUTES,
+    KNOWN,
+    LAYER_ATTRIBUTES,
+    NUMERIC,
+    channel_attributes,
+)
 from networks.model.building import Graph, split_names
 
 _WHOLE = re.compile(r"[-+]?[0-9]{1,300}")
@@ -38,6 +44,8 @@ def from_text(name: str, text: str) -> Any:
     if not word or word.lower() == "nan":
         return None
     try:
+        if name in LAYER_ATTRIBUTES and (word[0] == "[" or name not in NUMERIC):
+            return values.parse_json(word)
         if name in NUMERIC:
             return _number(word.replace(",", ".") if _DECIMAL_COMMA.fullmatch(word) else word)
         if name == "spectrum":
@@ -49,6 +57,9 @@ def from_text(name: str, text: str) -> Any:
             return text
         if word.isidentifier() and name in NUMERIC - {"count"}:  # It may be a parameter.
             return word
+        if name in LAYER_ATTRIBUTES and (word[0] == "[" or name not in NUMERIC):
+            example = "[1, 0.5]" if name in NUMERIC else "[[1, 0.5], [0.5, 1]]"
+            raise NetworkError(f"{name} must be written like {example}, got {text!r:.60}") from None
         wanted = "a number" if name in NUMERIC else "a list of numbers"
         raise NetworkError(f"{name} must be {wanted} such as 0.25, got {text!r:.60}") from None
     return word
@@ -227,6 +238,9 @@ def _is_number(value: object) -> bool:
 def _simple(name: str, value: Any) -> Any:
     """Return `value` as a number, a truth value or text that reads back as it, or else None."""
     value = values.native(value)
+    if name in LAYER_ATTRIBUTES and type(value) is list:
+        rows = value if all(type(row) is list for row in value) else [value]
+        return json.dumps(value) if all(all(map(_is_number, row)) for row in rows) else None
     if name == "spectrum":
         listed = type(value) is list and value and all(map(_is_number, value))
         return " ".join(map(str, value)) if listed else None

@@ -72,7 +72,7 @@ def grow(
         The network, which is left as it is.
     budget
         The cost that may be added. A budget or a target is needed, unless every layer has a
-        `max_count` or a `spectrum`, or only columns can be added.
+        `max_count`, a `spectrum` or covariances, or only columns can be added.
     target
         A crossover at which to stop.
     output

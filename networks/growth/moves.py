@@ -128,6 +128,8 @@ class MoveOptions:
 def cap(neuron: Neuron) -> int:
     """Return the most copies that growth may give a node."""
     limit = neuron.max_count or MAX_COUNT
+    if neuron.layer:
+        return min(limit, max(1, len(neuron.layer.eigen_neurons)))
     return min(limit, saturation(neuron.spectrum, neuron.samples)) if neuron.spectrum else limit
 
 
@@ -137,7 +139,12 @@ def adjustable(model: Model, frozen: Collection[Hashable]) -> dict[int, list[int
     noisy = {
         v
         for v, n in enumerate(model.neurons)
-        if n.noise or n.rule.variance or (n.failure and not n.column) or n.spectrum or n.count > 1
+        if n.noise
+        or n.rule.variance
+        or (n.failure and not n.column)
+        or n.spectrum
+        or n.layer
+        or n.count > 1
     }
     for node, (inputs, wires) in enumerate(zip(model.inputs, model.wires, strict=True)):
         for sender, wire in zip(inputs, wires, strict=True):

@@ -21,6 +21,9 @@ class Series:
     def __init__(self, graph: Graph, model: Model, options: MoveOptions, work: Budget) -> None:
         self.graph, self.options = with_defaults(graph).copy(), options
         self.output = model.names[model.outputs[0]]
+        for name, neuron in zip(model.names, model.neurons, strict=True):
+            if neuron.layer:  # Without a count it has all its neurons, and not one.
+                self.graph.nodes[name].setdefault("count", neuron.count)
         self.segments: list[Segment] = []
         self._reducer = CachedReducer(work)
         options.symmetric = is_symmetric(model) and not any(n.spectrum for n in model.neurons)

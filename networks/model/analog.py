@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from channels.correlated import design_effect
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats, Indices
 from channels.numerics.ties import chance_of_one
@@ -39,7 +40,7 @@ def gain(neuron: Neuron) -> float:
 
 def copies_variance(neuron: Neuron) -> float:
     """Return the variance of the sum of the copies' noises, if each has a variance of 1."""
-    return neuron.count * (1 + (neuron.count - 1) * neuron.correlation)
+    return neuron.count * float(design_effect(neuron.count, neuron.correlation))
 
 
 def levels(noise: Noise) -> Floats:

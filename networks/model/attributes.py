@@ -103,11 +103,13 @@ _CHECKS: dict[str, dict[str, Callable[[str, Any], Any]]] = {
         "threshold": _finite,
         "cost": _positive,
         "spectrum": _spectrum,
+        **dict.fromkeys(("cov0", "cov1"), _finite),  # With lists of means, `_layer` reads them.
     },
     "edge": {**_NOISE, "weight": _finite, "position": partial(_whole, 0)},
 }
 KNOWN = frozenset({*_CHECKS["node"], *_CHECKS["edge"]})
-NUMERIC = KNOWN - {"channel", "rule", "pooling", "spectrum"}
+NUMERIC = KNOWN - {"channel", "rule", "pooling", "spectrum", "cov0", "cov1"}
+LAYER_ATTRIBUTES = ("mean0", "mean1", "cov0", "cov1")
 
 _FORMS: dict[tuple[str, ...], Callable[..., Noise]] = {
     ("crossover",): float,
@@ -204,6 +206,8 @@ def read_wire(data: Mapping[Any, Any]) -> Wire:
 
 def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
     """Return the neuron, or the source, that a node's attributes describe."""
+    if "cov0" in data or "cov1" in data or isinstance(data.get("mean0"), list | tuple):
+        return _layer(data, source)
     fields = _fields(data, "node")
     if (analog := fields.get("rule", MAJORITY).analog) and not source:
         return _analog_neuron(data, fields)
@@ -227,11 +231,41 @@ def read_neuron(data: Mapping[Any, Any], source: bool) -> Neuron:
     if neuron.threshold and not (neuron.rule.takes_weights or neuron.rule.weighs_odds):
         raise NetworkError(f"rule {neuron.rule.name!r} takes no threshold, got {neuron.threshold}")
     if neuron.correlation:
-        if "count" not in fields or not isinstance(neuron.noise, float | channels.BSC):
-            raise NetworkError(f"correlation = {neuron.correlation} needs count and crossover")
+        noise = neuron.noise
+        even = isinstance(noise, channels.GaussianChannel) and noise.symmetric
+        if "count" not in fields or not (even or isinstance(noise, float | channels.BinaryChannel)):
+            raise NetworkError(
+                f"correlation = {neuron.correlation} needs count and crossover, p01 and p10, or "
+                "one variance; for unequal variances, give cov0 and cov1"
+            )
         if neuron.count == 1:
             return neuron._replace(correlation=0.0)
     return neuron
+
+
+def _layer(data: Mapping[Any, Any], source: bool) -> Neuron:
+    """Return a layer of jointly Gaussian neurons. Its `count` is all of them, unless it is set."""
+    from channels.covariance import GaussianLayer
+
+    rest = {name: value for name, value in data.items() if name not in LAYER_ATTRIBUTES}
+    if missing := [name for name in LAYER_ATTRIBUTES if name not in data]:
+        raise NetworkError(
+            f"a layer of jointly Gaussian neurons needs {', '.join(missing)} as well"
+        )
+    if others := sorted(rest.keys() & {*CHANNEL_ATTRIBUTES, "correlation", "spectrum", "column"}):
+        raise NetworkError(f"cov0 and cov1 give all of a layer's noise, got {others[0]} as well")
+    neuron = read_neuron(rest, source=False)
+    if source or neuron.rule.analog:
+        raise NetworkError("cov0 and cov1 belong on a neuron that has inputs, and decides a bit")
+    try:
+        layer = GaussianLayer.of(*(data[name] for name in LAYER_ATTRIBUTES))
+    except ValueError as error:
+        raise NetworkError(str(error)) from None
+    if neuron.count > layer.size:
+        raise NetworkError(f"count = {neuron.count} is more than the {layer.size} neurons of mean0")
+    return neuron._replace(
+        noise=None, layer=layer, count=neuron.count if "count" in rest else layer.size
+    )
 
 
 def _analog_neuron(data: Mapping[Any, Any], fields: dict[str, Any]) -> Neuron:

@@ -15,6 +15,7 @@ import networkx as nx
 
 from networks.errors import NetworkError, listing, suggestion
 from networks.model.attributes import CHANNEL_ATTRIBUTES, read_neuron, read_wire, stray_numbers
+from networks.model.covariance import with_layers_spelled_out
 from networks.model.decisions import read_costs, with_simple_thresholds
 from networks.model.parameters import filled, parameters_of
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, Wire, in_bulk
@@ -119,7 +120,7 @@ def _assumptions(graph: Graph) -> tuple[str, ...]:
     return tuple(sentence for sentence in stated if isinstance(sentence, str))
 
 
-def restrict_to_outputs(model: Model) -> Model:
+def restrict_to_outputs(model: Model, jointly: bool = True) -> Model:
     """Return the part of `model` that its outputs depend on, with spectra as Gaussian neurons."""
     for node in model.outputs:
         if (count := model.neurons[node].count) > 1:
@@ -130,6 +131,8 @@ def restrict_to_outputs(model: Model) -> Model:
     read = set(model.outputs).union(*model.inputs)
     if len(read) < len(model):
         model = model.cone(model.outputs)
+    if any(neuron.layer for neuron in model.neurons):
+        model = with_layers_spelled_out(model, jointly)
     if model.soft_nodes:
         model = with_simple_thresholds(model)
     layers = {
@@ -143,13 +146,13 @@ def restrict_to_outputs(model: Model) -> Model:
     return replace(model.expand_copies(layers), assumptions=(*model.assumptions, trust))
 
 
-def model_for(graph: Graph, output: Hashable | None) -> Model:
+def model_for(graph: Graph, output: Hashable | None, jointly: bool = True) -> Model:
     """Return the restricted model for one output: the one named, or the only one."""
     model = build_model(graph, None if output is None else [output])
     if len(model.outputs) > 1:
         found = listing([model.names[node] for node in model.outputs])
         raise NetworkError(f"the network has several outputs ({found}); name one with output=")
-    return restrict_to_outputs(model)
+    return restrict_to_outputs(model, jointly)
 
 
 def _check_container(graph: Graph) -> None:

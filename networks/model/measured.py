@@ -63,7 +63,13 @@ def _check_place(model: Model, node: int, table: Table) -> None:
             raise NetworkError("its column is an input of the network, so it must be a source")
     elif list(model.inputs[node]) != [0] or model.wires[node][0] != PLAIN_WIRE:
         raise NetworkError("a measured node reads only the source, over a plain wire")
-    if neuron.noise is not None or neuron.failure or neuron.spectrum or neuron.threshold:
+    if (
+        neuron.noise is not None
+        or neuron.failure
+        or neuron.spectrum
+        or neuron.layer
+        or neuron.threshold
+    ):
         raise NetworkError(
             "a measured node has no channel, failure or threshold of its own; put noise on the "
             "wires that leave it"

@@ -19,6 +19,7 @@ from networks.rules.base import Rule
 from networks.rules.majority import MAJORITY
 
 if TYPE_CHECKING:
+    from channels.covariance import GaussianLayer, Loadings
     from networks.measurement.table import MeasuredColumn
 
 SoftOutput: TypeAlias = "channels.GaussianChannel | channels.DiscreteChannel | OwnChannel"
@@ -47,6 +48,20 @@ class Neuron(NamedTuple):
     evidence: tuple[channels.Evidence, ...] = ()  # How a calibrated soft rule judges each input.
     column: MeasuredColumn | None = None  # What a measured node repeats, with gaps as failures.
     awaits_bayes: bool = False  # Whether its threshold was left to the prior and the costs.
+    layer: GaussianLayer | None = None  # Its means and covariances, until they are spelled out.
+    loadings: Loadings | None = None  # Then, with the share of its variance as `correlation`.
+
+    @property
+    def has_factor(self) -> bool:
+        """Whether its copies share a normal factor, and not merely one flip probability."""
+        if not self.correlation:
+            return False
+        return not (is_binary(self.noise) and hard(self.noise).symmetric)
+
+    @property
+    def factor_loadings(self) -> Floats:
+        """The loadings of its noise on each factor, with a row for each bit."""
+        return self.loadings.rows if self.loadings else np.full((2, 1), self.correlation**0.5)
 
     def as_relay(self) -> Neuron:
         """Return this neuron as one that repeats its single input, whatever its rule was."""
@@ -89,6 +104,24 @@ class Copy:
 
     def __repr__(self) -> str:
         return f"{self.node!r}[{self.index}]"
+
+
+def layer_of(name: Hashable) -> Hashable:
+    """Return the name of the node that a neuron is a copy of, or else its own."""
+    return name.node if isinstance(name, Copy) else name
+
+
+@dataclass(frozen=True, slots=True)
+class SharedVote:
+    """The name of the decision that `node` shares with its copies or its neighbours."""
+
+    node: Hashable
+
+    def __str__(self) -> str:
+        return f"{self.node} (vote)"
+
+    def __repr__(self) -> str:
+        return f"the vote of {self.node!r}"
 
 
 @dataclass(frozen=True)

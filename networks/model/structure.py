@@ -119,6 +119,17 @@ class Model:
         return [node for node, neuron in enumerate(self.neurons) if neuron.rule.soft]
 
     @cached_property
+    def factor_nodes(self) -> list[int]:
+        """The nodes whose noise has a shared normal factor."""
+        return [v for v, n in enumerate(self.neurons) if n.correlation and n.has_factor]
+
+    @property
+    def reads_values(self) -> bool:
+        """Whether a calibrated soft rule reads more than bits."""
+        evidence = (each for node in self.soft_nodes for each in self.neurons[node].evidence)
+        return not all(is_binary(each.channel) for each in evidence)
+
+    @cached_property
     def analog(self) -> bool:
         """Whether some neuron is analog."""
         return any(neuron.rule.analog for neuron in self.neurons)
@@ -136,7 +147,7 @@ class Model:
     @cached_property
     def noisy(self) -> bool:
         """Whether any neuron or wire has noise, or can fail."""
-        own = (n.noise is not None or n.failure or n.rule.variance for n in self.neurons)
+        own = (n.noise is not None or n.failure or n.rule.variance or n.layer for n in self.neurons)
         return any(own) or bool(self.noisy_readers)
 
     @cached_property

@@ -16,6 +16,9 @@ from networks.results import Reduction, Step
 
 ANY_OUTPUT = "any output"
 
+# A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
+EXACT_ENOUGH = 1e-8
+
 
 @ignore_float_errors
 def from_source(model: Model, channel: BinaryChannel) -> Reduction:

@@ -122,14 +122,15 @@ def with_evidence(model: Model, solve: Callable[[Model], BinaryChannel]) -> Mode
         evidence = tuple(
             channels.Evidence(as_channel(own or wire.noise), failure=wire.failure)
             if sender == top
-            else _evidence(decision(top, sender), neurons[sender], wire)
+            else evidence_of(decision(top, sender), neurons[sender], wire)
             for sender, wire in zip(model.inputs[node], model.wires[node], strict=True)
         )
         neurons[node] = neurons[node]._replace(evidence=evidence)
     return result
 
 
-def _evidence(decision: BinaryChannel, sender: Neuron, wire: Wire) -> "channels.Evidence":
+def evidence_of(decision: BinaryChannel, sender: Neuron, wire: Wire) -> "channels.Evidence":
+    """Return an input, given the channel from the bit in question to its sender's decision."""
     *before, last = [noise for noise in (decision, sender.noise, wire.noise) if noise is not None]
     earlier = cascade([hard(noise) for noise in before] or [PERFECT])
     if is_binary(last):

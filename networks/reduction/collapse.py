@@ -254,6 +254,7 @@ class Collapse:
         """Say whether a vote reads one layer alone, so that correlated flips are beta-binomial."""
         (sender, *others), wire = self.model.inputs[node], self.model.wires[node][0]
         majority = self.model.neurons[node].rule is MAJORITY
+        majority = majority and is_binary(self.model.neurons[sender].noise)
         return majority and not (others or wire.noise or self.paths[sender])
 
     def _branch(self, origin: int, sender: int, node: int, wire: Wire) -> list[int]:

@@ -9,15 +9,13 @@ from networks.engines.budget import Meter
 from networks.engines.protocol import EXACT, Exact, Job, Plan, Progress, engines, rounded_outwards
 from networks.errors import BudgetError
 from networks.model.structure import Model
-from networks.reduction.answers import from_engine, from_source, symmetrise
+from networks.reduction.answers import EXACT_ENOUGH, from_engine, from_source, symmetrise
 from networks.reduction.calibration import with_evidence
 from networks.reduction.collapse import Collapse, Knot
 from networks.reduction.derivation import Derivation, Steps
 from networks.reduction.sharing import share_votes
 from networks.results import Reduction
 
-# A soft vote is integrated numerically. Past this relative error its answer is given as bounds.
-EXACT_ENOUGH = 1e-8
 _FAINT = 1e-5  # A smaller bias has fewer than 11 digits in a sum of probabilities.
 
 # What became of each knot met so far, so that equal knots are solved once.
@@ -68,7 +66,7 @@ class Solver:
                 paths = collapse.children(collapse.left)
             else:
                 paths = [collapse.terms.series(0, shared.outputs[0], stages)]
-            derivation = Derivation(collapse.terms, self._knot)
+            derivation = Derivation(collapse.terms, self.knot)
             if not derivation.refusals:
                 return Derived(derivation, stages, collapse.left, paths, [*refusals.values()])
             refusals |= derivation.refusals
@@ -102,7 +100,8 @@ class Solver:
             raise BudgetError(result.reason)
         return result
 
-    def _knot(self, knot: Model) -> tuple[str, BinaryChannel]:
+    def knot(self, knot: Model) -> tuple[str, BinaryChannel]:
+        """Return the method and the channel of a knot, or raise `BudgetError`."""
         key = (*knot.neurons, *map(tuple, knot.inputs), *map(tuple, knot.wires))
         if key not in self._solved:
             try:
@@ -134,7 +133,13 @@ class Solver:
         It raises `BudgetError` if no engine applies, or if that one costs too much.
         """
         job = Job(self._calibrated(model), self.meter.left)
-        plan: Plan[Exact] | None = next(filter(None, (each(job) for each in engines(names))), None)
+        plan: Plan[Exact] | None
+        if (model.factor_nodes or job.model.reads_values) and not (model.analog or model.table):
+            from networks.reduction import conditioning
+
+            plan = conditioning.plan(job.model, self) if names is EXACT else None
+        else:
+            plan = next(filter(None, (each(job) for each in engines(names))), None)
         if plan is None:
             raise BudgetError("no exact method follows real values that share noise")
         self.meter.spent += plan.planning

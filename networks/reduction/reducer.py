@@ -79,7 +79,9 @@ def reduce(
     model = _ready(model_for(graph, output), exact)
     result = reduce_model(model, budget, exact=exact, rng=rng, progress=progress)
     result = for_new_rows(result, model)
-    return _beside_independent(result, budget) if independent else result
+    if not independent:
+        return result
+    return _beside_independent(result, with_references(model_for(graph, output, False)), budget)
 
 
 def reduce_model(
@@ -189,7 +191,10 @@ def reduce_outputs(
         results = approximate_outputs(questions, found, left, rng, progress)
     *each, any_wrong = outputs_for_new_rows(results, whole)
     if independent:
-        each = [_beside_independent(result, budget) for result in each]
+        each = [
+            _beside_independent(r, with_references(model_for(graph, r.output, False)), budget)
+            for r in each
+        ]
     return Outputs({result.output: result for result in each}, any_wrong)
 
 
@@ -207,10 +212,11 @@ def _exact_or_refuse(result: Reduction | Remainder) -> Reduction:
     return result
 
 
-def _beside_independent(result: Reduction, budget: Budget) -> Reduction:
+def _beside_independent(result: Reduction, model: Model, budget: Budget) -> Reduction:
     from networks.reduction.independence import assume_independence
 
-    assumed = assume_independence(as_channels(result.model), budget)
+    apart = result.model if model.table else model  # With a layer's own neurons, not eigenvectors.
+    assumed = assume_independence(as_channels(apart), budget)
     trust = (*result.assumptions, "Every neuron's inputs err independently.")
     return replace(
         result, independent=replace(for_new_rows(assumed, result.model), assumptions=trust)

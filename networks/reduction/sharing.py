@@ -5,28 +5,14 @@ voter followed by independent channels.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
 import channels
 from channels.numerics.logarithms import BIAS_SIGN
-from networks.model.parts import Neuron, Wire, hard, is_binary
+from networks.model.parts import Neuron, SharedVote, Wire, hard, is_binary
 from networks.model.structure import Model, Node
 from networks.rules.majority import MAJORITY
-
-
-@dataclass(frozen=True, slots=True)
-class SharedVote:
-    """The name of the decision that `node` shares with its copies or its neighbours."""
-
-    node: Hashable
-
-    def __str__(self) -> str:
-        return f"{self.node} (vote)"
-
-    def __repr__(self) -> str:
-        return f"the vote of {self.node!r}"
 
 
 def is_symmetric(model: Model) -> bool:
@@ -39,6 +25,7 @@ def is_symmetric(model: Model) -> bool:
         len(model.sources) == len(model.outputs) == 1
         and not model.table
         and all(neuron.rule is MAJORITY and not neuron.threshold for neuron in model.neurons)
+        and not any(neuron.layer or neuron.loadings for neuron in model.neurons)
         and model.symmetric_channels
     )
 

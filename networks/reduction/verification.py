@@ -10,7 +10,7 @@ from mpmath import mp
 from channels import precise
 from channels.limits import TooCostlyError
 from channels.numerics.logarithms import LOG_MATRIX
-from networks.reduction.exact import EXACT_ENOUGH
+from networks.reduction.answers import EXACT_ENOUGH
 from networks.results import Outputs, Reduction, Result, Step
 from networks.rules import RULES
 from networks.rules.soft import SoftRule

@@ -193,7 +193,10 @@ class Captions:
         lines = re.split(" (?=> )", rule) if len(rule) > 20 else [rule]
         lines += self.noise(neurons)
         if any(correlations := {neuron.correlation for neuron in neurons}):
-            lines.append(f"correlation {self.span(correlations)}")
+            shares = any(neuron.loadings for neuron in neurons)  # These are no pairwise figures.
+            lines.append("shared noise" if shares else f"correlation {self.span(correlations)}")
+        if size := max(neuron.layer.size if neuron.layer else 0 for neuron in neurons):
+            lines += ["Gaussian", f"covariance {size:,} × {size:,}"]
         if eigenvalues := max(len(neuron.spectrum) for neuron in neurons):
             lines.append(f"spectrum of {eigenvalues:,}")
         return [line for line in lines if line]

@@ -190,7 +190,7 @@ def test_a_single_neuron_between_soft_layers_keeps_them_exact():
 
 
 def test_real_values_that_share_noise_are_sampled():
-    graph = layered([3, 3], variance=1, rule="likelihood")
+    graph = layered([3, 3], variance=1, wire_failure=[None, 1e-12], rule="likelihood")
     result = reduce(graph, budget=Budget(1e8))
     rng, wrong = np.random.default_rng(1), math.erfc(1.5**0.5) / 2
     odds = np.exp(2 * rng.normal(1, 1, (2 * 10**6, 3)))

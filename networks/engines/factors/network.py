@@ -17,7 +17,7 @@ from channels.numerics.checks import Floats
 from networks.engines.factors import tables
 from networks.engines.factors.sweep import MOST_HELD, sweep
 from networks.engines.factors.tables import Factor
-from networks.model.parts import Copy, is_binary
+from networks.model.parts import layer_of
 from networks.model.reference import noiseless_network
 from networks.model.structure import Model
 from networks.rules.base import Rule
@@ -64,9 +64,8 @@ class FactorGraph:
 
 
 def reads_bits(model: Model) -> bool:
-    """Say whether every neuron reads hard decisions and no rows, as the variables require."""
-    evidence = (each for node in model.soft_nodes for each in model.neurons[node].evidence)
-    return not model.table and all(is_binary(each.channel) for each in evidence)
+    """Say whether every neuron reads hard decisions, with no rows and no normal factor."""
+    return not (model.table or model.reads_values or model.factor_nodes)
 
 
 def build_cost(model: Model, limit: float) -> tuple[float, float]:
@@ -286,7 +285,7 @@ class _Builder:
     def _flip(self, node: int) -> int:
         """Add whether a correlated copy flips, and the count of flips in its layer before it."""
         name, neuron = self.model.names[node], self.model.neurons[node]
-        layer = name.node if isinstance(name, Copy) else name
+        layer = layer_of(name)
         flips, draws = _CONSTANT, 0
         if layer in self._urns:
             flips, last = self._urns[layer]

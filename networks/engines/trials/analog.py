@@ -204,7 +204,10 @@ def _tallied(
 ) -> Tallied:
     details = wanted.get(node) or ["hard"] * len(model.inputs[node])
     senders = zip(model.inputs[node], model.wires[node], details, strict=True)
-    inputs = [Input(u, -1, model.neurons[u], wire, detail) for u, wire, detail in senders]
+    inputs = [
+        Input(u, -1, model.neurons[u], wire, detail, group=group_of(model, u))
+        for u, wire, detail in senders
+    ]
     neuron, detail = model.neurons[node], kept.get(node, "hard")
     step = Tallied(node, -1, neuron, inputs, model.wiring(node), detail, group_of(model, node))
     return step.tabulated()

@@ -1,14 +1,15 @@
 """Tallies of copies sent through a channel, at a cost that does not grow with their number."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from channels.correlated import design_effect, own_share, rates_given
 from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats, Real
 from channels.numerics.ties import chance_of_one
 from networks.engines.trials.packed import flips
-from networks.model.parts import Noise, OwnChannel
+from networks.model.parts import Neuron, Noise, OwnChannel, hard
 from networks.rules.base import UNSEEN, Tally
 from networks.rules.soft import Detail
 
@@ -38,8 +39,19 @@ def flipped(rng: np.random.Generator, tally: Tally, p01: Real, p10: Real, count:
     return Tally(tally.zeros - gain, tally.ones + gain)
 
 
-def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, count: int) -> Tally:
-    """Return the tally after a channel of each copy's own."""
+def sent(
+    rng: np.random.Generator,
+    tally: Tally,
+    noise: Noise,
+    detail: Detail,
+    count: int,
+    shared: tuple[Floats, Floats] | None = None,
+) -> Tally:
+    """Return the tally after a channel of each copy's own.
+
+    Where Gaussian copies share noise, `shared` holds for each bit the standard score that they
+    share in each trial, and the standard deviation that is left to each.
+    """
     if noise is None:
         return tally
     if detail == "hard":
@@ -53,10 +65,17 @@ def sent(rng: np.random.Generator, tally: Tally, noise: Noise, detail: Detail, c
         assert isinstance(noise, GaussianChannel | OwnChannel)
         place = np.arange(count)[:, None]
         values, repeats = noise.sample((place < ones).astype(np.intp), rng), place < ones + zeros
+        if shared and isinstance(noise, GaussianChannel):
+            means = np.where(place < ones, noise.mean1, noise.mean0)
+            shifts, scales = shared[0] * np.sqrt(np.c_[[noise.var0, noise.var1]]), shared[1]
+            values = (values - means) * np.where(place < ones, scales[1], scales[0])
+            values += means + np.where(place < ones, shifts[1], shifts[0])
         ratios = noise.log_likelihood_ratio(values)
     else:
         assert isinstance(noise, GaussianChannel)
         scores, repeats = _normal_scores(rng, np.stack([zeros, ones]), detail)
+        if shared:  # Such copies have one variance and one loading.
+            scores = shared[0][0] + shared[1][0] * scores
         moments = np.array([[noise.mean0, noise.var0], [noise.mean1, noise.var1]])
         means, variances = np.resize(moments, (len(scores), 2)).T[..., None]
         return Tally(UNSEEN, UNSEEN, means + np.sqrt(variances) * scores, repeats)
@@ -100,7 +119,49 @@ def shared_rate(
         rate = rng.beta(mean * strength, (1 - mean) * strength, trials)
     else:
         rate = (rng.random(trials) < mean).astype(np.float64)
-    if probed is None:
-        return rate
-    share = rng.beta(1, strength, trials) if strength else 1.0
-    return rate + probed * share * (rng.random(trials) - rate)
+    return rate if probed is None else probed_rate(rng, rate, correlation, probed)
+
+
+def probed_rate(
+    rng: np.random.Generator, rate: Floats, correlation: float, probed: Array
+) -> Floats:
+    """In the `probed` trials, move shared flip probabilities to their derivative's density."""
+    share = rng.beta(1, 1 / correlation - 1, len(probed)) if correlation < 1 else 1.0
+    return rate + probed * share * (rng.random(len(probed)) - rate)
+
+
+def sent_together(
+    rng: np.random.Generator,
+    tally: Tally,
+    neuron: Neuron,
+    detail: Detail,
+    factors: Floats,
+    probed: Array | None,
+) -> Tally:
+    """Return the tally after the channels of copies that share normal `factors`, a row for each."""
+    noise, count, loadings = neuron.noise, neuron.count, neuron.factor_loadings
+    if not isinstance(noise, GaussianChannel):
+        given = rates_given(hard(noise), neuron.correlation, factors[0])
+        rates = np.array([given.p01, given.p10])
+        rates = rates if probed is None else probed_rate(rng, rates, neuron.correlation, probed)
+        return flipped(rng, tally, rates[0], rates[1], count)
+    shifts, own = loadings @ factors, own_share(np.linalg.norm(loadings, axis=1))
+    if detail != "hard" or neuron.loadings:
+        tally = sent(
+            rng, tally, noise, "each" if detail == "hard" else detail, count, (shifts, own)
+        )
+        return Tally(*tally[:2]) if detail == "hard" else tally
+    lean, margin = np.copysign(1, noise.mean1 - noise.mean0) * shifts[0], np.sqrt(noise.snr)
+    return flipped(
+        rng, tally, ndtr((lean - margin) / own[0]), ndtr((-lean - margin) / own[0]), count
+    )
+
+
+def pooled(tallies: list[Tally], neuron: Neuron) -> Tally:
+    """Return one value whose log-likelihood ratio is that of all these correlated copies."""
+    noise = neuron.noise
+    assert isinstance(noise, GaussianChannel)
+    middle, heard = (noise.mean0 + noise.mean1) / 2, sum(t.repeats.sum(axis=0) for t in tallies)
+    total = sum(((t.values - middle) * t.repeats).sum(axis=0) for t in tallies)
+    value = np.asarray(middle + total / design_effect(heard, neuron.correlation))
+    return Tally(UNSEEN, UNSEEN, value[None], np.greater([heard], 0))

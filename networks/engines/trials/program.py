@@ -145,16 +145,19 @@ class Compiler:
         return rows
 
     def _tallied(self, node: int) -> Tallied:
-        model, name = self.model, self.model.names[node]
+        model = self.model
         details = self.wanted.get(node) or ["hard"] * len(model.inputs[node])
         inputs = [
-            Input(u, self.row[u], model.neurons[u], wire, kept)
+            Input(u, self.row[u], model.neurons[u], wire, kept, group=self._layer(u))
             for u, wire, kept in zip(model.inputs[node], model.wires[node], details, strict=True)
         ]
-        given, detail = self._name(node), self.kept.get(node, "hard")
-        layer = (given.node,) if isinstance(given, Copy) else _origin(name)
+        detail, layer = self.kept.get(node, "hard"), self._layer(node)
         parts = self.row[node], model.neurons[node], inputs, model.wiring(node), detail, layer
         return Tallied(node, *parts).tabulated()
+
+    def _layer(self, node: int) -> Hashable:
+        given = self._name(node)
+        return (given.node,) if isinstance(given, Copy) else _origin(self.model.names[node])
 
     def _name(self, node: int) -> Hashable:
         return self.names[_origin(self.model.names[node])]

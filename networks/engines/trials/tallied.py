@@ -1,7 +1,8 @@
 """A neuron run trial by trial: one with many copies, or one that sends or reads real values."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -32,6 +33,13 @@ class Input(NamedTuple):
     wire: Wire
     detail: Detail
     carrier: Carrier | None = None  # It takes the place of the draws, if faults are given.
+    group: object = None  # That of the sender.
+
+    @property
+    def poolable(self) -> bool:
+        """Whether it carries the values of Gaussian copies that have a `correlation`."""
+        real = self.detail != "hard" and self.wire.noise is None
+        return real and bool(self.sender.correlation) and not self.sender.loadings
 
     def shown(self, state: State) -> Tally:
         """Return what the sender puts on the wire."""
@@ -111,25 +119,59 @@ class Tallied(NamedTuple):
                 index = index * each.states + ones + (count + 1) * (count - zeros - ones)
             return np.asarray(self.table[index])
         rule = self.neuron.rule
-        seen = (each.received(state, rule.ordered) for each in self.inputs)
+        seen: Iterable[Tally] = (each.received(state, rule.ordered) for each in self.inputs)
+        if rule.weighs_odds and any(each.poolable for each in self.inputs):
+            seen = self._jointly([*seen])
         chance = rule.chance(seen, self.wiring)
         if self.node in state.labels and (chance == 0.5).any():
             raise tie_error(state.labels[self.node])
         return chance
 
+    def _jointly(self, seen: list[Tally]) -> list[Tally]:
+        """Put each correlated layer's joint value at its first input, and silence at its others."""
+        layers = defaultdict(list)
+        for place, each in enumerate(self.inputs):
+            if each.poolable:
+                layers[each.group].append(place)
+        for places in layers.values():
+            joint = draws.pooled([seen[place] for place in places], self.inputs[places[0]].sender)
+            for place in places:
+                seen[place] = joint._replace(repeats=joint.repeats & (place == places[0]))
+        return seen
+
+    def _factors(self, state: State, trials: int, aside: Array | None) -> Floats:
+        """Draw the normal factors of the layer, unless an earlier neuron of it has.
+
+        A small change of noise matters where a copy's value lies at its threshold. So where a probe
+        has set one `aside`, as -1 or +1 for its bit, the factor is drawn given that.
+        """
+        if (factors := state.flip_rates.get(self.group)) is None:
+            loadings, noise = self.neuron.factor_loadings, self.neuron.noise
+            factors = state.rng.standard_normal((loadings.shape[1], trials))
+            if aside is not None and isinstance(noise, GaussianChannel) and self.neuron.count > 1:
+                score = -aside * np.copysign(np.sqrt(noise.snr), noise.mean1 - noise.mean0)
+                given = loadings[0] * score + np.sqrt(1 - self.neuron.correlation) * factors
+                factors = np.where(aside, given, factors)
+            if self.neuron.count == 1:
+                state.flip_rates[self.group] = factors
+        return factors
+
     def _send(self, state: State, tally: Tally) -> Tally:
         rng, neuron, count = state.rng, self.neuron, self.neuron.count
         probed = (state.probe.nodes == self.node).repeat(64) if state.probe else None
-        forced = None
+        forced = aside = None
         if state.probe and probed is not None:  # Take one copy aside, which may be a silent one.
             lot = rng.integers(count, size=len(probed))
             one = probed & (lot < tally.ones)
             zero = probed & ~one & (lot < tally.ones + tally.zeros)
             forced = (one, zero) if state.probe.flip else (zero, one)
-            tally = Tally(tally.zeros - zero, tally.ones - one)
+            tally, aside = Tally(tally.zeros - zero, tally.ones - one), 1 * one - zero
         if forced and self.detail != "hard":  # A real value cannot flip, but the bit behind it can.
             tally, forced = Tally(tally.zeros + forced[0], tally.ones + forced[1]), None
-        if neuron.correlation:
+        if neuron.has_factor:
+            factors = self._factors(state, len(tally.ones), aside if forced else None)
+            tally = draws.sent_together(rng, tally, neuron, self.detail, factors, probed)
+        elif neuron.correlation:
             rate = state.flip_rates.get(self.group)
             if rate is None:
                 mean, _ = flips(neuron.noise)
@@ -180,6 +222,9 @@ class Tallied(NamedTuple):
                 per_trial += _draw_cost(each.wire, each.detail, count)
         per_trial += _binomial_cost(neuron.count // self.rounds) / 2
         own = _draw_cost(neuron, self.detail, neuron.count) + 150 * bool(neuron.correlation)
+        if neuron.has_factor:  # Beta quantiles are slow.
+            own += 6e3 if is_binary(neuron.noise) else neuron.factor_loadings.size
+            widest = max(widest, neuron.factor_loadings.size // 4)
         fixed = 3e4 + (2e4 + 1e5 * rule.soft) * fan_in + 5e5 * (rule.soft and not rule.additive)
         return self.rounds * fixed + 5e4, self.rounds * per_trial + own, 8.0 * (16 + 5 * widest)
 

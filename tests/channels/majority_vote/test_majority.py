@@ -307,7 +307,6 @@ def test_too_many_unrelated_weights_are_refused(size):
         (0.1, {"count": 3, "threshold": math.nan}, "threshold.*nan"),
         (0.1, {"count": 3, "failure": 2}, "failure.*got 2"),
         (0.1, {"count": 3, "correlation": -0.1}, r"correlation.*got -0\.1"),
-        (BinaryChannel(0.1, 0.2), {"count": 3, "correlation": 0.1}, "p10 must equal p01"),
         ([0.1] * 3, {"correlation": 0.1}, "needs one channel and a count"),
         ([0.1] * 3, {"weights": [1, 2]}, r"channels \(3,\), weights \(2,\)"),
         ([0.1] * 2, {"weights": [1, math.inf]}, r"weights\[1\]"),
