@@ -9,6 +9,7 @@ the network wrong. The weights are exact, and f(k) is not small however rare the
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from networks.parallel import in_order
 
 _STRATA = 24  # With W below 1, all later ones together weigh less than the last.
 _MOST_MASKED = 12
+_FEW_SOURCES = 3
 _FIRST_WORDS = 64
 _RUN_BYTES = 3e7
 _FAULT_COST = 45  # Operations to draw one fault and set its bit.
@@ -75,6 +77,8 @@ def plan(job: Job) -> Plan[Estimate] | None:
     fewest = fewest_faults(network)
     if min(fewest) > _MOST_MASKED:
         return None
+    if len(job.model.sources) <= _FEW_SOURCES:  # Bounds or annealing may then do better.
+        job = job._replace(budget=replace(job.budget, operations=job.budget.operations / 4))
     strata = _Strata(job, network, fewest)
     if strata.cost(strata.numbers[0], _FIRST_WORDS) > job.budget.operations / 4:
         return None
