@@ -35,6 +35,7 @@ from networks.model.parts import (
     Noise,
     Wire,
     hard,
+    is_binary,
     layer_of,
     silence,
 )
@@ -47,6 +48,7 @@ from networks.rules.majority import MAJORITY
 from networks.rules.soft import LIKELIHOOD, SoftRule
 
 _POINTS = 250  # About so many values of a factor are tried.
+_LEAST_BY_QUANTILES = -650  # A logarithm. Further out, the quantile's tail underflows.
 _VOTE_COST = 3e6  # For each kind of input to a soft vote, and for any small reduction.
 
 
@@ -90,13 +92,21 @@ def plan(model: Model, solver: Solver) -> Plan[Exact] | None:
     return None if model.reads_values else _mixture(model, solver)
 
 
-def _plan(method: str, operations: float, answer: Callable[[], Exact]) -> Plan[Exact]:
+def _plan(
+    method: str, operations: float, answer: Callable[[], Exact], beta: bool = False
+) -> Plan[Exact]:
+    """Return a plan. With `beta`, its answer rests on quantiles of a beta distribution."""
+
     @ignore_float_errors
     def run(_: object) -> Exact:
         try:
-            return answer()
+            found = answer()
         except TooCostlyError as refusal:
             raise BudgetError(str(refusal)) from None
+        logs = found.logs[LOG_MATRIX] if isinstance(found, BinaryChannel) else found
+        if beta and logs[logs > -np.inf].min() < _LEAST_BY_QUANTILES:
+            raise BudgetError("a shared flip probability cannot be followed to so small an error")
+        return found
 
     return Plan(method, f"an exact answer by its {method}", operations, 1e6, run)
 
@@ -183,7 +193,8 @@ def _hard_star(voter: Neuron, branches: list[_Branch]) -> Plan[Exact]:
             voters if branches[1:] else voters[0], threshold=voter.threshold, **options
         ).logs
 
-    return _plan("shared factor", work, partial(averaged, vote))
+    beta = any(each.neuron.has_factor and is_binary(each.neuron.noise) for each in branches)
+    return _plan("shared factor", work, partial(averaged, vote), beta)
 
 
 def _mixture(model: Model, solver: Solver) -> Plan[Exact]:
@@ -211,9 +222,10 @@ def _mixture(model: Model, solver: Solver) -> Plan[Exact]:
         model = replace(model, neurons=[PLAIN_NEURON, *model.neurons[1:]])
     ignore_float_errors(answers)(np.array([0.3]))  # A trial, for the forecast.
     work = _POINTS * (_VOTE_COST + 2e4 * len(model) + spent[0])
+    beta = is_binary(model.neurons[members[0]].noise)
     if to_channel:
-        return _plan("shared factor", work, partial(averaged, answers))
-    return _plan("shared factor", work, lambda: log_normal_mean(answers).reshape(2, 2))
+        return _plan("shared factor", work, partial(averaged, answers), beta)
+    return _plan("shared factor", work, lambda: log_normal_mean(answers).reshape(2, 2), beta)
 
 
 def _soft_star(voter: Neuron, branches: list[_Branch], groups: int) -> Plan[Exact] | None:

@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from channels import BinaryChannel, GaussianChannel, majority, precise
 from networks import (
     Budget,
+    BudgetError,
     NetworkError,
     best_widths,
     grow,
@@ -192,6 +193,12 @@ def test_asymmetric_voters_have_a_beta_for_each_bit():
     assert_sampled_alike(graph)
     graph.edges["source", "layer1"]["crossover"] = 1e-13  # It is then averaged over the quantile.
     assert exact(graph) == pytest.approx(result.crossover, rel=1e-9)
+
+
+def test_an_error_beyond_the_betas_quantiles_is_not_called_exact():
+    graph = layered([5001], p01=0.01, p10=0.02, correlation=1e-5, wire_crossover=0.01)
+    with pytest.raises(BudgetError, match="so small an error"):
+        exact(graph)
 
 
 @pytest.mark.parametrize(("p01", "threshold"), [(0.25, 0), (2**-10, 0), (0.875, 3), (0.25, -5)])
