@@ -18,6 +18,7 @@ from networks.text import capacity_text, channel_text, excerpt, flips_text, prob
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
 INDEPENDENT_COPIES = "The noise of each added copy is independent of every other neuron's."
+_CORRELATED_COPIES = "Each added copy has its layer's correlation, and shares no other noise."
 # How good a channel is, under the names that channels, results and records share.
 QUALITY = ("crossover", "log_crossover", "capacity", "log_capacity")
 AT_THE_PRIOR = ("risk", "information", "probability_of_one")
@@ -359,7 +360,9 @@ class Reduction(Result):
 
 def with_independent_copies(result: Reduction) -> Reduction:
     """Return the reduction of a network to which copies were added, with what that assumes."""
-    return replace(result, assumptions=(*result.assumptions, INDEPENDENT_COPIES))
+    shared = any(neuron.correlation for neuron in result.model.neurons)
+    trust = _CORRELATED_COPIES if shared else INDEPENDENT_COPIES
+    return replace(result, assumptions=(*result.assumptions, trust))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -81,6 +81,7 @@ def load(
     wire_crossover: WireCrossover = None,
     variance: Annotated[str | None, Option("The Gaussian noise of the layers' neurons.")] = None,
     wire_variance: Annotated[str | None, Option("The Gaussian noise of their wires.")] = None,
+    correlation: Annotated[str | None, Option("The correlation within each layer.")] = None,
     truth: Truth = None,
     use: Annotated[
         tuple[str, ...], Option("Table: a column to start with; repeatable.", "COLUMN")
@@ -93,10 +94,10 @@ def load(
 ) -> "Graph":
     """Return the network that the options describe."""
     noise, wires = _noise("--crossover", crossover), _noise("--wire-crossover", wire_crossover)
-    gaussian = {"variance": variance, "wire_variance": wire_variance}
+    gaussian = {"variance": variance, "wire_variance": wire_variance, "correlation": correlation}
     given = {name: _noise(flag(name), text) for name, text in gaussian.items() if text is not None}
     if given and file is not None:
-        raise ValueError("--variance and --wire-variance are for --layers, and not for a file")
+        raise ValueError(f"{flag(next(iter(given)))} is for --layers, and not for a file")
     suffix = _suffix(file) if file else ""
     if file is not None and (truth is not None or suffix in _TABLES):
         if layers is not None or noise is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
@@ -63,6 +64,12 @@ def endless_limit(series: Series, scores: Scorecard) -> Reduction | None:
             graph.nodes[name]["count"] = 10**11 + series.graph.nodes[name].get("count", 1) % 2
     try:
         model = with_references(model_for(graph, series.output))
+        neurons = [*model.neurons]
+        for node in (node for node in model.factor_nodes if neurons[node].count >= 10**11):
+            # Among so many the share that is silent is as good as fixed, which spares a sum.
+            heard = round(neurons[node].count * (1 - neurons[node].failure))
+            neurons[node] = neurons[node]._replace(count=max(2, heard), failure=0.0)
+        model = replace(model, neurons=neurons)
         return reduce_model(model, Budget(1e8), exact=True)
     except NetworkError:
         return None

@@ -177,8 +177,8 @@ def _hard_star(voter: Neuron, branches: list[_Branch]) -> Plan[Exact]:
         "failure": [silence(*branch[1:]) for branch in branches],
     }
     size = min(sum(options["copies"]), 1e6) if branches[1:] else 1
-    silent = min(sum(options["copies"]), 1e3) if any(options["failure"]) else 0
-    work = _VOTE_COST * len(branches) + _POINTS * (20 * size**2 + 3e3 * silent)
+    silent = min(sum(options["copies"]), 1e5) if any(options["failure"]) else 0
+    work = _VOTE_COST * len(branches) + _POINTS * (20 * size**2 + 6e3 * silent)
     if not branches[1:]:
         options = {"count" if name == "copies" else name: x for name, (x,) in options.items()}
 
@@ -259,7 +259,7 @@ def _soft_star(voter: Neuron, branches: list[_Branch], groups: int) -> Plan[Exac
         return None
     if groups:  # The less noise of their own, the slower each sum's transform decays.
         loadings = np.array([each.loadings for each in inputs])
-        work *= _POINTS / own_share(loadings).min() if rule.additive else _POINTS / 10
+        work *= _POINTS * (max(1, 0.3 / own_share(loadings).min() ** 2) if rule.additive else 0.1)
         return _plan("shared factor", work, partial(_soft_vote, voter, inputs))
     return _plan("layer votes", work, partial(_soft_vote, voter, inputs))
 

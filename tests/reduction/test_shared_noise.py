@@ -212,6 +212,17 @@ def test_nearly_useless_asymmetric_voters_keep_their_bias(p01, threshold):
     )
 
 
+def test_the_floor_of_a_layer_that_can_fail():
+    growth = grow(layered([5], variance=4, correlation=0.9999, failure=0.1), target=0.01)
+    assert growth.floor == pytest.approx(ndtr(-((4 * 0.9999) ** -0.5)), rel=1e-8)
+    assert "its layer's correlation" in growth.assumptions[-1]
+
+
+def test_the_command_takes_a_correlation(chancalc):
+    run = chancalc("reduce", "--layers", "11", "--variance", "4", "--correlation", "0.2")
+    assert "0.1844259299 (exact)" in run.out
+
+
 @pytest.mark.parametrize("rule", ["majority", "likelihood"])
 def test_growth_reports_the_floor_of_shared_noise(rule):
     graph, floor = layered([1001], variance=4, correlation=0.9, rule=rule), ndtr(-(3.6**-0.5))
