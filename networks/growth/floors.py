@@ -27,6 +27,10 @@ def near_floor(search: GreedySearch, scores: Scorecard) -> bool:
     """
     error, target = search.log_error, search.log_target
     tolerance = 1e-6 if target is None else min(1e-3, (error - target) / 10)
+    if target is not None and search.spent >= search.next_probe and _costly(search.series):
+        search.next_probe = 1.5 * search.spent
+        if (limit := endless_limit(search.series, scores)) and limit.log_risk > target:
+            return True
     if search.spent < search.next_probe or not _elasticity(scores) < tolerance:
         return False
     limit = endless_limit(search.series, scores)
@@ -37,6 +41,13 @@ def near_floor(search: GreedySearch, scores: Scorecard) -> bool:
         return True
     search.next_probe = 1.5 * search.spent
     return False
+
+
+def _costly(series: Series) -> bool:
+    """Say whether a layer shares a factor and can fail: it is too slow to grow up to its floor."""
+    models = (segment.model for segment in series.segments)
+    wide = (model.neurons[node] for model in models for node in model.factor_nodes)
+    return any(neuron.failure and neuron.count > 30 for neuron in wide)
 
 
 def _elasticity(scores: Scorecard) -> float:

@@ -213,8 +213,8 @@ def test_nearly_useless_asymmetric_voters_keep_their_bias(p01, threshold):
 
 
 def test_the_floor_of_a_layer_that_can_fail():
-    growth = grow(layered([5], variance=4, correlation=0.9999, failure=0.1), target=0.01)
-    assert growth.floor == pytest.approx(ndtr(-((4 * 0.9999) ** -0.5)), rel=1e-8)
+    growth = grow(layered([29], variance=4, correlation=0.2, failure=0.1), target=0.01)
+    assert growth.floor == pytest.approx(ndtr(-(0.8**-0.5)), rel=1e-8)
 
 
 def test_growth_does_not_call_correlated_copies_independent():
