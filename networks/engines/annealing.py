@@ -56,6 +56,7 @@ _LEAP = 2.0
 _FEW_SOURCES = 4
 _SWEEP_COST = 1e5
 _DOUBT = 1.3
+_SCATTERED = 4.0  # Populations whose logarithms spread more than this support no interval.
 _SEEN = 0.05  # The share of the error below which an output is not told apart.
 _EXAMPLES = 1000
 
@@ -305,9 +306,9 @@ def _batches(
             progress(len(found) / batches)
         if len(found) % 2 == 0:
             estimate = _estimate(found, priors)
-            if half_width(estimate.interval) < (job.precision or _PRECISION):
+            if estimate and half_width(estimate.interval) < (job.precision or _PRECISION):
                 break
-    return estimate._replace(spent=len(found) * operations / 0.9)
+    return estimate and estimate._replace(spent=len(found) * operations / 0.9)
 
 
 @ignore_float_errors
@@ -324,7 +325,7 @@ def _interval(values: Floats) -> Floats:
 
 
 @ignore_float_errors
-def _estimate(found: list[_Found], priors: Floats) -> Estimate:
+def _estimate(found: list[_Found], priors: Floats) -> Estimate | None:
     trials, unit = sum(batch.trials for batch in found), max(batch.logs.max() for batch in found)
     # A way of lowering the noise that falls far short of the other has missed a kind of failure.
     ways = [_interval(np.exp([b.logs - unit for b in found[way::2]]).ravel()) for way in (0, 1)]
@@ -332,6 +333,8 @@ def _estimate(found: list[_Found], priors: Floats) -> Estimate:
         if ways[1 - way][2] < ways[way][1]:
             found = found[way::2]
     logs, outputs, sites = (np.concatenate([batch[i] for batch in found]) for i in range(3))
+    if logs.std() > _SCATTERED:
+        return None
     values = np.exp(logs - unit)
     # Populations that differ by orders of magnitude have not seen the tail of their lognormal law.
     unseen = logs.mean() + logs.var() / 2 - unit - math.log(values.mean()) - 1

@@ -220,3 +220,7 @@ def test_annealing_follows_gaussian_values(rule, neuron, wire):
     found = run(annealing, graph, 1e9)
     assert holds(found, reduce(graph).crossover)
     assert half_width(found.interval) < 1.5
+
+
+def test_populations_that_disagree_wildly_give_no_estimate():
+    assert run(annealing, tangle(61, 6, 1e-7), 6e8) is None
