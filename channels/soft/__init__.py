@@ -6,7 +6,8 @@ independent scores, which are signed here so that a positive sum is wrong.
 
 `inputs` reads the arguments. `distributions`, `gaussian` and `rare_errors` describe the scores.
 `inversion` integrates their transform along one line, and `singularities` finishes that integral
-where it converges slowly. `cases` splits the sum where one line would lose digits.
+where it converges slowly. `cases` splits the sum where one line would lose digits. `changes`
+differentiates the vote by every input.
 """
 
 import contextlib
@@ -242,7 +243,9 @@ def _one_vote(rule: str, inputs: SoftInputs, level: float) -> tuple[Floats, floa
         return GaussianChannel(*inputs.moments[:, 0].tolist()).hard().logs, 0.0
     bits = (0,) if inputs.symmetric and not level else (0, 1)
     balanced = bits == (0,) and rule == "likelihood"
-    sums = (_sum(rule, inputs, sent)._replace(threshold=-level if sent else level) for sent in bits)
+    sums = (
+        score_sum(rule, inputs, sent)._replace(threshold=-level if sent else level) for sent in bits
+    )
     tails = [log_tail(each, balanced) for each in sums]
     worst = max(map(_relative_error, tails))
     if not worst < 0.5:
@@ -262,7 +265,7 @@ def _relative_error(tail: BoundedTail) -> float:
     return float(np.exp(tail.log_error - tail.log_value) + 1e-15 * (1 + abs(tail.log_value)))
 
 
-def _sum(rule: str, inputs: SoftInputs, sent: int) -> Sum:
+def score_sum(rule: str, inputs: SoftInputs, sent: int) -> Sum:
     """Return the sum of the scores when `sent` is the bit, signed so that positive is wrong."""
     groups = []
     gaussians = inputs.select(inputs.kinds == GAUSSIAN)

@@ -120,7 +120,7 @@ def invert(total: Sum, line: Line, balanced: bool = False) -> Integral:
         value = math.exp(_growth(line, np.array([-c]))[0])  # The sum passes for certain.
         return Integral(value, value * (_noise(line, 0.0) + _counting_noise(total)) + _ALIASING)
 
-    period = _period(line, deviation) + total.signed_span
+    period = aliasing_period(line, deviation) + total.signed_span
     goal = _TRUNCATION / (1 + 2.5 * c * deviation)
     most = _MOST_NODES * math.tau / period
     reach, envelope = min(most, 1e5 * c) if balanced else most, 1.0
@@ -158,7 +158,7 @@ def _growth(line: Line, rates: Floats) -> Floats:
     return sum(n * one.growth(rates) for one, n in line.inputs) + rates * line.mean
 
 
-def _period(line: Line, deviation: float) -> float:
+def aliasing_period(line: Line, deviation: float) -> float:
     """Return a distance from the threshold beyond which the sum adds negligible aliasing."""
     rates = np.concatenate([_RATES / deviation, -np.minimum(_RATES / deviation, line.c)])
     distances = (_growth(line, rates) - math.log(_ALIASING / (1 + line.c * deviation))) / abs(rates)

@@ -22,10 +22,10 @@ from networks.model.parts import Neuron, Noise, Wire, as_channel, crossover_of, 
 from networks.model.structure import Model
 from networks.reduction.collapse import PERFECT_TERM, Knot, SoftVote, Term
 from networks.reduction.derivation import Derivation
-from networks.reduction.exact import Solver
+from networks.reduction.exact import Derived, Solver
 from networks.reduction.pivots import pivots
 from networks.rules.base import Rule
-from networks.rules.soft import LIKELIHOOD
+from networks.rules.soft import LIKELIHOOD, SoftRule
 
 Pair = tuple[float, float]
 Branch = tuple[Noise, Neuron]  # A neuron, and the path to it.
@@ -46,10 +46,16 @@ def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
         neuron._replace(noise=0.0) if inputs and neuron.noise is None else neuron
         for neuron, inputs in zip(model.neurons, model.inputs, strict=True)
     ]
-    derivation, stages, rest, paths, refusals = solver.derive(replace(model, neurons=neurons))
+    back = pass_back(model, solver.derive(replace(model, neurons=neurons)), solver, silences=True)
+    return back.terms.model, back.slopes[: back.terms.first], back.silences
+
+
+def pass_back(model: Model, derived: Derived, solver: Solver, silences: bool) -> "Backward":
+    """Return the slopes of every term of a model, and on request those by the failures too."""
+    derivation, stages, rest, paths, refusals = derived
     if refusals:
         raise BudgetError(refusals[0])
-    back = _Backward(derivation, solver)
+    back = Backward(derivation, solver, silences)
     if stages is None:
         back.through_model(derivation.model_of(rest, paths), rest, paths, None)
     else:
@@ -61,7 +67,7 @@ def derivatives(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
         )
     for batch in reversed(derivation.batches):
         back.through(batch)
-    return derivation.terms.model, back.slopes[: derivation.terms.first], back.silences
+    return back
 
 
 def differences(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
@@ -99,12 +105,15 @@ def differences(model: Model, solver: Solver) -> tuple[Model, Floats, Floats]:
     return model, slopes, silences
 
 
-class _Backward:
-    def __init__(self, derivation: Derivation, solver: Solver) -> None:
+class Backward:
+    """The `slopes` of each term of a derivation, and each node's by its failure, in `silences`."""
+
+    def __init__(self, derivation: Derivation, solver: Solver, silences: bool) -> None:
         self.derivation, self.terms, self.solver = derivation, derivation.terms, solver
         self.slopes = np.zeros((len(derivation.logs), 2))
+        self._known: dict[tuple[Model, int, Pair], float] = {}  # Differences taken all at once.
         self.silences = np.zeros(self.terms.first)
-        self.fails = any(neuron.failure for neuron in self.terms.model.neurons)
+        self.fails = silences and any(neuron.failure for neuron in self.terms.model.neurons)
 
     def through(self, numbers: list[int]) -> None:
         """Pass the slopes of a batch of terms on to their children."""
@@ -137,7 +146,7 @@ class _Backward:
         """Pass slopes to the nodes and paths of a knot. Without them, it is the whole network."""
         paths = dict(zip(knot.relays, children, strict=True))
         inside = [i for i in range(len(model) - (slopes is not None)) if model.inputs[i]]
-        failing = [index for index in inside if model.neurons[index].failure]
+        failing = [index for index in inside if self.fails and model.neurons[index].failure]
         base = self._value(model, slopes) if failing else 0.0
         for index in failing:
             neurons = list(model.neurons)
@@ -225,7 +234,7 @@ class _Backward:
         star = _star(branches, Neuron(rule=rule, threshold=threshold))
         by_path, by_node = cache(self._by_path), cache(self._by_node)
         pooled = None if threshold else _where_snrs_add(rule, branches, slopes)
-        if pooled is None:
+        if pooled is None and not self._by_transform(star, slopes):
             votes = sum(4 * (path is not None) + 2 * (raw is not None) for path, raw, _ in counts)
             each = _KIND_COST * len(counts) + _INTEGRAL_COST * (not all(map(is_binary, raws)))
             self.solver.meter.spend(votes * each, 0, "differencing a soft vote")
@@ -239,6 +248,32 @@ class _Backward:
             if kind[1] is not None and wire.noise is None:
                 pair = by_node(star, node, slopes) if pooled is None else pooled[node - 1]
                 self.slopes[sender] = np.multiply(pair, share)
+
+    def _by_transform(self, star: Model, slopes: Pair) -> bool:
+        """Difference all the inputs of a smooth soft vote at once. Say whether that worked."""
+        from channels.soft.changes import changes
+
+        *branches, vote = star.neurons[1:]
+        if not (isinstance(vote.rule, SoftRule) and vote.rule.additive):
+            return False
+        inputs, ends, steps = [], [], {}
+        for node, (raw, failure, count, *_) in enumerate(branches, 1):
+            path = star.wires[node][0].noise
+            inputs.append(_evidence(path, raw, failure))
+            for way in [(1, 1)] * (raw is not None) + [(1, 0), (0, 1)] * (path is not None):
+                noises = _nudged(raw if all(way) else path, *way)
+                pairs = [(path, noise) if all(way) else (noise, raw) for noise in noises]
+                ends.append([_evidence(*pair, failure) for pair in pairs])
+                low, high = map(crossover_of, noises)
+                steps[star, node, way] = count / (high - low) if high != low else 0.0
+        if not ends or all(is_binary(branch.noise) for branch in branches):
+            return False
+        self.solver.meter.spend(_KIND_COST * 3 * len(ends), 0, "differencing a soft vote")
+        counts, (lows, highs) = [branch.count for branch in branches], zip(*ends, strict=True)
+        rises = changes(vote.rule.name, inputs, counts, vote.threshold, lows, highs)
+        if rises is not None:
+            self._known |= zip(steps, (rises @ slopes * [*steps.values()]).tolist(), strict=True)
+        return rises is not None
 
     def _by_node(self, model: Model, node: int, slopes: Pair | None) -> Pair:
         """Difference the channel of a neuron. Its flips move together unless they are unequal."""
@@ -257,6 +292,8 @@ class _Backward:
         self, model: Model, node: int, way: Pair, slopes: Pair | None, own: bool
     ) -> float:
         """Return the slope by a crossover, when the flips that `way` marks are moved."""
+        if (model, node, way) in self._known:
+            return self._known[model, node, way]
         nodes, (name, neuron, inputs, wires) = model.nodes, model.nodes[node]
         ends = []
         for noise in _nudged(neuron.noise if own else wires[0].noise, *way):
@@ -280,6 +317,13 @@ def _star(branches: list[Branch], voter: Neuron, weight: float = 1.0) -> Model:
     middle = [(i, neuron, [0], [Wire(path)]) for i, (path, neuron) in enumerate(branches, 1)]
     vote = size + 1, voter, range(1, size + 1), [Wire(weight=weight)] * size
     return Model.of([(0, Neuron(), (), ()), *middle, vote], ((0, 1),))
+
+
+def _evidence(path: Noise, raw: Noise, failure: float) -> "channels.Evidence":
+    """Return an input of a soft vote: a path, and then any channel whose own output is read."""
+    if raw is None:
+        return channels.Evidence(hard(path), failure=failure)
+    return channels.Evidence(as_channel(raw), None if path is None else hard(path), failure)
 
 
 def _where_snrs_add(rule: Rule, branches: list[Branch], slopes: Pair) -> Floats | None:

@@ -91,11 +91,13 @@ def _wide(log_odds: Floats, copies: Floats) -> Floats:
         spread = float(copies @ (p * q)) ** 0.5
         points = min(n, int(20 * spread) + 40) | 1  # Odd, so that no factor vanishes.
         tilted = np.zeros(len(odds))
-        for step in range(min(points // 2, 70) + 1):  # Further terms are far below rounding.
+        for step in range(min(points // 2, 70) + 1):
             angle = 2 * np.pi * step / points
             factors = q + p * np.exp(1j * angle)
             whole = np.exp(copies @ np.log(factors) - 1j * wrong * angle)
             tilted += (whole / factors).real * (2 if step else 1) / points
+            if abs(whole) < 1e-20:  # The terms fall steadily, and the rest are below rounding.
+                break
         scales = np.logaddexp(0, odds + tilt) - np.logaddexp(0, odds)
         total += tilted * np.exp(copies @ scales - scales - tilt * wrong)
     return copies * total / len(splits)

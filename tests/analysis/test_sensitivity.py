@@ -131,7 +131,7 @@ def test_equal_inputs_of_a_soft_vote_share_the_derivative_of_their_layer():
 
 def test_differencing_is_charged_to_the_budget():
     graph = panel([{"variance": v} for v in range(10, 40)], rule="soft")
-    assert sensitivity(graph, budget=Budget(1e8)).certainty == "estimate"
+    assert sensitivity(graph, budget=Budget(3e7)).certainty == "estimate"
 
 
 def test_past_the_budget_the_derivatives_come_with_intervals():
@@ -161,3 +161,19 @@ def test_several_outputs_count_as_wrong_when_any_is(operations):
             ends.append(reduce_outputs(changed).crossover)
         low, high = slopes.intervals[node]
         assert low - 1e-12 <= ends[1] - ends[0] <= high + 1e-12
+
+
+@pytest.mark.parametrize("rule", ["soft", "likelihood"])
+def test_a_wide_soft_vote_is_differentiated_in_one_inversion(rule):
+    neurons = [{"variance": 10.0 + node} for node in range(40)] + [{"p01": 0.2, "p10": 0.4}]
+    graph = panel(neurons, rule=rule)
+    slopes = sensitivity(graph, budget=Budget(1e8))  # That does not pay for a vote for each.
+    assert slopes.certainty == "exact"
+    for node, names in ((3, ["variance"]), (40, ["p01", "p10"])):
+        ends = []
+        for step in (-1e-4, 2e-4):
+            graph.nodes[node].update({name: graph.nodes[node][name] + step for name in names})
+            own = norm.sf(graph.nodes[node]["variance"] ** -0.5) if node == 3 else step * 2 / 3
+            ends.append((own, reduce(graph).crossover))
+        (x0, y0), (x1, y1) = ends
+        assert slopes[node] == close((y1 - y0) / (x1 - x0), 1e-4)
