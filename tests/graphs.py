@@ -1,5 +1,6 @@
 """Networks that several tests and benchmarks use."""
 
+import random
 from itertools import pairwise
 
 import networkx as nx
@@ -56,3 +57,14 @@ def tangle(width, depth, crossover=0.05):
     graph = random_layers(width, depth, crossover)
     graph = nx.relabel_nodes(graph, {"source": "in", "vote": "out"})
     return graph.subgraph(nx.ancestors(graph, "out") | {"out"}).copy()
+
+
+def perceptron(width, depth, sources, crossover=0.05):
+    """Full layers of threshold neurons with normal weights, and one such output."""
+    normal, graph = random.Random(0).gauss, nx.DiGraph()
+    layers = [[(d, i) for i in range(width if d < depth else 1)] for d in range(depth + 1)]
+    for before, after in pairwise([[f"s{i}" for i in range(sources)], *layers]):
+        for node in after:
+            graph.add_node(node, crossover=crossover, threshold=normal(0, 0.1))
+            graph.add_edges_from((u, node, {"weight": normal(0, 1)}) for u in before)
+    return graph

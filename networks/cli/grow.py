@@ -14,7 +14,7 @@ class _Goal(NamedTuple):
     budget: Annotated[float | None, Option("The cost that may be added.")] = None
     target: Annotated[float | None, Option("Stop at this crossover, or risk.")] = None
     fan_in: Annotated[int | None, Option("The most inputs a vote may have.")] = None
-    voter_crossover: Annotated[float, Option("The noise of a new voter.")] = 0.0
+    voter_crossover: Annotated[float | None, Option("The noise of a new voter, if any.")] = None
     voter_cost: Annotated[float, Option("The price of a new voter.")] = 1.0
 
 
@@ -22,7 +22,7 @@ def _scope(
     graph: network.Network,
     node: Annotated[tuple[str, ...], Option("Change only this node; may be repeated.")] = (),
     output: network.Output = None,
-    operations: network.Operations = 1e9,
+    operations: network.Operations = 6e10,
     memory: network.Memory = 2e9,
 ) -> dict[str, Any]:
     """Return the keywords that say what may change, and with how much work."""
@@ -56,7 +56,7 @@ class HistoryReport(NamedTuple):
 
 
 def command(goal: _Goal, scope: Scope, report: HistoryReport) -> None:
-    """Add neurons where the capacity gains most."""
+    """Add neurons where the capacity gains most, or harden a circuit."""
     with progress_bar("Growing") as progress:
         growth = networks.grow(**scope, **goal._asdict(), progress=progress)
     report.give(growth)

@@ -12,20 +12,19 @@ from dataclasses import replace
 import numpy as np
 
 from channels.numerics.checks import Floats
-from networks.engines.budget import DEFAULT_BUDGET, Budget
 from networks.engines.trials.gradients import importances, is_smooth
 from networks.errors import NetworkError, listing
-from networks.growth.greedy import Request
 from networks.growth.history import Change, Growth, Stop
 from networks.growth.moves import cap
+from networks.growth.request import Request
+from networks.growth.work import Work
 from networks.model.analog import rule_of
 from networks.model.attributes import MAX_COUNT, read_neuron
 from networks.model.building import Graph, model_for, with_defaults
 from networks.model.parameters import filled, parameters_of
 from networks.model.reference import with_references
 from networks.model.structure import Model
-from networks.reduction.measurement import for_new_rows, only_rows
-from networks.reduction.reducer import reduce_model
+from networks.reduction.measurement import only_rows
 from networks.results import Reduction, with_independent_copies
 
 _ROUNDS = 6  # In which a budget is spent.
@@ -46,10 +45,11 @@ def add_averaged_copies(graph: Graph, request: Request) -> Growth | None:
     endless = [model.names[node] for node in free if cap(model.neurons[node]) == MAX_COUNT]
     if endless and request.budget == math.inf and request.target is None:
         raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
-    grown, changes = with_defaults(graph).copy(), [_change({}, 0.0, result)]
+    grown, changes = with_defaults(graph).copy(), [Change.of(result, {})]
     while not (stopped := _why_stop(result, changes, request)):
         spent = changes[-1].cost
-        worth = importances(_on_folds(model, choosing=True), request.work.operations / 2, 0)
+        request.work.charge(operations := request.work.trial.operations / 2)
+        worth = importances(_on_folds(model, choosing=True), operations, 0)
         left = request.budget * (1 + 1e-12) - spent
         share = min(request.budget / _ROUNDS, max(spent / 2, len(free) / 8))
         share = request.budget / _ROUNDS if request.target is None else share
@@ -65,11 +65,12 @@ def add_averaged_copies(graph: Graph, request: Request) -> Growth | None:
             neurons[node] = read_neuron(filled(data, parameters_of(graph)), source=False)
         model = replace(model, neurons=neurons)
         result = _judged(model, request.work)
-        changes.append(_change({model.names[v]: n for v, n in added.items()}, spent + cost, result))
-        if request.progress:
-            request.progress(min(1.0, (spent + cost) / request.budget))
+        changes.append(
+            Change.of(result, {model.names[v]: n for v, n in added.items()}, spent + cost)
+        )
+        request.report((spent + cost) / request.budget)
     if stopped != "target":
-        result = _judged(model, DEFAULT_BUDGET)
+        result = _judged(model, request.work, share=1)
     start, *steps = changes
     return Growth(
         grown, with_independent_copies(result) if steps else result, start, steps, stopped
@@ -82,21 +83,18 @@ def _on_folds(model: Model, choosing: bool) -> Model:
     return only_rows(model, (model.table.folds < _CHOOSING_FOLDS) == choosing)
 
 
-def _judged(model: Model, work: Budget) -> Reduction:
-    model = _on_folds(model, choosing=False)
-    return for_new_rows(reduce_model(model, work), model)
-
-
-def _change(added: dict[object, int], cost: float, result: Reduction) -> Change:
-    return Change(added, cost, result.log_crossover, result.channel)
+def _judged(model: Model, work: Work, share: float = 0.0) -> Reduction:
+    return work.answer_model(_on_folds(model, choosing=False), share)
 
 
 def _why_stop(result: Reduction, changes: list[Change], request: Request) -> Stop | None:
-    """Stop at the target, or once the errors are too few to see or have stopped falling."""
+    """Stop at the target, with the work, or once the errors are too few or have stopped falling."""
+    if request.is_met_by(result):
+        return "target"
+    if request.work.exhausted:
+        return "work"
     if request.target is None:
         return None
-    if result.interval[1] * result.risk <= request.target * result.crossover:
-        return "target"
     stalled = len(changes) > 8 and changes[-1].log_crossover > changes[-5].log_crossover - 0.02
     return "unresolved" if stalled or not result.interval[0] else None
 

@@ -1,57 +1,24 @@
-"""What growth and pruning share: the request, and a greedy search that keeps its steps."""
+"""What growth and pruning share: a greedy search that keeps its steps."""
 
 import math
 from bisect import bisect
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
-from channels.numerics.checks import Floats, Mask, numbers, require, single
-from networks.engines.budget import Budget, checked_budget
-from networks.errors import NetworkError
-from networks.growth.history import Change
-from networks.growth.moves import MoveOptions
+from channels.cascades import cascade
+from channels.numerics.checks import Floats, Mask
+from networks.growth.history import Change, Floor
+from networks.growth.request import Request
 from networks.growth.scores import Scorecard, score
 from networks.growth.series import Series
-from networks.model.building import Graph, build_model, model_for, table_of
+from networks.model.building import Graph, build_model, model_for, restrict_to_outputs
 from networks.model.decisions import weighted_prior
+from networks.model.parts import in_bulk
 from networks.model.reference import with_references
+from networks.model.structure import Model
 from networks.reduction.measurement import effective_rows, row_interval
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `grow` or `prune`, but for the graph."""
-
-    options: MoveOptions
-    budget: float
-    target: float | None
-    output: Hashable | None
-    nodes: list[Hashable] | None
-    work: Budget
-    progress: Callable[[float], None] | None
-    costs: tuple[float, float] = (1, 1)  # With other costs, the target is on the risk.
-
-    def __post_init__(self) -> None:
-        """Check the target and the work."""
-        if self.target is not None:
-            value = numbers(self.target, "target")
-            valid = (value > 0) & (value <= 1 if self.costs == (1, 1) else value < math.inf)
-            single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
-        checked_budget(self.work, "work")
-
-
-def checked_nodes(graph: Graph, nodes: Iterable[Hashable] | None) -> list[Hashable] | None:
-    """Return `nodes` as a list, in which each is a node of the graph or a column of its table."""
-    if isinstance(nodes, str):
-        raise TypeError(f"nodes must be a collection of nodes, such as [{nodes!r}]")
-    if nodes is None:
-        return None
-    free, columns = list(nodes), table.positions if (table := table_of(graph)) else {}
-    if unknown := [node for node in free if node not in graph and node not in columns]:
-        raise NetworkError(f"nodes names {unknown[0]!r}, which is not a node of the network")
-    return free
 
 
 class GreedySearch:
@@ -60,74 +27,94 @@ class GreedySearch:
     Attributes
     ----------
     changes
-        The network at the start and after each step. A step is recorded when it is next scored.
+        The network at the start and after each step.
     spent
         The cost of the accepted candidates.
     log_error
-        The logarithm of the crossover when the network was last scored.
-    next_probe
-        The cost at which growth next looks for a floor.
+        The logarithm of the risk as it is now.
+    next_probe, next_look
+        The costs at which growth next asks whether it is near a floor, and can foresee one.
+    floor
+        The floor that was foreseen, if any was.
     """
 
-    def __init__(self, graph: Graph, request: Request) -> None:
-        ready, model = with_references(model_for(graph, request.output)), build_model(graph)
-        cone = model.cone([model.names.index(ready.names[ready.outputs[0]])])
+    @in_bulk()
+    def __init__(self, graph: Graph, request: Request, model: Model | None = None) -> None:
+        model = model or build_model(graph)
+        [end, *others] = model.outputs
+        if others or request.output is not None:
+            end = model.names.index(model_for(graph, request.output).names[-1])
+        unread = len(model) > 1 + len(set().union(*model.inputs))
+        cone = (
+            model.cone([end]) if unread or end < len(model) - 1 else replace(model, outputs=(end,))
+        )
+        ready = with_references(restrict_to_outputs(cone))
         inside, target = set(cone.names), request.target
         # A change must not alter what the rest of the graph computes.
-        harmless = request.options.direction > 0 and model.plain and len(model.sources) == 1
+        harmless = cone.names is model.names or (
+            request.options.direction > 0 and model.plain and len(model.sources) == 1
+        )
         frozen = {n for n in inside if not (harmless or inside.issuperset(graph.successors(n)))}
-        frozen |= inside.difference(graph if request.nodes is None else request.nodes)
-        frozen |= {model.names[node] for node in model.outputs}
-        if target is not None and ready.table:
+        frozen |= set() if request.nodes is None else inside.difference(request.nodes)
+        frozen |= {model.names[node] for node in model.outputs} | {cone.names[-1]}
+        self._rows = round(effective_rows(ready)) if ready.table else 0
+        if target is not None and self._rows:
             scale = weighted_prior(ready.neurons[0].prior, ready.costs)[1]
-            target = scale * _on_the_rows(target / scale, round(effective_rows(ready)))
+            target = scale * _on_the_rows(target / scale, self._rows)
         self.request, self.log_target = request, None if target is None else math.log(target)
-        self.series = Series(graph, cone, replace(request.options, frozen=frozen), request.work)
+        options = replace(request.options, frozen=frozen, allowance=request.budget * (1 + 1e-12))
+        self.model, self.series = cone, Series(graph, cone, options, request.work)
         self.changes: list[Change] = []
-        self._accepted: dict[Hashable, int] = {}
-        self.spent = self.log_error = self.next_probe = 0.0
+        self.spent = self.next_probe = self.next_look = 0.0
+        self.floor: Floor | None = None
+        self._first = self.log_error = self._record({})
 
+    @in_bulk()
     def propose_and_score(self) -> Scorecard:
-        """Try the moves of every segment, and return what each would do to the whole network."""
+        """Try moves in every segment, and return what each would do to the whole network."""
         for_target = self.log_target is not None and self.request.options.direction > 0
         scores = score(self.series, for_target)
-        self.log_error = float(self.series.log_error(scores.now))
-        if self._accepted or not self.changes:
-            error = float(self.series.segments[0].result.log_expected(scores.now))
-            self.changes.append(Change(self._accepted, self.spent, error, scores.now))
-            self._accepted = {}
-        if self.request.progress:
-            done, first = self.spent / (self.request.budget or 1), self.changes[0].log_crossover
-            if self.log_target is not None and first > -math.inf:
-                done = max(done, (first - self.log_error) / (first - self.log_target or 1))
-            self.request.progress(min(done, 1))
+        self.request.work.charge(1e6 + 3e4 * len(scores.candidates))
         return scores
 
     @property
     def meets_target(self) -> bool:
-        """Whether the crossover meets the target, even at the upper end of its interval."""
+        """Whether the risk meets the target, even at the upper end of its interval."""
         target = self.log_target
         return target is not None and self.log_error + self.series.uncertainty() <= target + 1e-12
 
     @property
     def budget_left(self) -> float:
         """The cost that may still be added, with room for rounding."""
-        return self.request.budget * (1 + 1e-12) - self.spent
+        return self.series.options.allowance
 
-    def choose(self, scores: Scorecard, merits: Floats, allowed: Mask) -> int | None:
-        """Return the allowed candidate of greatest merit, if there is one.
-
-        A segment with too many moves to try every time notes the merits, to try the best again.
-        """
-        for (segment, candidate), merit in zip(scores.candidates, merits.tolist(), strict=True):
-            if segment.crowded:
-                segment.last_gains[candidate.move] = merit
-        return int(np.flatnonzero(allowed)[merits[allowed].argmax()]) if allowed.any() else None
-
+    @in_bulk()
     def accept(self, scores: Scorecard, index: int) -> None:
         """Make the move of one candidate."""
-        self._accepted = self.series.accept(*scores.candidates[index])
+        added = self.series.accept(*scores.candidates[index])
         self.spent += float(scores.costs[index])
+        self.series.options.allowance = self.request.budget * (1 + 1e-12) - self.spent
+        self.log_error = self._record(added)
+        done, first = self.spent / (self.request.budget or 1), self._first
+        if self.log_target is not None and first > -math.inf:
+            done = max(done, (first - self.log_error) / (first - self.log_target or 1))
+        self.request.report(done)
+
+    def _record(self, added: dict[Hashable, int]) -> float:
+        """Note the network as it is now, and return the logarithm of its risk."""
+        series, first = self.series, self.series.segments[0].result
+        now = cascade(series.channels()) if len(series.segments) > 1 else first.channel
+        error = math.exp(log_error := float(first.log_expected(now)))
+        doubt = error * math.expm1(min(series.uncertainty(), 700))
+        if self._rows:
+            doubt += row_interval(error, self._rows)[1] - error
+        self.changes.append(Change(added, self.spent, log_error, now, doubt))
+        return float(series.log_error(now))
+
+
+def best_of(merits: Floats, allowed: Mask) -> int | None:
+    """Return the allowed candidate of greatest merit, if there is one."""
+    return int(np.flatnonzero(allowed)[merits[allowed].argmax()]) if allowed.any() else None
 
 
 def _on_the_rows(target: float, rows: int) -> float:

@@ -2,42 +2,47 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-
-import numpy as np
+from dataclasses import replace
 
 from channels.numerics.checks import amount, positive, probabilities, whole
-from networks.analysis.sensitivity import sensitivity
 from networks.engines.budget import Budget
 from networks.errors import NetworkError, listing
 from networks.growth.columns import add_columns
-from networks.growth.floors import endless_limit, near_floor, uncapped
-from networks.growth.greedy import GreedySearch, Request, checked_nodes
-from networks.growth.history import Growth, Stop
-from networks.growth.moves import MoveOptions, adjustable
+from networks.growth.floors import endless_limit, floor_in_sight, near_floor, uncapped
+from networks.growth.greedy import GreedySearch, best_of
+from networks.growth.hardening import harden, has_noisy_gates
+from networks.growth.history import Change, Floor, Growth, Stop, best_way
+from networks.growth.moves import MoveOptions, Moves
 from networks.growth.pool import Pool
+from networks.growth.request import Request, checked_nodes
 from networks.growth.scores import Scorecard
-from networks.growth.segments import DEFAULT_WORK
-from networks.model.building import Graph, costs_of, table_of
-from networks.reduction.reducer import reduce
+from networks.growth.work import DEFAULT_WORK, Work
+from networks.model.building import Graph, build_model, table_of, with_defaults
+from networks.model.structure import Model
 from networks.results import with_independent_copies
 
 
 def _growth_loop(search: GreedySearch) -> Stop:
     """Propose candidates, score them by Δcapacity / cost, accept the best, and stop in time."""
+    series, work = search.series, search.request.work
     while True:
-        scores = search.propose_and_score()
         if search.meets_target:
             return "target"
-        best = _best_affordable(search, scores)
+        if work.exhausted:
+            return "work"
+        if floor_in_sight(search):
+            return "unreachable"
+        scores = search.propose_and_score()
+        best = best_of(scores.log_rate, (scores.change > 0) & (scores.costs <= search.budget_left))
         if best is None:
-            if not search.series.look_further(search.budget_left):
-                return "budget" if _more_would_help(search, scores) else _why_stalled(search)
-        elif _overshoots(search, scores, best) and search.series.shorten_strides():
+            if not series.look_further(search.budget_left):
+                return _why_stalled(search, scores)
+        elif _overshoots(search, scores, best) and series.shorten_strides():
             continue  # A smaller step may meet the target too.
         elif not near_floor(search, scores):
             search.accept(scores, best)
-        elif not search.series.try_doublings(search.budget_left):
-            return _why_stalled(search)
+        elif not series.try_doublings(search.budget_left):
+            return "no gain" if search.log_target is None else "unreachable"
 
 
 def grow(
@@ -48,7 +53,7 @@ def grow(
     output: Hashable | None = None,
     nodes: Iterable[Hashable] | None = None,
     fan_in: int | None = None,
-    voter_crossover: float = 0.0,
+    voter_crossover: float | None = None,
     voter_cost: float = 1.0,
     work: Budget = DEFAULT_WORK,
     progress: Callable[[float], None] | None = None,
@@ -60,8 +65,12 @@ def grow(
         (capacity after the move - capacity now) / cost of the move
 
     A move raises the `count` of a noisy neuron that feeds only votes, by one or by two, since one
-    neuron added to an odd vote gains nothing. Wide layers grow in longer strides. No move changes
-    the reference bit. The copies are taken to err independently, and the result says so.
+    neuron added to an odd vote gains nothing. Or it triplicates a neuron under a new voter. No
+    move changes the reference bit or raises the risk. The copies are taken to err independently,
+    and the result says so.
+
+    A circuit, which has noisy gates or several outputs, is hardened: whole regions are triplicated,
+    with voters on their borders, so that as seldom as possible any output is wrong.
 
     A measured network first gains the columns of its pool that add most to those in use, until no
     gain can be told from noise. Its figures are out of sample, the choice of columns included.
@@ -72,20 +81,23 @@ def grow(
         The network, which is left as it is.
     budget
         The cost that may be added. A budget or a target is needed, unless every layer has a
-        `max_count`, a `spectrum` or covariances, or only columns can be added.
+        `max_count`, a `spectrum` or covariances, only columns can be added, or a circuit is to be
+        triplicated whole.
     target
         A crossover at which to stop.
     output
-        The node to read. It is needed only if the network has several outputs.
+        The node to read. By default, growth serves all the outputs.
     nodes
         The only nodes that may grow, and the only columns that may be added.
     fan_in
         The most inputs that a vote may have. An input of a full vote can then become three
         inputs under a new voter.
     voter_crossover, voter_cost
-        The noise and the price of such a new voter.
+        The noise and the price of a new voter, which by default is perfect. With a
+        `voter_crossover` and no `fan_in`, any network may be hardened, its output included.
     work
-        The `Budget` for judging one move where neurons share noise.
+        The `Budget` for the whole call, by default about a minute. When it runs out, the network
+        so far is returned.
     progress
         A function that is called now and then with the fraction done.
 
@@ -114,15 +126,15 @@ def grow(
     ({'layer1': 22, 'layer2': 6}, 'target')
     """
     allowance = math.inf if budget is None else amount(budget, "budget")
-    options = MoveOptions(+1, fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")))
-    if fan_in is None and (voter_crossover, voter_cost) != (0, 1):
-        raise ValueError("voter_crossover and voter_cost describe new voters, which need fan_in")
-    if probabilities(voter_crossover, "voter_crossover"):
-        options.voter["crossover"] = float(voter_crossover)
-    if positive(voter_cost, "voter_cost") != 1:
-        options.voter["cost"] = float(voter_cost)
-    nodes = checked_nodes(graph, nodes)
-    request = Request(options, allowance, target, output, nodes, work, progress, costs_of(graph))
+    options = MoveOptions(
+        direction=+1,
+        fan_in=None if fan_in is None else int(whole(fan_in, "fan_in")),
+        voter_noise=float(probabilities(voter_crossover or 0, "voter_crossover")),
+        voter_cost=float(positive(voter_cost, "voter_cost")),
+    )
+    model = build_model(graph)
+    graph, nodes = with_defaults(graph), checked_nodes(graph, nodes)
+    request = Request(options, allowance, target, output, nodes, Work(work), progress, model.costs)
     pool, table = Pool.of(graph, output), table_of(graph)
     used = {data.get("column") for data in graph.nodes.values()} if table else set()
     if table and not pool and nodes is None and not used.issuperset(table.columns):
@@ -130,38 +142,58 @@ def grow(
             "columns are chosen only where all measured nodes feed the same votes, by majority, "
             "soft or likelihood; to grow the rest of the network, name its nodes with nodes="
         )
-    return add_columns(pool, request, _add_copies) if pool else _add_copies(graph, request)
+    if pool:
+        return add_columns(pool, request, _add_copies)
+    several, gates = output is None and len(model.outputs) > 1, has_noisy_gates(model)
+    asked = voter_crossover is not None and fan_in is None
+    if not (several or gates or asked) or (fan_in or 3) < 3:
+        return _add_copies(graph, request, model)
+    moves = Moves(model, options)
+    # A netlist's noisy buffer has the rule of a vote, and is none.
+    buffers = {v for v, n in enumerate(model.neurons) if gates and n.noise and moves.fan_in(v) == 1}
+    voting = [v for v in moves.adjustable if not buffers.issuperset(moves.readers[v])]
+    if several and any(model.neurons[node].count > 1 for node in voting):
+        raise NetworkError("counted layers grow for one output at a time; name one with output=")
+    if several or not voting or (budget is None and target is None and gates):
+        return harden(graph, request)
+    # Wider votes may help as well as triplication, and whatever budget is left may harden those.
+    hardened, grown = harden(graph, request), _add_copies(graph, request, model)
+    ways = [grown, hardened]
+    if grown.stopped not in ("target", "budget", "work"):
+        ways.append(
+            harden(grown.graph, replace(request, budget=allowance - grown.cost)).after(grown)
+        )
+    return best_way(ways)
 
 
-def _add_copies(graph: Graph, request: Request) -> Growth:
+def _add_copies(graph: Graph, request: Request, model: Model | None = None) -> Growth:
     """Run the loop. If it stalls, find the floor and the node that sets it."""
     if any("pooling" in data for data in graph.nodes.values()):
         from networks.growth.averaging import add_averaged_copies
 
-        if growth := add_averaged_copies(graph, request):
-            return growth
-    search = GreedySearch(graph, request)
-    series, for_target = search.series, request.target is not None
-    if request.budget == math.inf and not for_target and (endless := uncapped(series)):
+        if averaged := add_averaged_copies(graph, request):
+            return averaged
+    search = GreedySearch(graph, request, model)
+    series, work = search.series, request.work
+    if request.budget == math.inf and request.target is None and (endless := uncapped(series)):
         raise NetworkError(f"give a budget or a target: nothing caps {listing(endless)}")
     stopped = _growth_loop(search)
     start, *steps = search.changes
-    result = reduce(series.graph, series.output)
-    result = with_independent_copies(result) if steps else result
-    if stopped in ("target", "budget", "unresolved"):
-        return Growth(series.graph, result, start, steps, stopped)
-    scores = search.propose_and_score()
-    stuck = request.options.fan_in is None and not (scores.change > 0).any()
-    limit = result if stuck else endless_limit(series, scores)
-    floor = min(result.risk, limit.risk) if limit else None
-    shares = sensitivity(series.graph, series.output, budget=request.work).shares
-    return Growth(series.graph, result, start, steps, stopped, floor, next(iter(shares), None))
-
-
-def _best_affordable(search: GreedySearch, scores: Scorecard) -> int | None:
-    """Return the candidate that gains most for its cost, of those that the budget pays for."""
-    merits = np.where(scores.change > 0, scores.log_rate, -np.inf)
-    return search.choose(scores, merits, (scores.change > 0) & (scores.costs <= search.budget_left))
+    result = work.answer(series.graph, series.output, 1 if steps else 0)
+    if not steps:
+        start = Change.of(result, {})
+    growth = Growth(
+        series.graph, with_independent_copies(result) if steps else result, start, steps, stopped
+    )
+    if stopped not in ("saturated", "no gain", "unreachable"):
+        return growth
+    if not (floor := search.floor):
+        scores = search.propose_and_score()
+        stuck = request.options.fan_in is None and not (scores.change > 0).any()
+        limit = result if stuck else endless_limit(series, scores)
+        shares = work.sensitivity(series.graph, series.output).shares
+        floor = Floor(min(result.risk, limit.risk) if limit else None, next(iter(shares), None))
+    return replace(growth, **floor._asdict())
 
 
 def _overshoots(search: GreedySearch, scores: Scorecard, best: int) -> bool:
@@ -170,16 +202,21 @@ def _overshoots(search: GreedySearch, scores: Scorecard, best: int) -> bool:
     return target is not None and bool(search.series.log_error(scores.after[best]) <= target)
 
 
-def _more_would_help(search: GreedySearch, scores: Scorecard) -> bool:
-    """Say whether a larger budget would buy a gain, be it only by a doubling."""
-    return bool((scores.change > 0).any()) or search.series.try_doublings(math.inf)
-
-
-def _why_stalled(search: GreedySearch) -> Stop:
-    """Return the reason that nothing gains."""
-    segments, frozen = search.series.segments, search.series.options.frozen
+def _why_stalled(search: GreedySearch, scores: Scorecard) -> Stop:
+    """Return the reason that no candidate within the budget gains."""
+    series, segments = search.series, search.series.segments
+    if search.request.work.exhausted:
+        return "work"
+    if (scores.change > 0).any():
+        return "budget"
     if any(segment.unsure for segment in segments):
         return "unresolved"
-    if any(adjustable(s.model, frozen) for s in segments) and not any(s.moves for s in segments):
+    if any(s.next_price > search.budget_left for s in segments) or series.try_doublings(math.inf):
+        return "budget"
+    if any(segment.unseen for segment in segments):
+        return "work"
+    if any(s.moves.adjustable for s in segments) and not any(
+        any(s.moves.every()) for s in segments
+    ):
         return "saturated"
     return "no gain" if search.log_target is None else "unreachable"

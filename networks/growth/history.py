@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from channels.binary import BinaryChannel
 from networks.model.building import Graph
 from networks.results import NetworkResult, Reduction
-from networks.text import excerpt, probability_text
+from networks.text import excerpt, probability_text, rough_text
 
-Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved"]
+Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved", "work"]
 
 _REASONS = {
     "target": "the target is met",
@@ -23,17 +23,37 @@ _REASONS = {
     "no gain": "no neuron adds a measurable gain",
     "unreachable": "the target is unreachable",
     "unresolved": "any further gain is smaller than the answer's uncertainty",
+    "work": "the work allowed is spent",
 }
+_MOST_NAMED = 6
+
+
+class Floor(NamedTuple):
+    """A risk that growth cannot pass, and the node or the new voters' crossover that sets it."""
+
+    floor: float | None
+    bottleneck: Hashable | None = None
+    voter_crossover: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One step: the neurons added at each node, the cost so far, and the network after it."""
+    """One step: the neurons added at each node, the cost so far, and the network after it.
+
+    If the crossover is not exact, it may be off by `doubt`.
+    """
 
     added: Mapping[Hashable, int]
     cost: float
     log_crossover: float
     channel: BinaryChannel
+    doubt: float = 0.0
+
+    @classmethod
+    def of(cls, result: Reduction, added: Mapping[Hashable, int], cost: float = 0.0) -> Self:
+        """Return the step that leads to `result`."""
+        doubt = result.interval[1] - result.crossover
+        return cls(added, cost, result.log_crossover, result.channel, doubt)
 
     @property
     def crossover(self) -> float:
@@ -45,10 +65,24 @@ class Change:
         """The network's capacity after this step, in bits."""
         return float(self.channel.capacity)
 
+    @property
+    def answer(self) -> str:
+        """The crossover as text, with only the digits that it has."""
+        if self.doubt:
+            return rough_text(self.crossover, self.doubt)
+        return probability_text(self.log_crossover)
+
     def __str__(self) -> str:
         """Return the step in a line."""
-        what = ", ".join(f"{count:+} {node}" for node, count in self.added.items())
-        return f"{what}: cost {self.cost:g}, crossover {probability_text(self.log_crossover)}"
+        what = _some([f"{count:+} {node}" for node, count in self.added.items()])
+        return f"{what}: cost {self.cost:g}, crossover {self.answer}"
+
+
+def _some(words: list[str]) -> str:
+    """Join the words, or the first few of many."""
+    if len(words) <= _MOST_NAMED:
+        return ", ".join(words)
+    return f"{', '.join(words[:3])} and {len(words) - 3:,} more"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,7 +105,7 @@ class History(NetworkResult):
     @property
     def summary(self) -> str:
         """What changed, in a line."""
-        return f"removed {-sum(self.added.values()):,} neurons"
+        raise NotImplementedError
 
     @property
     def cost(self) -> float:
@@ -87,7 +121,7 @@ class History(NetworkResult):
         return [
             {
                 "step": number,
-                "node": ", ".join(map(str, change.added)),
+                "node": _some([*map(str, change.added)]),
                 "added": sum(change.added.values()),
                 "cost": change.cost,
                 "crossover": change.crossover,
@@ -110,17 +144,19 @@ class History(NetworkResult):
         return f"{self.summary}; crossover {self.reduction.answer}"
 
     def _lines(self) -> list[str]:
-        digits = 6 if self.certainty == "exact" else 3
-        before = probability_text(self.start.log_crossover, digits)
+        digits, one = 6 if self.certainty == "exact" else 2, len(self.reduction.model.outputs) == 1
+        label = "crossover" if one else "any wrong"
+        capacities = f"{self.start.capacity:.{digits}g} -> {self.capacity:.{digits}g} bit"
         return [
             self.summary,
-            f"crossover  {before} -> {self.reduction.answer}",
-            f"capacity   {self.start.capacity:.{digits}g} -> {self.capacity:.{digits}g} bit",
+            f"{label}  {self.start.answer} -> {self.reduction.answer}",
+            *[f"capacity   {capacities}"] * one,
             *[f"risk       {self.risk:.{digits}g}"] * (self.reduction.model.costs != (1, 1)),
             *(f"  {line}" for line in excerpt(self.steps, 12)),
         ]
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Pruning(History):
     """A pruned network, as `prune` returns it.
 
@@ -133,6 +169,8 @@ class Pruning(History):
         The pruned copy of the network, and its `Reduction`.
     start, steps
         The network as it was, and each removal.
+    stopped
+        Why pruning ended: "target" if no further removal keeps to it, or "work".
 
     Attributes
     ----------
@@ -148,6 +186,15 @@ class Pruning(History):
     <Pruning: removed 6 neurons; crossover 0.028 (exact)>
     """
 
+    stopped: Stop = "target"
+    _reported = ("stopped", *History._reported)
+
+    @property
+    def summary(self) -> str:
+        """What was removed, and whether the work ran out."""
+        reason = f"; stopped: {_REASONS['work']}" * (self.stopped == "work")
+        return f"removed {-sum(self.added.values()):,} neurons{reason}"
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Growth(History):
@@ -159,17 +206,20 @@ class Growth(History):
     Parameters
     ----------
     graph, reduction
-        The grown copy of the network, and its `Reduction`.
+        The grown copy of the network, and its `Reduction`. With several outputs, that is of any
+        of them being wrong.
     start, steps
         The network as it was, and each addition.
     stopped
         Why growth ended: "target", "budget", "saturated", "no gain", "unreachable" if there was a
-        target, or "unresolved" if sampling noise hides the gains.
+        target, "unresolved" if sampling noise hides the gains, or "work" if that ran out.
     floor
         If growth could go no further, the crossover that more neurons only approach, where that
         is known.
     bottleneck
         If growth could go no further, the node whose noise adds most to the error.
+    voter_crossover
+        The crossover of the new voters, if it is they that set the floor.
 
     Attributes
     ----------
@@ -188,7 +238,8 @@ class Growth(History):
     stopped: Stop
     floor: float | None = None
     bottleneck: Hashable | None = None
-    _reported = ("added", "stopped", "floor", "bottleneck", *History._reported)
+    voter_crossover: float | None = None
+    _reported = ("added", "stopped", "floor", "bottleneck", "voter_crossover", *History._reported)
 
     @property
     def summary(self) -> str:
@@ -197,8 +248,16 @@ class Growth(History):
         if self.stopped == "saturated" and table and table.features:
             reason = "saturated, since the other eigenvectors tell no more than noise"
         text = f"added {sum(self.added.values()):,} neurons; stopped: {reason}"
-        if self.floor is not None and self.bottleneck is not None:
+        if self.voter_crossover is not None:
+            text += f"; new voters of {self.voter_crossover:g} set a floor of {self.floor:.4g}"
+        elif self.floor is not None and self.bottleneck is not None:
             text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
         elif self.bottleneck is not None:
             text += f"; node {self.bottleneck!r} adds most to the error"
         return text
+
+
+def best_way(ways: Sequence[Growth]) -> Growth:
+    """Return the cheapest growth that met the target, or else the one of least risk."""
+    met = [way for way in ways if way.stopped == "target"]
+    return min(met, key=lambda way: way.cost) if met else min(ways, key=lambda way: way.risk)

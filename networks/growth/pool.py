@@ -4,18 +4,18 @@ The choice is made on all rows, and again without each fold. A chosen node recor
 choices as its `stand_ins`, so that every later reduction of the graph is out of sample too.
 """
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from networks.builders import free_name
-from networks.growth.moves import adjustable
+from networks.growth.moves import MoveOptions, Moves
 from networks.measurement.selection import Ballot, Selection
 from networks.measurement.table import FOLDS, MeasuredColumn, Table
 from networks.model.building import Graph, model_for, table_of
 from networks.model.decisions import weighted_prior
-from networks.model.parameters import filled, parameters_of
 from networks.model.structure import Model
 from networks.rules.majority import MAJORITY
 from networks.rules.soft import LIKELIHOOD, SOFT
@@ -95,7 +95,7 @@ class Pool:
     def takes_copies(self, allowed: Collection[Hashable] | None) -> bool:
         """Say whether there is noise beyond the rows, which more copies could average out."""
         frozen = set() if allowed is None else set(self.model.names).difference(allowed)
-        return bool(adjustable(self.model, frozen))
+        return bool(Moves(self.model, MoveOptions(0, frozen)).adjustable)
 
     def unused(self, allowed: Collection[Hashable] | None, fold: int | None = None) -> list[int]:
         """Return the positions of the columns that may be added when `fold` is held out."""
@@ -124,27 +124,51 @@ class Pool:
                 yield Stage(graph, dict.fromkeys(new, 1), choice.cost)
                 last = choice
 
-    def narrowed(self, allowed: Collection[Hashable] | None) -> Iterator[Stage]:
-        """Yield the graph after each removal of the column that is missed least."""
+    def narrowed(
+        self, allowed: Collection[Hashable] | None, most: int
+    ) -> list[Callable[[], Stage]]:
+        """Remove the column that is missed least, up to `most` times.
+
+        Each stage is made on request, and lists all the nodes that have gone by then.
+        """
         names = list(self.used)
         free = [place for place, name in enumerate(names) if allowed is None or name in allowed]
         folds = [None, *range(FOLDS)]
         starts = [[max(0, c.without(fold)) for c in self.used.values()] for fold in folds]
         orders = [
-            list(Selection(self.table, fold, self.ballot).removals(start, free))
+            list(islice(Selection(self.table, fold, self.ballot).removals(start, free), most))
             for fold, start in zip(folds, starts, strict=True)
         ]
-        graph, cost = self.graph, 0.0
-        for size, place in enumerate(orders[0], 1):
-            graph, data = graph.copy(), graph.nodes[names[place]]
-            graph.remove_node(names[place])
-            kept = [[p for p in range(len(names)) if p not in order[:size]] for order in orders]
+
+        costs = {name: n.cost for name, n, *_ in self.model.nodes}
+
+        def stage(size: int) -> Stage:
+            graph = self.graph.copy()
+            gone = {names[place]: graph.nodes[names[place]] for place in orders[0][:size]}
+            graph.remove_nodes_from(gone)
+            kept = [sorted({*range(len(names))}.difference(order[:size])) for order in orders]
             others = [_aligned(kept[0], places) for places in kept[1:]]
-            for own, *places in zip(kept[0], *others, strict=True):
+            for own, *places in zip(kept[0], *others, strict=True) if size else ():
                 columns = [self.used[names[p]].without(fold) for fold, p in enumerate(places)]
                 graph.nodes[names[own]]["stand_ins"] = self._names(columns)
-            cost -= filled(data, parameters_of(graph)).get("cost", 1) * data.get("count", 1)
-            yield Stage(graph, {names[place]: -data.get("count", 1)}, cost)
+            counts = {name: -data.get("count", 1) for name, data in gone.items()}
+            return Stage(graph, counts, sum(n * costs[name] for name, n in counts.items()))
+
+        return [partial(stage, size) for size in range(len(orders[0]) + 1)]
+
+    def affordable(self, operations: float, direction: int) -> tuple[int, float]:
+        """Forecast how many columns can be added, or removed, and the operations for each."""
+        rows, columns = self.table.values.shape
+        size, steps, total = len(self.used), 0, 0.0
+        while steps < columns and size >= 0:
+            fit = 3e5 + (
+                30 * rows * size if not self.ballot.fitted else (rows + 3 * size) * size**2
+            )
+            search = 10 * (fit + rows * columns * (1 + size / 10)) if direction > 0 else 0
+            if (more := total + (FOLDS + 1) * (fit + search) / 2) > operations:
+                break
+            size, steps, total = size + direction, steps + 1, more
+        return steps, total / max(steps, 1)
 
     def _start(self, fold: int | None) -> list[int]:
         return [p for column in self.used.values() if (p := column.without(fold)) >= 0]

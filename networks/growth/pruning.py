@@ -8,13 +8,14 @@ import numpy as np
 from networks.engines.budget import Budget
 from networks.errors import NetworkError
 from networks.growth.columns import remove_columns
-from networks.growth.greedy import GreedySearch, Request, checked_nodes
+from networks.growth.greedy import GreedySearch, best_of
 from networks.growth.history import Pruning
 from networks.growth.moves import MoveOptions
 from networks.growth.pool import Pool
-from networks.growth.segments import DEFAULT_WORK, uncertainty
-from networks.model.building import Graph, costs_of
-from networks.reduction.reducer import reduce
+from networks.growth.request import Request, checked_nodes
+from networks.growth.segments import uncertainty
+from networks.growth.work import DEFAULT_WORK, Work
+from networks.model.building import Graph, costs_of, with_defaults
 from networks.text import probability_text
 
 
@@ -47,7 +48,8 @@ def prune(
     nodes
         The only nodes that may shrink or go.
     work
-        The `Budget` for judging one move where neurons share noise.
+        The `Budget` for the whole call, by default about a minute. When it runs out, the network
+        so far is returned.
     progress
         A function that is called now and then with the fraction done.
 
@@ -74,9 +76,9 @@ def prune(
         raise TypeError("target must be a crossover, got None")
     nodes = checked_nodes(graph, nodes)
     request = Request(
-        MoveOptions(-1), math.inf, target, output, nodes, work, progress, costs_of(graph)
+        MoveOptions(-1), math.inf, target, output, nodes, Work(work), progress, costs_of(graph)
     )
-    pool = Pool.of(graph, output)
+    pool = Pool.of(graph := with_defaults(graph), output)
     return remove_columns(pool, request, _remove_copies) if pool else _remove_copies(graph, request)
 
 
@@ -90,13 +92,15 @@ def _remove_copies(graph: Graph, request: Request) -> Pruning:
         raise NetworkError(f"the crossover is already {error}, above the target {request.target}")
     while True:
         own = np.array([uncertainty(candidate.result) for _, candidate in scores.candidates])
-        worst = series.log_error(scores.after) + (series.uncertainty() + own)
+        worst = series.log_error(scores.after) + np.maximum(series.uncertainty(), own)
         # A removal that gains comes before any that loses.
         merits = np.where(scores.change >= 0, np.inf, -scores.log_rate)
-        best = search.choose(scores, merits, worst <= search.log_target + 1e-12)
+        best = best_of(merits, worst <= search.log_target + 1e-12)
         if best is not None:
             search.accept(scores, best)
         elif not series.look_further(0):
             start, *steps = search.changes
-            return Pruning(series.graph, reduce(series.graph, series.output), start, steps)
+            cut = request.work.exhausted or any(segment.unseen for segment in series.segments)
+            result = request.work.answer(series.graph, series.output)
+            return Pruning(series.graph, result, start, steps, "work" if cut else "target")
         scores = search.propose_and_score()

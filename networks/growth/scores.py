@@ -50,15 +50,17 @@ def score(series: Series, for_target: bool = False) -> Scorecard:
     capacity, gap = log_capacity_and_gap(totals)
     measure, direction = (capacity, 1) if capacity[0] < -LN2 else (gap, -1)
     uneven = series.segments[0].model.uneven
+    channels = BinaryChannel.from_logs(totals)
+    errors = series.log_error(channels)
     if for_target or uneven:
-        channels = BinaryChannel.from_logs(totals)
-        errors = series.log_error(channels)
         lopsided = not isinstance(channels, BSC) and abs(errors[0] + LN2) > _NEAR_HALF
         if uneven or lopsided or totals[0, BIAS_SIGN] < 0:
             measure, direction = errors, -1
     size, _ = log_difference(measure[1:], measure[0])
     change = direction * np.where(measure[1:] == measure[0], 0, measure[1:] - measure[0])
     change[abs(change) < _ROUNDING * np.minimum(abs(measure[0]), abs(measure[1:]))] = 0
+    if series.options.direction > 0:  # No step may raise the risk, whatever capacity it gains.
+        change[(change > 0) & (errors[1:] > errors[0] + _ROUNDING)] = 0
     costs = np.array([candidate.cost for _, candidate in candidates])
     now, after = BinaryChannel.from_logs(totals[0]), BinaryChannel.from_logs(totals[1:])
     return Scorecard(now, candidates, after, costs, change, size - np.log(abs(costs)))

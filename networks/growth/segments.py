@@ -1,38 +1,30 @@
-"""One segment of a network, and what each move would make of it."""
+"""One segment of a network, and what the moves that are worth trying would make of it."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from networks.analysis.sensitivity import sensitivity
+from channels.numerics.checks import Array
 from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
-from networks.growth.moves import Move, MoveOptions, doublings, moves
-from networks.model.building import Graph, build_model, restrict_to_outputs
-from networks.model.parts import crossover_of
-from networks.model.reference import reference_bits, source_cases, with_references
+from networks.growth.forecasts import Forecast, Forecaster
+from networks.growth.moves import FEW, Move, MoveOptions, Moves
+from networks.growth.race import race
+from networks.growth.work import Work
+from networks.model.building import Graph
+from networks.model.reference import reference_bits, source_cases
 from networks.model.structure import Model
-from networks.reduction.exact import Solved
-from networks.reduction.reducer import reduce_model
 from networks.reduction.sharing import decides_once
 from networks.results import Reduction
 
-DEFAULT_WORK = Budget(operations=1e9)
-
-_EVERY_MOVE = 64  # Up to this many moves in a segment, all are tried again after each change.
-# Past it, a look tries moves × edges up to these amounts, and no fewer than _FEWEST moves.
-_FIRST_LOOK = 2e5  # Before the first step: about a second.
-_EACH_LOOK = 1e4  # After each step, of the best so far, and as much again of new moves.
-_LAST_LOOK = 4e5  # Before growth stops.
-_FEWEST = 8
-_SHORTLIST = 16  # The most of either kind after a step.
-_DOUBLING_WORK = Budget(operations=2e7)  # Doublings are many, so only cheap, exact answers count.
-_MOST_REMEMBERED = 1000
+_RIVALS = 12  # The most moves that are tried for one step, on forecasts that are not exact.
+_BATCH = 25  # Times the step size: the moves that a step may make, for each one made before.
+_CHEAP = Budget(operations=2e7)  # For one of many moves, whose answer must then be exact.
 
 
 class Candidate(NamedTuple):
@@ -40,6 +32,7 @@ class Candidate(NamedTuple):
 
     move: Move
     cost: float
+    model: Model
     result: Reduction
 
 
@@ -50,198 +43,247 @@ def uncertainty(result: Reduction) -> float:
     return math.log(result.interval[1]) - result.log_crossover
 
 
-class CachedReducer:
-    """A function that reduces segments, and remembers segments and knots that it has seen."""
-
-    def __init__(self, work: Budget) -> None:
-        self.work = work
-        self._rng = np.random.default_rng(0)
-        self._known: dict[Hashable, Reduction] = {}
-        self._knots: dict[bool, Solved] = {False: {}, True: {}}  # A refusal depends on the budget.
-
-    def __call__(self, model: Model, budget: Budget, exact: bool = False) -> Reduction:
-        """Return the reduction of a segment. With `exact`, refuse any other answer."""
-        for cache in (self._known, self._knots[exact]):
-            if len(cache) > _MOST_REMEMBERED:
-                cache.clear()
-        if len(model) >= _EVERY_MOVE:
-            return self._afresh(model, budget, exact)
-        key = (*model.neurons, *map(tuple, model.inputs), *map(tuple, model.wires))
-        if key not in self._known:
-            self._known[key] = self._afresh(model, budget, exact)
-        return self._known[key]
-
-    def _afresh(self, model: Model, budget: Budget, exact: bool) -> Reduction:
-        ready = with_references(restrict_to_outputs(model))
-        return reduce_model(ready, budget, exact=exact, rng=self._rng, solved=self._knots[exact])
-
-
 class Segment:
     """The part of a network from one decision to the next that everything passes through.
 
-    With `strict`, the output's copies must go on sharing one decision.
+    With a few neurons, it tries every move. Otherwise one pass forecasts them all, and the best
+    is tried before it is offered. With `strict`, the output's copies must go on sharing one
+    decision.
 
     Attributes
     ----------
     unsure
         Whether a move was passed over because its gain could be sampling noise.
+    unseen
+        Whether a move that might gain was passed over for lack of work.
+    next_price
+        The highest price of a move that is forecast to gain.
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        output: Hashable,
-        options: MoveOptions,
-        reducer: CachedReducer,
-        strict: bool,
+        self, model: Model, graph: Graph, options: MoveOptions, work: Work, strict: bool
     ) -> None:
-        self.graph, self.output, self._options, self._strict = graph, output, options, strict
-        self.model = build_model(graph, [output])
-        self._reduce, self._budget = reducer, reducer.work
-        self.result = reducer(self.model, self._budget)
-        if self.result.certainty == "estimate":  # Every move will need its own run.
-            self._budget = replace(self._budget, operations=self._budget.operations / 10)
-        self.last_gains: dict[Move, float] = {}
+        before = work.spent
+        self.model, self.result, self.made = model, work.reduce(model), 0
+        self._effort = work.spent - before
+        self._names = model.names  # Those that the result knows the nodes by.
+        self._graph, self._options, self._work, self._strict = graph, options, work, strict
         self.forget()
 
     def forget(self) -> None:
         """Drop the candidates, so that the moves are listed and tried again when next needed."""
-        self.moves: list[Move] = []
-        self._skipped: list[Move] = []
+        self.moves = Moves(self.model, self._options)
         self._candidates: list[Candidate] | None = None
-        self.unsure = False
+        self._references: tuple[Array, Array] | None = None
+        self._untried: list[Move] = []
+        self.unsure = self.unseen = self.striding = False
+        self.next_price = 0.0
         self._doubled = -math.inf  # The allowance for which doublings have been tried.
 
     @property
-    def crowded(self) -> bool:
-        """Whether there are too many moves to try them all after each change."""
-        return len(self.moves) > _EVERY_MOVE
+    def small(self) -> bool:
+        """Whether trying every move costs about as little as forecasting them.
+
+        Forecasts do not see how measured columns depend on each other, so more of those are tried.
+        """
+        most = 3 * FEW if self.model.table else FEW
+        return len(self.moves.adjustable) <= most and len(self.moves.changing) <= most
 
     def candidates(self) -> list[Candidate]:
         """Return the moves that have been tried here, and can be made."""
         if self._candidates is None:
             self._candidates = []
-            chosen = self.moves = list(moves(self.model, self._options))
-            if self.crowded:
-                old = [move for move in self.moves if move in self.last_gains]
-                old.sort(key=self.last_gains.__getitem__, reverse=True)
-                new = [move for move in self.moves if move not in self.last_gains]
-                again = min(_SHORTLIST, self._affordable(_EACH_LOOK))
-                look = again if old else self._affordable(_FIRST_LOOK)
-                if len(new) > look:
-                    new = _by_sensitivity(new, self.graph, self.model, self._budget)
-                chosen = old[:again] + new[:look]
-                self._skipped = new[look:] + old[again:]
-                del self._skipped[self._affordable(_LAST_LOOK) :]
-            self._try(chosen)
+            if self.small:
+                self._untried = list(self.moves.every())
+                self.striding = any(abs(n) > 2 for move in self._untried for _, n in move.changes)
+                self.look_further(math.inf)
+            else:
+                self._try_the_best()
         return self._candidates
 
-    def try_skipped(self, allowance: float) -> bool:
-        """Try more of the skipped moves within `allowance`. Say whether there were any."""
-        cheap = [move for move in self._skipped if move.price(self.graph) <= allowance]
-        look = max(_SHORTLIST, 2 * len(self.candidates()))
-        self._skipped = cheap[look:]
-        self._try(cheap[:look])
-        return bool(cheap)
+    def look_further(self, allowance: float) -> bool:
+        """Try the moves within `allowance` that no forecast ruled out. Say whether there were any.
+
+        It takes one look's work, after which the rest stay unseen.
+        """
+        cheap = [move for move in self._untried if self.moves.price(move) <= allowance]
+        self._untried = [move for move in self._untried if self.moves.price(move) > allowance]
+        chosen = iter(cheap)
+        end, before = self._work.spent + self._work.look, len(self.candidates())
+        while self._work.spent < end or (self.small and not self._work.exhausted):
+            if not self._try(chosen, _RIVALS if self.result.certainty != "exact" else 1):
+                break
+        self.unseen |= next(chosen, None) is not None
+        return len(self.candidates()) > before
 
     def try_doublings(self, allowance: float) -> bool:
         """Find the least doubling that helps each node that no move helps. Say if any did."""
         if allowance <= self._doubled or self._options.direction < 0:
             return False
         self._doubled, candidates = allowance, self.candidates()
-        helped = {node for each in candidates if self._gains(each) for node, _ in each.move.changes}
-        ladders = list(doublings(self.model, self._options, helped, allowance))
-        before = len(candidates)
-        for ladder in ladders[: self._affordable(_FIRST_LOOK)]:
+        helped = {node for each in candidates if self._gains(each) for node in each.move.nodes}
+        before, end = len(candidates), self._work.spent + self._work.look
+        for node in sorted(self.moves.adjustable) if self.result.certainty == "exact" else ():
+            ladder = self.moves.doublings(node, allowance)
+            if not ladder or self.model.names[node] in helped:
+                continue
+            if len(candidates) > before + FEW or self._work.spent > end:
+                self.unseen = True
+                break
             with suppress(BudgetError):
-                longest = self._candidate(ladder[-1], doubling=True)
-                if longest and not self._gains(longest):
+                if not all(map(self._gains, self._exactly(ladder[-1:]))):
                     continue
             with suppress(BudgetError):
-                tried = filter(None, (self._candidate(move, doubling=True) for move in ladder))
-                if candidate := next(filter(self._gains, tried), None):
-                    candidates.append(candidate)
+                candidates += islice(filter(self._gains, self._exactly(ladder)), 1)
         return len(candidates) > before
 
-    def accept(self, candidate: Candidate) -> None:
-        """Make a move."""
-        model = candidate.move.recount(self.graph, self.model)
-        candidate.move.apply(self.graph)
-        self.model = model or build_model(self.graph, [self.output])
-        self.result = candidate.result
+    def accept(self, candidate: Candidate, names: Mapping[Hashable, Hashable]) -> None:
+        """Make a move, whose new nodes got these names."""
+        self.model, self.result = candidate.model, candidate.result
+        self._names = self.model.names
+        if names:
+            self.model = replace(self.model, names=[names.get(n, n) for n in self.model.names])
+        self.made += len(candidate.move.nodes)
         self.forget()
 
-    def _affordable(self, work: float) -> int:
-        return max(_FEWEST, int(work / sum(map(len, self.model.inputs))))
+    def _try_the_best(self) -> None:
+        """Forecast all the moves, and try the best: several at once, if many have been made."""
+        options, work = self._options, self._work
+        if options.allowance < min(neuron.cost for neuron in self.model.neurons):
+            self.next_price = math.inf
+        if work.exhausted or self.next_price:
+            return
+        wanted = max(1, int(self.made * options.step_size * _BATCH))
+        forecasts = Forecaster(self.moves, self.result, self._names, work).forecasts(wanted)
+        hopeful = [each for each in forecasts if each.gain > 0 or options.direction < 0]
+        queue = [each for each in hopeful if each.cost <= options.allowance]
+        self.next_price = max((each.cost for each in hopeful), default=0.0)
+        self.striding = any(abs(n) > 2 for each in queue[:FEW] for _, n in each.move.changes)
+        tried: set[Move] = set()
+        if wanted > 1 and len(batch := self._batch(queue, wanted)) > 1:
+            self._try([Move.of(batch)])
+            self.striding |= bool(self._candidates)
+        if self.result.certainty != "exact" and not self._candidates:
+            waiting = iter(moves := [each.move for each in queue])
+            self._try(waiting, _RIVALS)
+            tried = set(moves).difference(waiting)
+        elif not self._candidates:
+            tried = self._try_in_turn(queue)
+        # Of the exact forecasts, only the best at each price can still be wanted, or in pruning
+        # the one that loses least.
+        exact = [each for each in hopeful if each.exact]
+        prices = {each.cost: each for each in reversed(exact)}
+        spare = [prices[cost] for cost in sorted(prices, key=abs)[:3]]
+        spare += sorted(exact, key=lambda each: -each.gain)[: options.direction < 0]
+        later = [each.move for each in (*spare, *(each for each in forecasts if not each.exact))]
+        self._untried = [move for move in dict.fromkeys(later) if move not in tried]
+
+    def _try_in_turn(self, queue: list[Forecast]) -> set[Move]:
+        """Try moves while they promise more than any has given, and return those that were tried.
+
+        A move whose answer would be far dearer than the segment's own is left for a later look.
+        """
+        work, tried, best = self._work, set[Move](), -math.inf
+        end = work.spent + work.look
+        operations = max(_CHEAP.operations, 3 * self._effort)
+        budget = replace(work.trial, operations=min(operations, work.trial.operations))
+        for each in queue:
+            enough = len(self.candidates()) >= _RIVALS or work.spent > end
+            if enough or each.merit <= best + 1e-6 * abs(each.merit):
+                break
+            with suppress(BudgetError):
+                for candidate in self._exactly([each.move], budget):
+                    self.candidates().append(candidate)
+                    gain = self.result.risk - candidate.result.risk
+                    best = max(best, gain / abs(candidate.cost))
+                tried.add(each.move)
+        return tried
+
+    def _batch(self, queue: list[Forecast], wanted: int) -> list[Move]:
+        """Return some of the best moves, which touch different nodes and different narrow votes."""
+        batch: list[Move] = []
+        taken: set[int] = set()
+        cost, moves = 0.0, self.moves
+        for each in queue:
+            if len(batch) == wanted or (each.cost > 0 and each.merit < queue[0].merit / 2):
+                break
+            nodes = {moves.number[name] for name in each.move.nodes}
+            readers = {reader for node in nodes for reader in moves.readers[node]}
+            nodes |= {v for v in readers if len(self.model.inputs[v]) <= FEW}
+            if taken.isdisjoint(nodes) and cost + each.cost <= self._options.allowance:
+                batch.append(each.move)
+                taken, cost = taken | nodes, cost + each.cost
+        return batch
 
     def _gains(self, candidate: Candidate) -> bool:
-        return candidate.result.log_crossover < self.result.log_crossover - 1e-9
+        return candidate.result.log_risk < self.result.log_risk - 1e-9
 
-    def _try(self, chosen: Iterable[Move]) -> None:
-        for move in chosen:
-            if candidate := self._candidate(move):
-                self.candidates().append(candidate)
-            elif self.crowded:
-                self.last_gains[move] = -math.inf
+    def _exactly(self, moves: list[Move], budget: Budget = _CHEAP) -> Iterator[Candidate]:
+        """Yield the moves that are allowed, or raise `BudgetError` at one that costs too much."""
+        for move, cost, model in self._allowed(moves):
+            result = self._work.reduce(model, budget)
+            if result.certainty != "exact":
+                raise BudgetError(f"its answer is only {result.answer}")
+            yield Candidate(move, cost, model, result)
 
-    def _candidate(self, move: Move, doubling: bool = False) -> Candidate | None:
-        """Try a move. It must keep the reference bit, and must not rest on sampling noise."""
-        if model := move.recount(self.graph, self.model):
-            cost = move.price(self.graph)
-        else:
-            graph = self.graph.copy()
-            changed, cost = move.apply(graph)
-            if any(node in self._options.frozen for node in changed):
-                return None
-            model = build_model(graph, [self.output])
-        if self._strict and not decides_once(model, model.outputs[0]):
-            return None
-        if not self._keeps_reference(model):
-            return None
-        result = self._reduce(model, _DOUBLING_WORK if doubling else self._budget, exact=doubling)
-        inexact = result.certainty != "exact" or self.result.certainty != "exact"
-        if cost > 0 and inexact and result.interval[1] >= self.result.interval[0]:
-            self.unsure |= result.interval[0] < self.result.interval[1]
-            return None
-        return Candidate(move, cost, result)
+    def _try(self, moves: Iterable[Move], most: int = 1) -> bool:
+        """Try the first few moves that are allowed, and say whether there were any."""
+        changed = list(islice(self._allowed(moves), most))
+        try:
+            self._judge(changed)
+        except BudgetError:  # It is too large even to sample.
+            self.unseen = True
+        return bool(changed)
+
+    def _judge(self, changed: list[tuple[Move, float, Model]]) -> None:
+        """Offer the changed models that surely gain, and all those that save."""
+        raced: list[tuple[Reduction, bool]] = []
+        if (
+            changed
+            and self.result.certainty == "estimate"
+            and not (self.model.table or self.model.analog)
+        ):
+            raced = list(race(self.result, self.model, [each[2] for each in changed], self._work))
+        for index, (move, cost, model) in enumerate(changed):
+            if raced:
+                result, sure = raced[index]
+            elif index and (self._work.exhausted or (index > 2 and not self.small)):
+                self.unsure = True
+                break
+            else:
+                result = self._work.reduce(model)
+                exact = result.certainty == self.result.certainty == "exact"
+                sure = exact or result.interval[1] < self.result.interval[0]
+            if sure or cost < 0:
+                self.candidates().append(Candidate(move, cost, model, result))
+            else:
+                self.unsure |= result.interval[0] < self.result.interval[1]
+
+    def _allowed(self, moves: Iterable[Move]) -> Iterator[tuple[Move, float, Model]]:
+        """Yield the moves that keep the reference bit, with their costs and models."""
+        for move in moves:
+            self._work.charge(5e2 * len(self.model))
+            if self._work.exhausted:
+                return
+            if after := self.moves.after(move, self._graph):
+                model, cost = after
+                shared = not self._strict or decides_once(model, model.outputs[0])
+                if shared and (not move.changes or self._keeps_reference(model)):
+                    yield move, cost, model
 
     def _keeps_reference(self, model: Model) -> bool:
         if self.model.plain and len(self.model.sources) == 1 and model.plain:
             return True
         if model.table and model.table.labels:  # The reference is the truth, whatever votes.
             return True
-        cases = source_cases(self.model)
-        before = dict(zip(self.model.names, reference_bits(self.model, cases), strict=True))
-        given = dict(zip(self.model.names, cases, strict=False))  # The sources come first.
+        if self._references is None:
+            cases = source_cases(self.model)  # The sources come first.
+            self._references = cases, reference_bits(self.model, cases)
+        (cases, bits), number = self._references, self.moves.number
+        self._work.charge(len(model) * (5e4 + 10 * cases.shape[1]))
         try:
-            after = reference_bits(model, np.array([given[model.names[s]] for s in model.sources]))
+            after = reference_bits(model, cases[[number[model.names[s]] for s in model.sources]])
         except NetworkError:
             return False
         pairs = zip(model.names, after, strict=True)
-        return all(np.array_equal(bits, before.get(name, bits)) for name, bits in pairs)
-
-
-def _by_sensitivity(moves: list[Move], graph: Graph, model: Model, budget: Budget) -> list[Move]:
-    """Return the moves in order of what the network's derivatives suggest that they are worth.
-
-    A twin helps in two ways: it brings fresh evidence if it reads a source, and anywhere it
-    averages out the neuron's own noise. Nodes are taken from the two rankings in turn. Removals
-    start with the nodes whose evidence is worth least.
-    """
-    slopes = sensitivity(graph, model.names[model.outputs[0]], budget=budget)
-    sources = set(model.sources)
-    evidence: dict[Hashable, tuple[float, float]] = {}
-    averaging: dict[Hashable, float] = {}
-    for name, neuron, inputs in zip(model.names, model.neurons, model.inputs, strict=True):
-        noise = crossover_of(neuron.noise)
-        slope, bias = slopes.get(name, 0.0) / neuron.count, (1 - 2 * noise) / neuron.cost
-        evidence[name] = slope * bias, bias  # The bias alone ranks if the slopes underflow.
-        if not sources.issuperset(inputs):
-            averaging[name] = slope * bias * noise
-    order = sorted(evidence, key=evidence.__getitem__)
-    if moves[0].changes[0][1] > 0:
-        first = [name for name in reversed(order) if name not in averaging]
-        second = sorted(averaging, key=averaging.__getitem__, reverse=True)
-        order = [*chain.from_iterable(zip(first, second, strict=False)), *first, *second]
-    place = {name: index for index, name in enumerate(dict.fromkeys(order))}
-    return sorted(moves, key=lambda move: max(place[node] for node, _ in move.changes))
+        return all(np.array_equal(own, bits[number[name]]) for name, own in pairs if name in number)

@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 import networkx as nx
 import numpy as np
@@ -8,8 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import beta, binom
 
-from networks import Budget, NetworkError, grow, layered, prune, reduce
-from networks.growth import segments
+from channels import majority
+from networks import Budget, NetworkError, design, grow, layered, prune, reduce
+from networks.growth import segments, work
+from networks.growth.forecasts import Forecaster
+from networks.growth.moves import MoveOptions, Moves
+from networks.model.building import build_model
 from tests import oracle
 from tests.graphs import close, network, panel, tangle, tree
 
@@ -89,10 +94,14 @@ def test_weak_neurons_beside_a_strong_one_are_not_mistaken_for_a_floor():
     assert grow(graph, target=0.012).stopped == "target"
 
 
-def test_nothing_gains_on_useless_neurons_or_before_gates():
+def test_nothing_gains_on_useless_neurons():
     assert grow(layered([3], 0.5), budget=10).stopped == "no gain"
+
+
+def test_a_neuron_before_a_gate_is_triplicated_under_a_voter():
     gates = network("in a, a out, in out", a=0.1, out={"rule": "and"})
-    assert grow(gates, budget=10).added == {}
+    growth = grow(gates, budget=5)
+    assert (growth.cost, growth.crossover) == (5, close(binom.sf(2, 5, 0.1) / 2))
 
 
 def test_a_full_vote_gets_a_new_layer_of_voters():
@@ -107,12 +116,10 @@ def test_a_full_vote_gets_a_new_layer_of_voters():
 
 
 def test_a_step_reduces_one_segment(monkeypatch):
-    sizes, original = [], segments.reduce_model
-    monkeypatch.setattr(
-        segments, "reduce_model", lambda m, *a, **k: sizes.append(len(m)) or original(m, *a, **k)
-    )
+    sizes, original = [], work.overhead
+    monkeypatch.setattr(work, "overhead", lambda m: sizes.append(len(m)) or original(m))
     growth = grow(layered([1] * 30, np.linspace(0.1, 0.3, 30)), budget=200)
-    assert max(sizes) == 3
+    assert max(sizes[:-1]) == 3  # The last is the whole network's answer.
     assert len(sizes) <= 2 * len(growth.steps) + 3 * 30
 
 
@@ -122,7 +129,7 @@ def test_growth_does_not_act_on_sampling_noise():
     graph.nodes["weak"]["crossover"] = 0.2
     nx.set_node_attributes(graph, {"out": {"threshold": 0.5}})
     nodes = ["weak", *list(graph.pred["out"])[:3]]
-    assert grow(graph, budget=4, nodes=nodes, work=Budget(2e7, 1e5)).added == {"weak": 4}
+    assert grow(graph, budget=4, nodes=nodes, work=Budget(1e9, 1e5)).added == {"weak": 4}
 
 
 @settings(max_examples=40)
@@ -210,7 +217,7 @@ def test_a_crowd_is_grown_until_it_can_outvote_an_expert():
 
 
 def test_gains_that_sampling_hides_are_not_called_a_floor():
-    growth = grow(tangle(9, 3, 0.01), target=1e-9, nodes=[(2, 0)], work=Budget(1e7, 1e3))
+    growth = grow(tangle(25, 6, 0.1), target=1e-9, nodes=[(5, 0)], work=Budget(1.2e9, 1e6))
     assert (growth.stopped, growth.floor) == ("unresolved", None)
 
 
@@ -231,15 +238,94 @@ def test_a_small_integer_cost_does_not_overflow():
     assert grow(layered([1], 0.4, cost=np.uint8(200)), budget=1000).cost == 800
 
 
-def test_a_crowded_segment_gains_nearly_as_much_as_strict_greed(monkeypatch):
+def unequal_tree(depth):
     chance = random.Random(0).uniform
-    graph = tree(4, lambda: chance(0.2, 0.4), lambda: chance(0, 0.01))
-    monkeypatch.setattr(segments, "_FIRST_LOOK", 1e4)
-    quick = grow(graph, budget=2)
-    monkeypatch.setattr(segments, "_EVERY_MOVE", 10**6)
-    strict = grow(graph, budget=2)
-    gains = [each.reduction.capacity - each.start.capacity for each in (quick, strict)]
-    assert gains[0] > 0.9 * gains[1]
+    return tree(depth, lambda: chance(0.2, 0.4), lambda: chance(0, 0.05))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_one_pass_gives_the_exact_gain_of_every_move_in_a_tree(direction):
+    graph = unequal_tree(2)
+    model, meter = build_model(graph), work.Work(Budget())
+    options = MoveOptions(direction, voter_noise=0.01, symmetric=True)
+    before = meter.reduce(model)
+    forecasts = Forecaster(Moves(model, options), before, model.names, meter).forecasts(100)
+    assert len(forecasts) >= 24
+    for move, cost, gain, exact in forecasts:
+        added, _ = move.apply(changed := graph.copy(), options)
+        assert (exact, cost) == (True, sum(added.values()))
+        assert before.crossover - gain == close(reduce(changed).crossover)
+
+
+def test_forecasts_choose_as_well_as_trying_every_move(monkeypatch):
+    quick = grow(unequal_tree(2), budget=7)
+    monkeypatch.setattr(segments, "FEW", 10**6)
+    assert quick.crossover == close(grow(unequal_tree(2), budget=7).crossover, 0.01)
+
+
+def test_a_wide_vote_is_pruned_in_strides_to_its_best_neurons():
+    errors = np.random.default_rng(0).uniform(0.1, 0.4, 101)
+    pruned = prune(panel(errors.tolist()), target=1e-4)
+    kept = np.argsort(errors)[: len(pruned.graph) - 2]
+    assert set(pruned.graph) == {"in", "out", *kept}
+    assert pruned.crossover <= 1e-4 < majority(errors[kept[:-2]]).crossover
+    assert len(pruned.steps) < 20
+
+
+def test_growth_under_a_fan_in_costs_little_more_than_the_best_tree():
+    growth = grow(layered([1], 0.3), target=1e-4, fan_in=3)
+    assert growth.stopped == "target"
+    assert growth.cost <= 1.25 * design(0.3, target=1e-4, fan_in=3).cost
+
+
+def test_when_the_work_runs_out_the_network_so_far_is_returned():
+    growth = grow(layered([1], 0.4), target=1e-300, work=Budget(5e7))
+    [width] = widths(growth)
+    assert (growth.stopped, width > 1) == ("work", True)
+    assert growth.crossover == close(binom.sf(width // 2, width, 0.4))
+    pruned = prune(layered([999], 0.1), target=0.2, work=Budget(5e7))
+    assert (pruned.stopped, "the work allowed is spent" in str(pruned)) == ("work", True)
+    assert 1 < widths(pruned)[0] < 999
+
+
+def test_no_step_raises_the_crossover():
+    errors = [record["crossover"] for record in grow(panel([0.3, 0.9, 0.3]), budget=10).records]
+    assert (errors[0], errors) == (close(0.468), sorted(errors, reverse=True))
+    assert errors[-1] < 0.2
+
+
+def test_a_silent_output_is_named_as_the_floor():
+    graph = layered([3], 0.01, max_count=3)
+    graph.nodes["output"]["failure"] = 0.2
+    growth = grow(graph, target=1e-3)
+    assert (growth.bottleneck, growth.floor) == ("output", close(0.1 + 0.8 * 0.000298))
+
+
+def test_a_target_below_the_outputs_own_noise_is_refused_without_a_search(monkeypatch):
+    graph = tangle(25, 6, 0.02)
+    graph.nodes["out"]["crossover"] = 0.01
+    monkeypatch.delattr(segments.Segment, "candidates")
+    growth = grow(graph, target=1e-3, work=Budget(1e9, 1e5))
+    assert (growth.stopped, growth.bottleneck, growth.floor) == ("unreachable", "out", close(0.01))
+    assert growth.certainty != "exact"
+
+
+@pytest.mark.parametrize(("neuron", "voter", "target"), [(0.2, 0.01, 1e-6), (0.45, 0.16, 0.3)])
+def test_the_floor_that_noisy_voters_set_under_a_fan_in_is_foreseen(neuron, voter, target):
+    growth = grow(layered([1], neuron), target=target, fan_in=3, voter_crossover=voter)
+    fixed = (1 - math.sqrt((1 - 6 * voter) / (1 - 2 * voter))) / 2
+    assert (growth.stopped, growth.steps, growth.voter_crossover) == ("unreachable", [], voter)
+    assert growth.floor == close(binom.sf(1, 3, fixed))
+    assert f"new voters of {voter} set a floor" in str(growth)
+
+
+def test_common_random_numbers_find_a_small_gain_and_print_its_few_digits():
+    graph = tangle(21, 5, 0.1)
+    growth = grow(graph, budget=2, work=Budget(6e9, 1e6))
+    [step], truth = growth.steps, reduce(growth.graph, exact=True).crossover
+    assert truth < reduce(graph, exact=True).crossover
+    assert abs(step.crossover - truth) < step.doubt
+    assert re.search(r"crossover about 0\.0*[1-9]\d{0,2}$", str(step))
 
 
 @pytest.mark.parametrize(

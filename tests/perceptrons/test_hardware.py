@@ -34,11 +34,6 @@ def error_on_new_rows(variances, copies=(1, 1), wire=0.0):
     return np.mean((values[:, 0] > 0) != (model.predict(NEW) == "yes"))
 
 
-@pytest.fixture(autouse=True)
-def _brief_last_reduction(monkeypatch):
-    monkeypatch.setattr("networks.growth.averaging.DEFAULT_BUDGET", Budget(1e8))
-
-
 @pytest.mark.parametrize("activation", ["identity", "tanh", "logistic", "relu"])
 def test_without_noise_it_predicts_as_the_model_does(activation):
     graph = from_mlp(fitted(activation), GIVEN)
@@ -69,7 +64,7 @@ def test_layers_are_ranked_by_what_less_noise_would_gain():
 
 def test_grown_copies_keep_the_function_and_beat_copying_every_neuron():
     graph = from_mlp(fitted(), GIVEN, variance=0.3)
-    growth = grow(graph, budget=20, work=Budget(2e7))
+    growth = grow(graph, budget=20, work=Budget(1.2e9))
     counts = growth.graph.nodes(data="count", default=1)
     copies = [[counts[f"h{layer}_{i}"] for i in range(width)] for layer, width in ((1, 6), (2, 4))]
     error = error_on_new_rows([0.3, 0.3], copies)
@@ -80,7 +75,7 @@ def test_grown_copies_keep_the_function_and_beat_copying_every_neuron():
 
 @pytest.mark.parametrize(("target", "stopped"), [(0.05, "target"), (1e-6, "unresolved")])
 def test_growth_claims_only_a_target_that_the_rows_can_show(target, stopped):
-    growth = grow(from_mlp(fitted(), GIVEN, variance=0.3), target=target, work=Budget(1e7))
+    growth = grow(from_mlp(fitted(), GIVEN, variance=0.3), target=target, work=Budget(1.2e9))
     assert (growth.stopped, growth.interval[1] <= target) == (stopped, stopped == "target")
 
 
