@@ -9,6 +9,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import channels
 from channels.binary import BSC, BinaryChannel
 from channels.numerics.checks import amount, fraction, positive, probability, single, whole
@@ -18,6 +20,7 @@ from networks.designs.pareto import ROUNDING, spread
 from networks.designs.search import Parts, Search, best_search
 from networks.designs.trees import VoteTree
 from networks.errors import NetworkError
+from networks.growth.floors import at_any_depth
 from networks.model.attributes import MAX_COUNT
 from networks.model.building import Graph
 from networks.model.decisions import read_costs
@@ -372,7 +375,14 @@ def _obstacle(search: Search) -> str:
     reached = _quality(best.channel, search.measure, parts)
     if reason := _no_depth(parts):
         return f"{reason}; the floor is {reached}"
-    if best.cost * 3 > search.bound or not (parts.voter.crossover or parts.wire):
+    noisy, cut_short = parts.voter.crossover or parts.wire, best.cost * 3 > search.bound
+    if noisy and cut_short and parts.symmetric:  # Deeper trees only approach a fixed point.
+        wire, bias = parts.wire, 1 - 2 * parts.wire
+        heard, voter = wire + bias * np.array([[best.channel.crossover], [parts.voter.crossover]])
+        limit = BSC((at_any_depth(heard, parts.fan_in, voter[0])[0] - wire) / bias)
+        if parts.score(limit, search.measure) > search.goal:
+            cut_short, reached = False, _quality(limit, search.measure, parts)
+    if cut_short or not noisy:
         return f"the limit is the cost of {MAX_NEURONS:.0e} neurons, which gives {reached}"
     limited = f", wire_crossover = {parts.wire}" if parts.wire else ""
     limited += f" and fan-in {parts.fan_in:,}" if parts.fan_in < MAX_COUNT else ""

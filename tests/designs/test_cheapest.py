@@ -262,3 +262,9 @@ def test_noisy_wires_set_a_floor_and_a_threshold():
         design(0.1, target=1e-3, fan_in=3, wire_crossover=0.2)
     with pytest.raises(ValueError, match=r"wire_crossover must be below 0\.5"):
         design(0.1, target=1e-3, wire_crossover=0.5)
+
+
+def test_a_floor_that_is_approached_slowly_is_not_blamed_on_the_limit_of_neurons():
+    # The fixed point is (1 - √((1 - 6v) / (1 - 2v))) / 2 for voters of v.
+    with pytest.raises(ValueError, match=r"the floor at any depth is a crossover of 0\.3787321"):
+        design(0.45, target=0.35, fan_in=3, voter_crossover=0.16)
