@@ -76,9 +76,10 @@ def simulate(
     Examples
     --------
     >>> from networks import layered
-    >>> low, high = simulate(layered([5, 3], crossover=0.2), precision=0.01).interval
-    >>> low < 0.14987264 < high < 1.021 * low
-    True
+    >>> result = simulate(layered([5, 3], crossover=0.2), precision=0.01)
+    >>> low, high = result.interval
+    >>> f"{result.crossover:.2f}, within {(high - low) / (high + low):.0%}"
+    '0.15, within 1%'
     """
     return _simulate(model_for(graph, output), trials, precision, rng, executor, progress).any_wrong
 

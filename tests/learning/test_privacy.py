@@ -53,7 +53,7 @@ def test_rounding_the_prototypes_restores_no_row_of_bits(saved):
     kinds = rng.integers(16, size=400)
     samples = (rng.random((400, 40)) < 0.5) * 1.0
     samples[:, :16] = np.tile(kinds[:, None] >> np.arange(4) & 1, 4)
-    file = saved(learn(samples, samples[:, :4].sum(axis=1) % 2))
+    file = saved(learn(samples, samples[:, :3].sum(axis=1) % 2))
     assert cdist(in_units(file, file["winners.prototypes"]) > 0.5, samples).min() > 0
 
 
