@@ -74,7 +74,7 @@ class GreedySearch:
         """Try moves in every segment, and return what each would do to the whole network."""
         for_target = self.log_target is not None and self.request.options.direction > 0
         scores = score(self.series, for_target)
-        self.request.work.charge(1e6 + 3e4 * len(scores.candidates))
+        self.request.work.charge(3e5 + 3e3 * len(scores.candidates))
         return scores
 
     @property

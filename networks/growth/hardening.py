@@ -51,6 +51,8 @@ def harden(graph: Graph, request: Request) -> Growth:
     best = Growth(graph.copy(), before, start, [], "target")
     if request.is_met_by(before):
         return best
+    if work.exhausted:
+        return replace(best, stopped="work")
     circuit, risks = _Circuit(graph, request), [before.risk]
     for regions in circuit.plans(risks):
         if work.exhausted:
@@ -77,12 +79,12 @@ class _Circuit:
         self.slopes = np.array([found.get(name, 0.0) for name in model.names])
         self.noise = np.array([own_error(model, node) for node in range(len(model))])
         read = model.outputs if request.output is None else [model.names.index(request.output)]
-        allowed = set(model.names if request.nodes is None else request.nodes)
-        self.free = np.zeros(len(model), bool)
-        self.free[[v for v in replicable(model) if model.names[v] in allowed]] = True
+        cone = model.cone(read)
+        allowed = {cone.names[node] for node in replicable(cone)}
+        allowed &= set(allowed if request.nodes is None else request.nodes)
+        self.free = np.array([name in allowed for name in model.names])
         self.free &= [neuron.count == 1 for neuron in model.neurons]
         self.free &= [not graph.nodes[name].get("correlation") for name in model.names]
-        self.free &= np.isin(range(len(model)), model.ancestors(read))
         self.exits = np.isin(range(len(model)), [*read, *model.outputs])
         links = {(u, v) for v, inputs in enumerate(model.inputs) for u in inputs if self.free[u]}
         self.senders, self.readers = np.array(sorted(links), np.intp).reshape(-1, 2).T
@@ -138,7 +140,9 @@ class _Circuit:
         if not floor or stopped in ("budget", "unresolved"):
             return replace(growth, stopped=stopped)
         shares = self.slopes * self.noise * ~self.whole.gates
-        voters = self.losses[self.whole.voted].sum() > shares.sum()
+        # A gate that is free to change is left as it is only if a voter would err more.
+        blame = self.losses[self.whole.voted].sum() + shares[self.free].sum()
+        voters = self.voter_noise > 0 and blame > shares[~self.free].sum()
         return replace(
             growth,
             stopped=stopped,

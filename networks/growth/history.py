@@ -23,7 +23,7 @@ _REASONS = {
     "no gain": "no neuron adds a measurable gain",
     "unreachable": "the target is unreachable",
     "unresolved": "any further gain is smaller than the answer's uncertainty",
-    "work": "the work allowed is spent",
+    "work": "going on would take more work than is allowed",
 }
 _MOST_NAMED = 6
 

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from channels.binary import BinaryChannel
 from networks.engines import sampling
 from networks.engines.protocol import CONFIDENCE
-from networks.growth.work import Work, overhead
+from networks.growth.work import Work
 from networks.model.building import restrict_to_outputs
 from networks.model.parts import PLAIN_WIRE, Neuron, Wire
 from networks.model.reference import with_references
@@ -25,6 +25,7 @@ from networks.results import Reduction
 from networks.rules.gates import XOR
 from networks.rules.majority import MAJORITY
 
+FINALISTS = 2  # So few variants get a longer race.
 _FEWEST_ERRORS = 30  # With fewer, the trials tell nothing.
 
 
@@ -37,9 +38,10 @@ def race(
     """
     models = [with_references(restrict_to_outputs(model)) for model in (base, *variants)]
     merged = _merged([calibrated(model, work.trial) for model in models])
-    trials = sampling.affordable_trials(merged, work.trial.operations)
+    operations = max(work.trial.operations, work.look * (len(variants) <= FINALISTS))
+    trials = sampling.affordable_trials(merged, operations)
     joint = sampling.count(merged, trials, rng=work.rng).joint
-    work.charge(work.trial.operations + 3 * overhead(merged))
+    work.charge(operations + 3e4 * len(merged))
     wrong = joint[: len(models), [0, 1], [1, 0]]  # By model and reference bit.
     if (errors := wrong[0].sum()) < _FEWEST_ERRORS:
         return

@@ -14,7 +14,7 @@ from networks.engines.budget import Budget
 from networks.errors import BudgetError, NetworkError
 from networks.growth.forecasts import Forecast, Forecaster
 from networks.growth.moves import FEW, Move, MoveOptions, Moves
-from networks.growth.race import race
+from networks.growth.race import FINALISTS, race
 from networks.growth.work import Work
 from networks.model.building import Graph
 from networks.model.reference import reference_bits, source_cases
@@ -164,7 +164,9 @@ class Segment:
             self._try([Move.of(batch)])
             self.striding |= bool(self._candidates)
         if self.result.certainty != "exact" and not self._candidates:
-            waiting = iter(moves := [each.move for each in queue])
+            # A twin's forecast is only a hope, so the best triplications always take part.
+            moves = [each.move for each in queue if each.move.tripled][: _RIVALS // 3]
+            waiting = iter(moves := [*dict.fromkeys([*moves, *(each.move for each in queue)])])
             self._try(waiting, _RIVALS)
             tried = set(moves).difference(waiting)
         elif not self._candidates:
@@ -244,6 +246,11 @@ class Segment:
             and not (self.model.table or self.model.analog)
         ):
             raced = list(race(self.result, self.model, [each[2] for each in changed], self._work))
+        undecided = self._options.direction > 0 and not any(sure for _, sure in raced)
+        if undecided and len(raced) > FINALISTS and not self._work.exhausted:
+            order = np.argsort([result.log_risk for result, _ in raced])
+            self._judge([changed[index] for index in order[:FINALISTS]])
+            return
         for index, (move, cost, model) in enumerate(changed):
             if raced:
                 result, sure = raced[index]

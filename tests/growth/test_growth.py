@@ -284,7 +284,7 @@ def test_when_the_work_runs_out_the_network_so_far_is_returned():
     assert (growth.stopped, width > 1) == ("work", True)
     assert growth.crossover == close(binom.sf(width // 2, width, 0.4))
     pruned = prune(layered([999], 0.1), target=0.2, work=Budget(5e7))
-    assert (pruned.stopped, "the work allowed is spent" in str(pruned)) == ("work", True)
+    assert (pruned.stopped, "more work" in str(pruned)) == ("work", True)
     assert 1 < widths(pruned)[0] < 999
 
 

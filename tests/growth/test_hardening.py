@@ -94,6 +94,11 @@ def test_noisy_voters_stand_only_on_the_border_and_set_the_floor(adder):
     assert growth.floor == close(2e-7, 1e-3)
 
 
+def test_voters_that_are_worse_than_the_gates_are_blamed_and_not_added(adder):
+    growth = grow(adder, budget=20, voter_crossover=0.1)
+    assert (growth.added, growth.bottleneck, growth.voter_crossover) == ({}, None, 0.1)
+
+
 def test_a_gate_that_may_not_change_sets_the_floor(adder):
     growth = grow(adder, target=1e-9, nodes=set(adder) - {"sum"})
     assert (growth.stopped, growth.bottleneck) == ("unreachable", "sum")
