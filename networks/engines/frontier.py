@@ -86,7 +86,7 @@ def plan(job: Job) -> Plan[Estimate | None] | None:
     if job.errors > _FEW_ERRORS or job.model.soft_nodes or beaten:
         return None
     half = replace(job.budget, operations=job.budget.operations / 2)
-    needed = min(_PROMISING, half_width(job.interval))
+    needed = math.inf if job.last else min(_PROMISING, half_width(job.interval))
 
     def run(progress: Progress) -> Estimate | None:
         bounds = bound(job.model, half, progress, needed)

@@ -62,6 +62,8 @@ class Job(NamedTuple):
         Whether to find how the network fails, and not only how often.
     settled
         The places of the outputs whose answers are known already.
+    last
+        Whether every other engine has had its turn, so that even wide bounds are worth their work.
     """
 
     model: Model
@@ -74,6 +76,7 @@ class Job(NamedTuple):
     executor: Executor | None = None
     blame: bool = False
     settled: tuple[int, ...] = ()
+    last: bool = False
 
 
 class Blame(NamedTuple):

@@ -32,6 +32,7 @@ from networks.results import Reduction
 _PILOT_SHARE = 0.02
 _FEWEST_OPERATIONS = 1e9  # For calibration.
 _CALIBRATION_PRECISION = 1e-5
+_UNKNOWN = 1e6  # An interval whose ends are this far apart is worth half a budget more.
 _WIDE = 0.1  # An output with such an interval is tried again by itself.
 
 
@@ -78,6 +79,11 @@ def walk(job: Job, progress: Progress = None, names: tuple[str, ...] = APPROXIMA
             job = job._replace(interval=best[-1].estimate.interval)
     if not best:
         return []
+    low, high = job.interval
+    if names == APPROXIMATE and high > _UNKNOWN * low:  # Bounds left their work to others in vain.
+        [engine] = engines(("frontier",))
+        if (plan := engine(job._replace(last=True))) and (estimate := plan.run(progress)):
+            best[-1] = _tighter(best[-1], Found(plan.method, estimate))
     # With no estimate of its own, an output is known only to be no worse than the whole.
     whole, outputs = best[-1], len(job.model.outputs)
     ends = np.array([-np.inf, math.log(whole.estimate.interval[1])])

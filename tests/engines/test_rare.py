@@ -224,3 +224,7 @@ def test_annealing_follows_gaussian_values(rule, neuron, wire):
 
 def test_populations_that_disagree_wildly_give_no_estimate():
     assert run(annealing, tangle(61, 6, 1e-7), 6e8) is None
+
+
+def test_bounds_get_their_full_work_when_no_estimate_comes():
+    assert reduce(tangle(61, 10, 1e-5)).interval[1] < 1e-12  # Cut short, they end above 1e-10.
