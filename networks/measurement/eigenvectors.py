@@ -9,8 +9,8 @@ For normal classes, the neurons' outputs add up to the log-likelihood ratio, apa
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads `linalg` on first use, which spares every other reduction the wait.
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from channels.numerics.checks import Floats
 
@@ -75,7 +75,7 @@ def fit_eigen_neurons(sums: Floats, width: int) -> EigenNeurons:
     scatters, borrowed = axes.T @ scatters @ axes, kept / 4 + 1
     pooled = scatters.sum(0) / counts.sum()
     covariances = (scatters + borrowed * pooled) / (counts + borrowed)[:, None, None]
-    eigenvalues, vectors = eigh(*(covariances + ridge)[::-1], check_finite=False)
+    eigenvalues, vectors = scipy.linalg.eigh(*(covariances + ridge)[::-1], check_finite=False)
 
     # Along each vector the variances are 1 and λ.
     weights = axes @ vectors
