@@ -13,7 +13,14 @@ from channels.binary import BinaryChannel
 from channels.numerics.checks import Floats
 from channels.numerics.logarithms import LOG_MATRIX, ignore_float_errors
 from networks.model.structure import Model
-from networks.text import capacity_text, channel_text, excerpt, flips_text, probability_text
+from networks.text import (
+    capacity_text,
+    channel_text,
+    excerpt,
+    flips_text,
+    probability_text,
+    risk_text,
+)
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
 
@@ -349,7 +356,7 @@ class Reduction(Result):
                 f"gets through; P(output = 1) = {self.probability_of_one:.{digits}g}"
             )
         if self.model.costs != (1, 1):
-            lines.append(f"risk       {probability_text(self.log_risk, digits)}")
+            lines.append(f"risk       {risk_text(self)}")
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)
             lines.append(f"crossover  {assumed} if inputs were independent")

@@ -59,6 +59,11 @@ def capacity_text(result: _HasCapacity, digits: int = 6) -> str:
     return f"{probability_text(result.log_capacity, digits)} bit"
 
 
+def risk_text(result: Any) -> str:
+    """Return a reduction's risk, with only two digits unless it is exact."""
+    return probability_text(result.log_risk, 6 if result.certainty == "exact" else 2)
+
+
 def flips_text(result: Any, both: bool = False) -> str:
     """Return a reduction's p01 and p10 if they are known to differ, or if `both` are wanted."""
     p01, p10 = flips = float(result.channel.p01), float(result.channel.p10)

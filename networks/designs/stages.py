@@ -19,6 +19,7 @@ from networks.designs.knapsack import ItemClass, choose
 from networks.designs.pareto import ROUNDING, pareto_front
 from networks.engines.budget import Budget
 from networks.model.building import restrict_to_outputs
+from networks.model.decisions import weighted_prior
 from networks.model.parts import PLAIN_NEURON, PLAIN_WIRE, Neuron, as_channel, hard, is_binary
 from networks.model.reference import with_references
 from networks.model.structure import Model
@@ -56,12 +57,15 @@ def separates(model: Model) -> bool:
     """Say whether the chain is a cascade of stages that do not depend on each other.
 
     They are symmetric, but for a first layer with a bare spectrum. Its bias still multiplies the
-    others', which gives the crossover at equal priors.
+    others', which gives the crossover at equal priors and costs. With uneven ones, a `likelihood`
+    output is asymmetric too, since it takes Bayes' threshold.
     """
     last = len(model) - 1
     if is_spectral(model.neurons[1]) and (
-        model.neurons[0].prior != 0.5 or any(n.rule is not MAJORITY for n in model.neurons[3:])
+        model.uneven or any(n.rule is not MAJORITY for n in model.neurons[3:])
     ):
+        return False
+    if model.uneven and model.neurons[last].rule is LIKELIHOOD:
         return False
     for node in range(1, last + 1):
         neuron, (wire,) = model.neurons[node], model.wires[node]
@@ -96,8 +100,10 @@ def by_stage(model: Model, layers: list[WidthRange], limit: float, goal: float) 
     if goal == -math.inf:
         options = [_options(model, layer, limit, len(layers)) for layer in layers]
         return _chosen(options, fixed, limit, -math.inf)
-    allowed = float(_log_loss(BSC(min(math.exp(goal), 0.5))))
-    _check_floor(model, layers, fixed, allowed, goal)
+    # A symmetric chain's risk is its crossover times the mean cost of an error.
+    log_cost = math.log(weighted_prior(model.neurons[0].prior, model.costs)[1])
+    allowed = float(_log_loss(BSC(min(math.exp(goal - log_cost), 0.5))))
+    _check_floor(model, layers, fixed, allowed, goal, log_cost)
     spend = min(limit, 32 * min(layer.cost for layer in layers))
     found: dict[WidthRange, tuple[Indices, ItemClass]] = {}
     growing = layers
@@ -132,7 +138,12 @@ def _chosen(
 
 
 def _check_floor(
-    model: Model, layers: list[WidthRange], fixed: float, allowed: float, goal: float
+    model: Model,
+    layers: list[WidthRange],
+    fixed: float,
+    allowed: float,
+    goal: float,
+    log_cost: float,
 ) -> None:
     """Refuse a target that the widest layers would miss."""
     floors = []
@@ -148,8 +159,8 @@ def _check_floor(
         worst = model.names[int(losses.argmax()) + 1]
         floor = total - LN2 if total < -40 else math.log(-np.expm1(-np.exp(total)) / 2)
         raise ValueError(
-            f"no widths reach a crossover of {probability_text(goal)}: the floor is "
-            f"{probability_text(floor)}, and node {worst!r} adds most to it"
+            f"no widths reach a {model.measure} of {probability_text(goal)}: the floor is "
+            f"{probability_text(floor + log_cost)}, and node {worst!r} adds most to it"
         )
 
 

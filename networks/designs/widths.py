@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from channels.numerics.checks import amount, fraction
+from channels.numerics.checks import amount, fraction, positive, single
 from networks.designs import stages
 from networks.designs.descent import Choice, Descent
 from networks.designs.pareto import ROUNDING, pareto_front
@@ -27,6 +27,7 @@ from networks.model.structure import Model
 from networks.reduction.reducer import reduce
 from networks.results import NetworkResult, Reduction, with_independent_copies
 from networks.rules.gates import NOT
+from networks.text import risk_text
 
 _MOST_ANALOG = 500  # Candidates that are all reduced, where each takes a chain of sums.
 _SEARCHED = "These widths come from a local search, so others might be better."
@@ -67,7 +68,8 @@ class Widths(NetworkResult):
 
     def _headline(self) -> str:
         widths = listing(self.widths, most=12)
-        return f"({widths}), cost {self.cost:.15g}, crossover {self.reduction.answer}"
+        risk = f", risk {risk_text(self.reduction)}" * (self.reduction.model.costs != (1, 1))
+        return f"({widths}), cost {self.cost:.15g}, crossover {self.reduction.answer}{risk}"
 
 
 def best_widths(
@@ -93,7 +95,7 @@ def best_widths(
     budget
         The most cost to add.
     target
-        The largest crossover allowed.
+        The largest crossover allowed, or the largest risk if the graph has `costs`.
 
     Returns
     -------
@@ -119,8 +121,9 @@ def best_widths(
     if budget is None and target is None:
         raise ValueError("give a budget, a target or both")
     limit = math.inf if budget is None else amount(budget, "budget")
-    goal = -math.inf if target is None else math.log(fraction(target, "target"))
     model = _widenable(graph)
+    check = fraction if model.costs == (1, 1) else _risk
+    goal = -math.inf if target is None else math.log(check(target, "target"))
     layers = _layers(model)
     aim = goal * (1 - ROUNDING / 10)
     if stages.separates(model):
@@ -136,15 +139,20 @@ def best_widths(
     cost, result = added_cost(layers, widths), reduce(widened)
     if target is not None and result.log_risk > goal * (1 - ROUNDING * 10):
         capped = [model.names[x.node] for x, w in zip(layers, widths, strict=True) if w == x.most]
+        reached = result.answer if model.costs == (1, 1) else risk_text(result)
         raise ValueError(
-            f"no widths reach a crossover of {target}"
+            f"no widths reach a {model.measure} of {target}"
             + (f" within a budget of {budget}" if budget is not None else "")
-            + f": the best, {listing(widths)}, give {result.answer}"
+            + f": the best, {listing(widths)}, give {reached}"
             + (f", with {listing(capped)} at the cap" if capped else "")
         )
     result = with_independent_copies(result) if cost else result
     result = result if proven else replace(result, assumptions=(*result.assumptions, _SEARCHED))
     return Widths(widths, cost, widened, result, proven)
+
+
+def _risk(value: float, name: str) -> float:
+    return single(positive(value, name), name)
 
 
 def _widenable(graph: Graph) -> Model:

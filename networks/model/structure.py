@@ -178,6 +178,11 @@ class Model:
         priors = {self.neurons[source].prior for source in self.sources}
         return priors != {0.5} or self.costs[0] != self.costs[1]
 
+    @property
+    def measure(self) -> str:
+        """What a target bounds: the "risk" if errors have costs, and otherwise the "crossover"."""
+        return "crossover" if self.costs == (1, 1) else "risk"
+
     @cached_property
     def dominators(self) -> dict[int, int]:
         """The immediate dominator of each soft node. One copy among several dominates nothing."""

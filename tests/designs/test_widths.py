@@ -224,3 +224,31 @@ def test_no_exchange_improves_five_tanh_layers_of_200_neurons():
         widths = np.array(found.widths) + 3 * (np.eye(5)[taker] - np.eye(5)[giver])
         moved = reduce(layered(widths.astype(int), variance=2, rule="tanh"))
         assert moved.crossover > found.crossover * (1 - 1e-12)
+
+
+@pytest.mark.parametrize(
+    "stakes", [{"prior": 0.05}, {"costs": [1, 20]}, {"prior": 0.2, "costs": [1, 4]}]
+)
+@pytest.mark.parametrize(
+    ("depth", "neurons"),
+    [
+        (2, {"crossover": [0.2, 0.1]}),
+        (2, {"crossover": [0.2, 0.1], "rule": "likelihood"}),
+        (1, {"spectrum": [9, 6, 4, 3, 2, 1, 1, 1, 1]}),
+        (1, {"spectrum": [9, 6, 4, 3, 2, 1, 1, 1, 1], "rule": "likelihood"}),
+    ],
+)
+def test_uneven_stakes_are_sized_by_the_risk(depth, neurons, stakes):
+    choices = [w for w in product(range(1, 6), repeat=depth) if sum(w) - depth <= 4]
+    risks = {w: reduce(layered(w, **neurons, **stakes)).risk for w in choices}
+    least, chain = min(risks.values()), layered([1] * depth, **neurons, **stakes)
+    assert best_widths(chain, budget=4).risk == pytest.approx(least, rel=1e-9)
+    cheapest = min(sum(w) - depth for w in choices if risks[w] <= 1.001 * least)
+    assert best_widths(chain, target=1.001 * least).cost == pytest.approx(cheapest)
+
+
+def test_with_costs_the_report_and_the_refusals_name_the_risk():
+    chain = layered([1], crossover=0.1, costs=[1, 5], max_count=3)
+    assert "crossover 0.028 (exact), risk 0.084" in str(best_widths(chain, budget=2))
+    with pytest.raises(ValueError, match=r"a risk of 0\.05: the floor is 0\.084,"):
+        best_widths(chain, target=0.05)
