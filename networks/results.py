@@ -289,17 +289,21 @@ class Reduction(Result):
     @property
     def log_risk(self) -> float:
         """The natural logarithm of `risk`."""
-        ratio = math.log(self.model.costs[0])
-        if self.model.costs[0] != self.model.costs[1] and self.log_crossover > -math.inf:
+        ratio = math.log(self.model.error_costs[0])
+        if (
+            self.model.error_costs[0] != self.model.error_costs[1]
+            and self.log_crossover > -math.inf
+        ):
             ratio = float(
-                self.log_expected(self.channel, self.model.costs) - self.log_expected(self.channel)
+                self.log_expected(self.channel, self.model.error_costs)
+                - self.log_expected(self.channel)
             )
         return self.log_crossover + ratio
 
     @property
     def risk(self) -> float:
         """The expected cost of the output's errors. With no `costs`, it is the crossover."""
-        return self.crossover if self.model.costs == (1, 1) else math.exp(self.log_risk)
+        return self.crossover if self.model.error_costs == (1, 1) else math.exp(self.log_risk)
 
     @property
     def information(self) -> float:
@@ -355,7 +359,7 @@ class Reduction(Result):
                 f"at prior   {self._input_prior:.{digits}g}: {self.information:.{digits}g} bit "
                 f"gets through; P(output = 1) = {self.probability_of_one:.{digits}g}"
             )
-        if self.model.costs != (1, 1):
+        if self.model.error_costs != (1, 1):
             lines.append(f"risk       {risk_text(self)}")
         if self.independent:
             assumed = probability_text(self.independent.log_crossover)

@@ -145,9 +145,9 @@ def sensitivity(
         from networks.engines.trials import gradients
         from networks.reduction.approximation import calibrated
 
-        if model.costs[0] != model.costs[1] and model.references != ((0, 1),):
+        if model.error_costs[0] != model.error_costs[1] and model.references != ((0, 1),):
             raise
-        prior, scale = weighted_prior(model.neurons[0].prior, model.costs)
+        prior, scale = weighted_prior(model.neurons[0].prior, model.error_costs)
         ready = calibrated(model, budget, rng)
         ready = replace(ready, neurons=[ready.neurons[0]._replace(prior=prior), *ready.neurons[1:]])
         smooth = model.analog and gradients.is_smooth(ready)

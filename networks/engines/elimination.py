@@ -117,7 +117,7 @@ class Elimination(NamedTuple):
         network, schedule = self
         _refuse_ties(network, schedule)
         _, tables, owners, _ = zip(*network.variables, strict=True)
-        wrong = np.array([0.0, *network.model.costs, 0.0])[: tables[-1].size]
+        wrong = np.array([0.0, *network.model.error_costs, 0.0])[: tables[-1].size]
         wanted = [table.exposed is not None for table in tables]
         derivatives = np.zeros((len(network.model), 2))
         given = partial(_operand, tables, schedule, LINEAR)

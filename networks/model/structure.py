@@ -179,9 +179,14 @@ class Model:
         return priors != {0.5} or self.costs[0] != self.costs[1]
 
     @property
+    def error_costs(self) -> tuple[float, float]:
+        """The `costs` of a lone output. That any of several is wrong has no price."""
+        return self.costs if len(self.outputs) == 1 else (1, 1)
+
+    @property
     def measure(self) -> str:
         """What a target bounds: the "risk" if errors have costs, and otherwise the "crossover"."""
-        return "crossover" if self.costs == (1, 1) else "risk"
+        return "crossover" if self.error_costs == (1, 1) else "risk"
 
     @cached_property
     def dominators(self) -> dict[int, int]:

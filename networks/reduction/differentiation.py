@@ -62,8 +62,8 @@ def pass_back(model: Model, derived: Derived, solver: Solver, silences: bool) ->
         assert model.references
         prior, (low, high) = model.neurons[0].prior, model.references[0]
         back.slopes[paths[0]] = (
-            model.costs[low] * (1 - prior) * (1 - 2 * low),
-            model.costs[high] * prior * (2 * high - 1),
+            model.error_costs[low] * (1 - prior) * (1 - 2 * low),
+            model.error_costs[high] * prior * (2 * high - 1),
         )
     for batch in reversed(derivation.batches):
         back.through(batch)

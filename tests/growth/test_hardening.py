@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from networks import Budget, NetworkError, grow, layered, read, reduce_outputs, write
+from networks import Budget, NetworkError, grow, layered, read, reduce_outputs, sensitivity, write
 from networks.model.building import build_model
 from networks.model.reference import reference_bits
 from tests.graphs import close, network
@@ -131,3 +131,13 @@ def test_c432_is_hardened_to_near_the_optimum_and_saved(tmp_path):
     assert growth.crossover < 0.6 * growth.start.crossover
     write(growth.graph, tmp_path / "hardened.blif")
     assert function(read(tmp_path / "hardened.blif")) == function(circuit)
+
+
+def test_costs_price_each_output_and_not_that_any_is_wrong():
+    graph = nx.DiGraph([("bit", "a"), ("bit", "b")], costs=[3, 5])
+    graph.add_nodes_from("ab", crossover=0.1)
+    outputs = reduce_outputs(graph)
+    assert outputs.each["a"].risk == pytest.approx(0.4)
+    assert outputs.any_wrong.risk == pytest.approx(0.19)
+    assert sensitivity(graph)["a"] == pytest.approx(0.9)
+    assert grow(graph, target=0.2).steps == []
