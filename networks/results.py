@@ -20,6 +20,7 @@ from networks.text import (
     flips_text,
     probability_text,
     risk_text,
+    several,
 )
 
 Certainty: TypeAlias = Literal["exact", "bounds", "estimate"]
@@ -175,7 +176,7 @@ class Step:
         if self.rule == "rows":
             return f"{self.size:,} measured on the rows"
         if self.nodes:
-            return f"{self.rule} over {self.size:,} neurons"
+            return f"{self.rule} over {several(self.size, 'neuron')}"
         return f"{self.rule} of {self.size:,}"
 
     def __str__(self) -> str:

@@ -91,6 +91,11 @@ def _capacity_uncertainty(result: Any) -> float:
     return float(np.abs(ends.capacity - result.capacity).max())
 
 
+def several(count: int, noun: str) -> str:
+    """Return a count with its noun."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def excerpt(items: Sequence[object], most: int) -> list[str]:
     """Return a line for each item, with the middle of a long sequence left out."""
     if len(items) <= most:

@@ -23,7 +23,7 @@ from networks.model.structure import Model
 from networks.reduction.approximation import calibrated, walk
 from networks.reduction.measurement import on_rows
 from networks.results import Result
-from networks.text import probability_text
+from networks.text import probability_text, several
 
 _VAGUE = 0.5  # The width of the shares' intervals, as a part of their sum.
 _MOST_SETS = 1000
@@ -78,7 +78,7 @@ class FaultSets(Result):
 
     def _headline(self) -> str:
         size = len(self.sets[0].faults)
-        return f"{len(self.sets):,}, the likeliest of {size} fault{'s' * (size != 1)} (estimate)"
+        return f"{len(self.sets):,}, the likeliest of {several(size, 'fault')} (estimate)"
 
     def _lines(self) -> list[str]:
         return [

@@ -20,7 +20,7 @@ from networks.reduction.differentiation import derivatives, differences
 from networks.reduction.exact import Solver
 from networks.reduction.measurement import effective_rows, on_rows
 from networks.results import Certainty, Result
-from networks.text import excerpt
+from networks.text import excerpt, several
 
 
 class Sensitivity(Result, dict[Hashable, float]):
@@ -67,7 +67,7 @@ class Sensitivity(Result, dict[Hashable, float]):
         return {"neurons": self.records} | ({"layers": self.layers} if self.layers else {})
 
     def _headline(self) -> str:
-        return f"{len(self):,} nodes ({self.certainty})"
+        return f"{several(len(self), 'node')} ({self.certainty})"
 
     def _lines(self) -> list[str]:
         row = "{node}: share {share:.4g}, derivative {derivative:.4g}".format_map

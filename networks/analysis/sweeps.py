@@ -27,7 +27,7 @@ from networks.parallel import in_order
 from networks.reduction.arrays import reduce_points
 from networks.reduction.reducer import reduce
 from networks.results import QUALITY, Reduction, Result
-from networks.text import excerpt, probability_text
+from networks.text import excerpt, probability_text, several
 
 MAX_POINTS = 10**6
 FLIPS = frozenset({"crossover", "p01", "p10"})  # The attributes that can ride on an array axis.
@@ -98,7 +98,7 @@ class Sweep(Result):
 
     def _headline(self) -> str:
         kinds = ", ".join(np.unique(self.certainty))
-        return f"{self.crossover.size:,} points of {', '.join(self.values)} ({kinds})"
+        return f"{several(self.crossover.size, 'point')} of {', '.join(self.values)} ({kinds})"
 
     def _lines(self) -> list[str]:
         def line(row: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ from networks.model.decisions import read_costs
 from networks.reduction.reducer import reduce
 from networks.results import INDEPENDENT_COPIES, QUALITY, NetworkResult, Reduction, delegated
 from networks.rules.majority import MAJORITY
-from networks.text import capacity_text, channel_text, probability_text
+from networks.text import capacity_text, channel_text, probability_text, several
 
 MAX_NEURONS = 10**15
 MAX_GRAPH_NODES = 2_000_000  # About 2 GB as a NetworkX graph.
@@ -179,7 +179,8 @@ class Design(NetworkResult):
         return [
             f"widths     {' -> '.join(f'{width:,}' for width in self.widths)}",
             f"depth      {self.depth}",
-            f"size       {self.neurons:,} neurons, {voters:,} of them voters; {self.wires:,} wires",
+            f"size       {several(self.neurons, 'neuron')}, {voters:,} of them "
+            f"{'a voter' if voters == 1 else 'voters'}; {several(self.wires, 'wire')}",
             f"cost       {self.cost:,.15g}",
             f"crossover  {probability_text(self.log_crossover, 10)}",
             f"capacity   {capacity_text(self)}",

@@ -12,7 +12,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from networks.model.building import Graph
 from networks.results import NetworkResult, Reduction
-from networks.text import excerpt, probability_text, rough_text
+from networks.text import excerpt, probability_text, rough_text, several
 
 Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved", "work"]
 
@@ -193,7 +193,7 @@ class Pruning(History):
     def summary(self) -> str:
         """What was removed, and whether the work ran out."""
         reason = f"; stopped: {_REASONS['work']}" * (self.stopped == "work")
-        return f"removed {-sum(self.added.values()):,} neurons{reason}"
+        return f"removed {several(-sum(self.added.values()), 'neuron')}{reason}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -247,7 +247,7 @@ class Growth(History):
         reason, table = _REASONS[self.stopped], self.reduction.model.table
         if self.stopped == "saturated" and table and table.features:
             reason = "saturated, since the other eigenvectors tell no more than noise"
-        text = f"added {sum(self.added.values()):,} neurons; stopped: {reason}"
+        text = f"added {several(sum(self.added.values()), 'neuron')}; stopped: {reason}"
         if self.voter_crossover is not None:
             text += f"; new voters of {self.voter_crossover:g} set a floor of {self.floor:.4g}"
         elif self.floor is not None and self.bottleneck is not None:

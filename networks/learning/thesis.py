@@ -27,6 +27,7 @@ from networks.learning.vote import tempered
 from networks.measurement.eigenvectors import MAX_COLUMNS
 from networks.results import Result
 from networks.spectra import saturation
+from networks.text import several
 
 SHOWN = 8
 
@@ -236,7 +237,7 @@ class NeuronReport(Result):
         ]
 
     def _headline(self) -> str:
-        return f"{len(self.neurons)} neurons"
+        return several(len(self.neurons), "neuron")
 
 
 def neuron_report(

@@ -14,6 +14,7 @@ from networks.reduction.answers import EXACT_ENOUGH
 from networks.results import Outputs, Reduction, Result, Step
 from networks.rules import RULES
 from networks.rules.soft import SoftRule
+from networks.text import several
 
 _DIGITS = 20
 _ROUNDING = 1e-11
@@ -51,7 +52,8 @@ class Verification(Result):
         if not self.checked:
             return f"mpmath checked no step{skipped}"
         verdict = "confirms" if self.agrees else "DISAGREES with"
-        return f"mpmath {verdict} {self.checked:,} steps to {self.difference:.1e}{skipped}"
+        steps = several(self.checked, "step")
+        return f"mpmath {verdict} {steps} to {self.difference:.1e}{skipped}"
 
 
 def verify(*reductions: Result) -> Verification:

@@ -42,11 +42,6 @@ def typeset(text: str) -> str:
     return re.sub(r"(?<![\d.])1×", "", re.sub(r"(?<!\w)-(?=[ \d])", "−", text))
 
 
-def several(count: int, noun: str) -> str:
-    """Return a count with its noun."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def errors(noises: Sequence[Noise]) -> list[float]:
     """Return the crossover of each hard decision, finding all the Gaussians' in one call."""
     if all(isinstance(noise, float | None) for noise in noises):

@@ -4,10 +4,11 @@ from collections import defaultdict
 from itertools import accumulate
 
 from networks.model.parts import Copy, Wire
-from networks.render.captions import Captions, several
+from networks.render.captions import Captions
 from networks.render.layout import quoted
 from networks.render.outline import Column, Link, Place, outline
 from networks.render.subjects import Subject, fills, owner
+from networks.text import several
 
 _MOST_LABELLED = 16  # With more wires to label, the captions give their range.
 _MOST_MARKS = 5000  # Graphviz can take minutes beyond this.

@@ -8,7 +8,7 @@ import numpy as np
 
 from channels.binary import BinaryChannel
 from channels.numerics.logarithms import LOG_FLIPS
-from networks.render.captions import Captions, several, shown
+from networks.render.captions import Captions, shown
 from networks.render.scene import (
     LEADING,
     Box,
@@ -26,6 +26,7 @@ from networks.render.scene import (
 from networks.render.transitions import binary
 from networks.results import Reduction, Step
 from networks.style import BLUE, FAINT, INK, tint
+from networks.text import several
 
 _MOST_STAGES, _MOST_INPUTS = 5, 5
 _MOST_READ = 2000  # Of a longer series only the ends are read, since steps are made on demand.

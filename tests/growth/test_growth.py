@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta, binom
 
 from channels import majority
-from networks import Budget, NetworkError, design, grow, layered, prune, reduce
+from networks import Budget, NetworkError, design, grow, layered, prune, reduce, sweep, verify
 from networks.growth import segments, work
 from networks.growth.forecasts import Forecaster
 from networks.growth.moves import MoveOptions, Moves
@@ -348,3 +348,11 @@ def test_silent_or_badly_wired_neurons_get_new_voters_too(noise):
 def test_a_full_vote_of_capped_neurons_claims_no_floor():
     growth = grow(layered([1], 0.2, max_count=1000), target=1e-3, fan_in=3)
     assert (growth.stopped, growth.floor) == ("saturated", None)
+
+
+def test_one_of_a_thing_is_in_the_singular():
+    one, two = (layered([n], variance=1, rule="likelihood") for n in (1, 2))
+    assert grow(one, budget=1).summary.startswith("added 1 neuron;")
+    assert prune(two, target=0.2).summary == "removed 1 neuron"
+    assert "1 step to" in str(verify(reduce(layered([3], crossover=0.1))))
+    assert "1 point of" in repr(sweep(one, threshold=[0]))
