@@ -108,8 +108,10 @@ class GreedySearch:
         doubt = error * math.expm1(min(series.uncertainty(), 700))
         if self._rows:
             doubt += row_interval(error, self._rows)[1] - error
-        self.changes.append(Change(added, self.spent, log_error, now, doubt))
-        return float(series.log_error(now))
+        log_risk = float(series.log_error(now))
+        priced = log_risk if self.model.measure == "risk" else None
+        self.changes.append(Change(added, self.spent, log_error, now, doubt, priced))
+        return log_risk
 
 
 def best_of(merits: Floats, allowed: Mask) -> int | None:

@@ -84,7 +84,7 @@ def grow(
         `max_count`, a `spectrum` or covariances, only columns can be added, or a circuit is to be
         triplicated whole.
     target
-        A crossover at which to stop.
+        A crossover at which to stop, or a risk if the graph has `costs`.
     output
         The node to read. By default, growth serves all the outputs.
     nodes

@@ -12,7 +12,7 @@ import numpy as np
 from channels.binary import BinaryChannel
 from networks.model.building import Graph
 from networks.results import NetworkResult, Reduction
-from networks.text import excerpt, probability_text, rough_text, several
+from networks.text import excerpt, probability_text, risk_text, rough_text, several
 
 Stop = Literal["target", "budget", "saturated", "no gain", "unreachable", "unresolved", "work"]
 
@@ -40,7 +40,7 @@ class Floor(NamedTuple):
 class Change:
     """One step: the neurons added at each node, the cost so far, and the network after it.
 
-    If the crossover is not exact, it may be off by `doubt`.
+    If the crossover is not exact, it may be off by `doubt`. A `log_risk` needs `costs`.
     """
 
     added: Mapping[Hashable, int]
@@ -48,12 +48,14 @@ class Change:
     log_crossover: float
     channel: BinaryChannel
     doubt: float = 0.0
+    log_risk: float | None = None
 
     @classmethod
     def of(cls, result: Reduction, added: Mapping[Hashable, int], cost: float = 0.0) -> Self:
         """Return the step that leads to `result`."""
         doubt = result.interval[1] - result.crossover
-        return cls(added, cost, result.log_crossover, result.channel, doubt)
+        log_risk = result.log_risk if result.model.measure == "risk" else None
+        return cls(added, cost, result.log_crossover, result.channel, doubt, log_risk)
 
     @property
     def crossover(self) -> float:
@@ -72,10 +74,17 @@ class Change:
             return rough_text(self.crossover, self.doubt)
         return probability_text(self.log_crossover)
 
+    @property
+    def risk_text(self) -> str:
+        """The risk as text, with only two digits unless it is exact."""
+        log_risk = self.log_crossover if self.log_risk is None else self.log_risk
+        return probability_text(log_risk, 2 if self.doubt else 6)
+
     def __str__(self) -> str:
         """Return the step in a line."""
         what = _some([f"{count:+} {node}" for node, count in self.added.items()])
-        return f"{what}: cost {self.cost:g}, crossover {self.answer}"
+        text = f"{what}: cost {self.cost:g}, crossover {self.answer}"
+        return text if self.log_risk is None else f"{text}, risk {self.risk_text}"
 
 
 def _some(words: list[str]) -> str:
@@ -129,6 +138,7 @@ class History(NetworkResult):
                 "capacity": math.exp(capacity),
                 "log_capacity": capacity,
             }
+            | ({} if change.log_risk is None else {"risk": math.exp(change.log_risk)})
             for number, (change, capacity) in enumerate(zip(changes, capacities, strict=True))
         ]
 
@@ -147,11 +157,12 @@ class History(NetworkResult):
         digits, one = 6 if self.certainty == "exact" else 2, len(self.reduction.model.outputs) == 1
         label = "crossover" if one else "any wrong"
         capacities = f"{self.start.capacity:.{digits}g} -> {self.capacity:.{digits}g} bit"
+        risks = f"{self.start.risk_text} -> {risk_text(self.reduction)}"
         return [
             self.summary,
             f"{label}  {self.start.answer} -> {self.reduction.answer}",
             *[f"capacity   {capacities}"] * one,
-            *[f"risk       {self.risk:.{digits}g}"] * (self.reduction.model.costs != (1, 1)),
+            *[f"risk       {risks}"] * (self.reduction.model.measure == "risk"),
             *(f"  {line}" for line in excerpt(self.steps, 12)),
         ]
 
@@ -214,8 +225,8 @@ class Growth(History):
         Why growth ended: "target", "budget", "saturated", "no gain", "unreachable" if there was a
         target, "unresolved" if sampling noise hides the gains, or "work" if that ran out.
     floor
-        If growth could go no further, the crossover that more neurons only approach, where that
-        is known.
+        If growth could go no further, the crossover, or with `costs` the risk, that more neurons
+        only approach, where that is known.
     bottleneck
         If growth could go no further, the node whose noise adds most to the error.
     voter_crossover
@@ -248,10 +259,11 @@ class Growth(History):
         if self.stopped == "saturated" and table and table.features:
             reason = "saturated, since the other eigenvectors tell no more than noise"
         text = f"added {several(sum(self.added.values()), 'neuron')}; stopped: {reason}"
+        floor = "a floor" + " on the risk" * (self.reduction.model.measure == "risk")
         if self.voter_crossover is not None:
-            text += f"; new voters of {self.voter_crossover:g} set a floor of {self.floor:.4g}"
+            text += f"; new voters of {self.voter_crossover:g} set {floor} of {self.floor:.4g}"
         elif self.floor is not None and self.bottleneck is not None:
-            text += f"; node {self.bottleneck!r} sets a floor of {self.floor:.4g}"
+            text += f"; node {self.bottleneck!r} sets {floor} of {self.floor:.4g}"
         elif self.bottleneck is not None:
             text += f"; node {self.bottleneck!r} adds most to the error"
         return text

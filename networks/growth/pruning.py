@@ -41,8 +41,8 @@ def prune(
     graph
         The network, which is left as it is.
     target
-        The largest crossover allowed. Where the crossover is bounded or sampled, the upper end
-        of its interval must meet the target.
+        The largest crossover allowed, or risk with `costs`. Where it is bounded or sampled, the
+        upper end of its interval must meet the target.
     output
         The node to read. It is needed only if the network has several outputs.
     nodes
@@ -88,8 +88,8 @@ def _remove_copies(graph: Graph, request: Request) -> Pruning:
     series, scores = search.series, search.propose_and_score()
     assert search.log_target is not None
     if search.log_error > search.log_target + 1e-12:
-        error = probability_text(search.log_error)
-        raise NetworkError(f"the crossover is already {error}, above the target {request.target}")
+        error, measure = probability_text(search.log_error), search.model.measure
+        raise NetworkError(f"the {measure} is already {error}, above the target {request.target}")
     while True:
         own = np.array([uncertainty(candidate.result) for _, candidate in scores.candidates])
         worst = series.log_error(scores.after) + np.maximum(series.uncertainty(), own)

@@ -356,3 +356,15 @@ def test_one_of_a_thing_is_in_the_singular():
     assert prune(two, target=0.2).summary == "removed 1 neuron"
     assert "1 step to" in str(verify(reduce(layered([3], crossover=0.1))))
     assert "1 point of" in repr(sweep(one, threshold=[0]))
+
+
+def test_with_costs_the_steps_and_the_floor_name_the_risk():
+    graph = layered([1], crossover=0.1, max_count=3, costs=[1, 5])
+    growth = grow(graph)
+    assert growth.summary.endswith("sets a floor on the risk of 0.084")
+    assert "risk       0.3 -> 0.084\n  +2 layer1: cost 2, crossover 0.028, risk 0.084" in str(
+        growth
+    )
+    assert [row["risk"] for row in growth.records] == pytest.approx([0.3, 0.084])
+    with pytest.raises(NetworkError, match=r"the risk is already 0\.3,"):
+        prune(graph, target=0.2)
