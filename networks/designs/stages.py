@@ -65,7 +65,7 @@ def separates(model: Model) -> bool:
         model.uneven or any(n.rule is not MAJORITY for n in model.neurons[3:])
     ):
         return False
-    if model.uneven and model.neurons[last].rule is LIKELIHOOD:
+    if model.uneven and model.neurons[last].awaits_bayes:
         return False
     for node in range(1, last + 1):
         neuron, (wire,) = model.neurons[node], model.wires[node]

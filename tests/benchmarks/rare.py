@@ -2,7 +2,7 @@
 the ratio of an interval's ends. Triplicated circuits have perfect voters. The networks with exact
 answers are tangles of random shape, with equal, unequal, asymmetric or Gaussian noise, noisy wires
 or silence, drawn from seeds that played no part in tuning. Each is annealed at a tenth of the
-default budget, with no help from bounds."""
+default budget, with no help from bounds, and one on which annealing gives up counts as a miss."""
 
 import time
 
@@ -50,7 +50,10 @@ def tangles():
 def calibration():
     def anneal(seed):
         _, graph, truth = with_rare_error(seed)
-        low, high = annealing.plan(Job(model_of(graph), Budget(1e9), seed)).run(None).interval
+        found = annealing.plan(Job(model_of(graph), Budget(1e9), seed)).run(None)
+        if not found:
+            return False, np.inf
+        low, high = found.interval
         return low <= truth <= high, half_width((low, high))
 
     found, seconds = timed(lambda: np.array([*map(anneal, range(2000, 2200))]))
