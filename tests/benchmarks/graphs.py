@@ -1,12 +1,14 @@
 """`reduce` and `grow` on whole graphs, validation included. No other package applies the rules, so
 the yardstick is `graph.copy()`: a ratio of 0.5× means twice its time. Memory is the peak that
-`tracemalloc` sees. Start-up is the best CPU time of a fresh interpreter."""
+`tracemalloc` sees. Start-up is the best CPU time of a fresh interpreter, with bytecode cached."""
 
+import compileall
 import os
 import random
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -29,6 +31,9 @@ def beside_copy(job, graph, target=None):
 
 
 def start_up(*arguments):
+    for package in ("channels", "networks"):  # As an installer does, and did for the peers.
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
+
     def once():
         child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
         usage = os.wait4(child.pid, 0)[2]
