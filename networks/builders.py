@@ -120,9 +120,7 @@ def measured_graph(
     first, last = (free_name(name, table.positions) for name in (source, "output"))
     wire = {} if wire_crossover is None else {"crossover": wire_crossover}
     graph: Graph = nx.DiGraph(table=table)
-    graph.add_node(
-        first, prior=float(table.sizes[1] / table.sizes.sum()) if prior is None else prior
-    )
+    graph.add_node(first, prior=table.share_of_ones if prior is None else prior)
     for column in (table.columns[table.positions[name]] for name in use):
         cost = float(table.costs[table.positions[column]])
         graph.add_node(column, column=column, **({} if cost == 1 else {"cost": cost}))

@@ -95,6 +95,11 @@ class Table:
         """The number of independent cases in each class."""
         return np.bincount(self.truth, self.weights, 2).astype(np.float64)
 
+    @property
+    def share_of_ones(self) -> float:
+        """The share of those cases whose truth is 1."""
+        return float(self.sizes[1] / self.sizes.sum())
+
     def probabilities(self, prior: float) -> Floats:
         """Return the probability of each row, when the truth is 1 with probability `prior`."""
         if not self.labels:

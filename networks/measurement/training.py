@@ -51,7 +51,7 @@ class TrainingRows(NamedTuple):
             table.scored[list(positions)].astype(np.float64),
             table.truth[rows].astype(np.float64),
             table.weights[rows],
-            odds - float(logit(table.sizes[1] / table.sizes.sum())),
+            odds - float(logit(table.share_of_ones)),
             odds,
         )
 

@@ -53,7 +53,7 @@ def build_model(graph: Graph, outputs: Iterable[Hashable] | None = None) -> Mode
         from networks.model.measured import with_columns
 
         model = with_columns(model, table, graph.nodes)
-        if table.labels and model.neurons[0].prior == table.sizes[1] / table.sizes.sum():
+        if table.labels and model.neurons[0].prior == table.share_of_ones:
             model = replace(model, prior_rows=round(table.sizes.sum()))
     ranks = cache(lambda: {name: rank for rank, name in enumerate(graph)})
     for node, neuron in enumerate(neurons):
