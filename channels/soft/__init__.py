@@ -26,7 +26,6 @@ from channels.majority_vote import majority
 from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, finite, single
 from channels.numerics.logarithms import BIAS_SIGN, LOG_ROWS, PERFECT
-from channels.numerics.logarithms import has_equal_flips as has_equal_flips
 from channels.soft.cases import BoundedTail, log_tail
 from channels.soft.distributions import Atoms, Copies
 from channels.soft.gaussian import GaussianScore, Quadratic

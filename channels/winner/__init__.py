@@ -20,8 +20,6 @@ from channels.limits import TooCostlyError
 from channels.numerics import logarithms
 from channels.numerics.checks import Floats, Real, common_shape, finite, require, whole
 from channels.numerics.logarithms import LN2, LOG_ROWS, MIRRORED_ROW
-from channels.numerics.logarithms import PERFECT as PERFECT
-from channels.numerics.logarithms import has_equal_flips as has_equal_flips
 from channels.soft import SoftVote, each_vote
 from channels.soft.inputs import GAUSSIAN, Inputs, SoftInputs, read_inputs
 from channels.winner.distribution import WinnerDistribution
