@@ -9,7 +9,7 @@ from scipy.special import log_expit
 from channels.binary import BinaryChannel
 from channels.discrete import DiscreteChannel
 from channels.gaussian import GaussianChannel
-from channels.numerics.checks import Floats, numbers, probabilities, single, symbols
+from channels.numerics.checks import Floats, numbers, probability, symbols
 from channels.numerics.logarithms import LN2, log_ratio_of, unpack
 from channels.numerics.ties import tolerance
 from channels.protocol import Channel, SoftChannel, as_binary
@@ -113,8 +113,7 @@ class Evidence:
         if not isinstance(self.before, BinaryChannel | None):
             raise TypeError(f"before must be a binary channel or None, got {self.before!r:.80}")
         if not (type(self.failure) is float and 0 <= self.failure <= 1):
-            failure = single(probabilities(self.failure, "failure"), "failure")
-            object.__setattr__(self, "failure", failure)
+            object.__setattr__(self, "failure", probability(self.failure, "failure"))
 
     def log_likelihood_ratio(self, observed: ArrayLike) -> Floats:
         """Return ln p(observed | 1) - ln p(observed | 0) for the bit that enters `before`.

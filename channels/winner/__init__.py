@@ -18,7 +18,7 @@ from channels.discrete import DiscreteChannel
 from channels.evidence import Evidence
 from channels.limits import TooCostlyError
 from channels.numerics import logarithms
-from channels.numerics.checks import Floats, Real, common_shape, finite, require, whole
+from channels.numerics.checks import Floats, Real, common_shape, finite, require, symbols, whole
 from channels.numerics.logarithms import LN2, LOG_ROWS, MIRRORED_ROW
 from channels.soft import SoftVote, each_vote
 from channels.soft.inputs import GAUSSIAN, Inputs, SoftInputs, read_inputs
@@ -136,7 +136,7 @@ def winner_log_likelihood_ratio(
     [0.784, -1.603]
     """
     inputs = read_inputs(_valued(evidence), None, copies)
-    places = whole(index, "index", 0, len(inputs.copies) - 1).astype(np.intp)
+    places = symbols(index, "index", len(inputs.copies))
     values = finite(value, "value")
     common_shape(index=places.shape, value=values.shape)
     places, values = np.broadcast_arrays(places, values)
