@@ -13,7 +13,7 @@ from channels.numerics.checks import Indices
 from networks.engines.trials import layout, words
 from networks.engines.trials.state import Probe, RowDraw, State
 from networks.engines.trials.tallied import Input, Tallied
-from networks.engines.trials.values import AnalogStep, Run, group_of, total_of
+from networks.engines.trials.values import AnalogStep, Run, total_of
 from networks.engines.trials.words import Words
 from networks.errors import BudgetError
 from networks.model.analog import gain, layers_of
@@ -205,9 +205,9 @@ def _tallied(
     details = wanted.get(node) or ["hard"] * len(model.inputs[node])
     senders = zip(model.inputs[node], model.wires[node], details, strict=True)
     inputs = [
-        Input(u, -1, model.neurons[u], wire, detail, group=group_of(model, u))
+        Input(u, -1, model.neurons[u], wire, detail, group=layout.group_of(model.names, u))
         for u, wire, detail in senders
     ]
     neuron, detail = model.neurons[node], kept.get(node, "hard")
-    step = Tallied(node, -1, neuron, inputs, model.wiring(node), detail, group_of(model, node))
-    return step.tabulated()
+    group = layout.group_of(model.names, node)
+    return Tallied(node, -1, neuron, inputs, model.wiring(node), detail, group).tabulated()

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from networks.errors import NetworkError
-from networks.model.parts import PLAIN_WIRE, Neuron, Wire, is_binary
+from networks.model.parts import PLAIN_WIRE, Copy, Neuron, Wire, is_binary
 from networks.model.reference import noiseless_network
 from networks.model.structure import Model, Node, is_plain
 from networks.rules.gates import AND
@@ -20,6 +20,12 @@ class Noiseless:
     """The name of a node's twin in the noiseless network."""
 
     node: int
+
+
+def group_of(names: Sequence[Hashable], node: int) -> Hashable:
+    """Return what the neurons with correlated noise have in common."""
+    name = names[node]
+    return (name.node,) if isinstance(name, Copy) else node
 
 
 def with_answers(model: Model) -> Model:

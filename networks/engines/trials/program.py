@@ -156,8 +156,7 @@ class Compiler:
         return Tallied(node, *parts).tabulated()
 
     def _layer(self, node: int) -> Hashable:
-        given = self._name(node)
-        return (given.node,) if isinstance(given, Copy) else _origin(self.model.names[node])
+        return layout.group_of(self.names, _origin(self.model.names[node]))
 
     def _name(self, node: int) -> Hashable:
         return self.names[_origin(self.model.names[node])]

@@ -1,6 +1,5 @@
 """One layer of analog neurons in a run of trials."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -10,9 +9,10 @@ import numpy as np
 from channels.gaussian import GaussianChannel
 from channels.numerics.checks import Array, Floats, Indices
 from networks.engines.trials import draws
+from networks.engines.trials.layout import group_of
 from networks.engines.trials.state import State
 from networks.model.analog import Layer
-from networks.model.parts import Copy, Wire, added_variance
+from networks.model.parts import Wire, added_variance
 from networks.model.structure import Model
 from networks.rules.base import UNSEEN, Tally
 from networks.rules.soft import Detail
@@ -67,7 +67,7 @@ class AnalogStep:
         self.copies = self.counts if self.apart else np.ones_like(self.counts)
         self.starts, self.size = self.copies.cumsum() - self.copies, int(self.copies.sum())
         self.groups, nodes = [], layer.nodes.tolist()
-        for _, group in groupby(range(len(nodes)), lambda i: group_of(model, nodes[i])):
+        for _, group in groupby(range(len(nodes)), lambda i: group_of(model.names, nodes[i])):
             neuron, start = layer.neurons[(places := list(group))[0]], self.starts[places[0]]
             size, shared = self.copies[places].sum(), neuron.correlation * self.apart
             factor = (size + bool(shared)) / (2 * neuron.rule.variance or np.inf)
@@ -179,9 +179,3 @@ def total_of(tally: Tally, real: bool = True) -> Array:
     if tally.values is UNSEEN or not real:
         return np.asarray(tally.ones - tally.zeros)
     return np.asarray((tally.values * tally.repeats).sum(axis=0))
-
-
-def group_of(model: Model, node: int) -> Hashable:
-    """Return what the neurons with correlated noise have in common."""
-    name = model.names[node]
-    return (name.node,) if isinstance(name, Copy) else node
