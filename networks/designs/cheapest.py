@@ -147,7 +147,7 @@ class Design(NetworkResult):
             cost = search.votes.cost[rows]
             rows = rows[spread(cost, cost, math.log(cost[-1] / cost[0]) / _MOST_RECORDS)]
         designs = (Design(search.tree(row), search) for row in rows.tolist())
-        names = *_SIZES, "cost", *QUALITY, *["risk"] * (self.reduction.model.costs != (1, 1))
+        names = *_SIZES, "cost", *QUALITY, *["risk"] * (search.parts.costs != (1, 1))
         return [{name: getattr(design, name) for name in names} for design in designs]
 
     def verify(self) -> Check:
