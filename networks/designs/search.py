@@ -265,15 +265,11 @@ class Search:
         self.bound = min(self.bound, met.min(initial=np.inf) * (1 + ROUNDING))
         old = len(self.alive)
         cost = np.append(self.votes.cost[self.alive], new.cost)
-        if self.parts.symmetric:
-            kept = pareto_front(cost, np.append(self.votes.score[self.alive], new.score))
-        else:
+        kept = pareto_front(cost, np.append(self.votes.score[self.alive], new.score))
+        if not self.parts.symmetric:
             flips = np.concatenate([self.votes.logs[self.alive, LOG_FLIPS], new.logs[:, LOG_FLIPS]])
             # In single precision, so that a tree must gain more than rounding to stay.
-            kept = np.union1d(
-                pareto_front_of_three(cost, *flips.astype(np.float32).T),
-                pareto_front(cost, np.append(self.votes.score[self.alive], new.score)),
-            )
+            kept = np.union1d(pareto_front_of_three(cost, *flips.astype(np.float32).T), kept)
         kept = kept[cost[kept] <= self.bound]
         rows, start = kept[kept >= old] - old, len(self.votes.cost)
         self.votes = _joined([self.votes, new.take(rows)])
