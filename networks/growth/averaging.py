@@ -50,7 +50,7 @@ def add_averaged_copies(graph: Graph, request: Request) -> Growth | None:
         spent = changes[-1].cost
         request.work.charge(operations := request.work.trial.operations / 2)
         worth = importances(_on_folds(model, choosing=True), operations, 0)
-        left = request.budget * (1 + 1e-12) - spent
+        left = request.allowance - spent
         share = min(request.budget / _ROUNDS, max(spent / 2, len(free) / 8))
         share = request.budget / _ROUNDS if request.target is None else share
         added, cost = _allotted(model, free, worth, min(share, left), left)

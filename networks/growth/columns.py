@@ -56,7 +56,7 @@ def add_columns(
     stopped: Stop = "no gain" if request.target is None else "unreachable"
     if request.is_met_by(last.reduction):
         stopped = "target"
-    elif last.cost + needed > budget * (1 + 1e-12):
+    elif last.cost + needed > request.allowance:
         stopped = "budget"
     elif pool.table.features or not len(unused) or len(grown.used) - len(pool.used) == most:
         stopped = "saturated"

@@ -62,7 +62,7 @@ class GreedySearch:
             scale = weighted_prior(ready.neurons[0].prior, ready.costs)[1]
             target = scale * _on_the_rows(target / scale, self._rows)
         self.request, self.log_target = request, None if target is None else math.log(target)
-        options = replace(request.options, frozen=frozen, allowance=request.budget * (1 + 1e-12))
+        options = replace(request.options, frozen=frozen, allowance=request.allowance)
         self.model, self.series = cone, Series(graph, cone, options, request.work)
         self.changes: list[Change] = []
         self.spent = self.next_probe = self.next_look = 0.0
@@ -93,7 +93,7 @@ class GreedySearch:
         """Make the move of one candidate."""
         added = self.series.accept(*scores.candidates[index])
         self.spent += float(scores.costs[index])
-        self.series.options.allowance = self.request.budget * (1 + 1e-12) - self.spent
+        self.series.options.allowance = self.request.allowance - self.spent
         self.log_error = self._record(added)
         done, first = self.spent / (self.request.budget or 1), self._first
         if self.log_target is not None and first > -math.inf:

@@ -160,7 +160,7 @@ class _Circuit:
         return graph, {gate: regions.copies - 1 + (gate in voted) for gate in gates}
 
     def _fits(self, regions: Regions) -> bool:
-        return self.cost(regions) <= self.request.budget * (1 + 1e-12)
+        return self.cost(regions) <= self.request.allowance
 
     def _gain(self, regions: Regions) -> float:
         return float(self.gains[regions.gates].sum() - self.losses[regions.voted].sum())

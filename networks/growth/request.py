@@ -32,6 +32,11 @@ class Request:
             valid = (value > 0) & (value <= 1 if self.costs == (1, 1) else value < math.inf)
             single(require(value, valid, "target", "be a crossover above 0, at most 1"), "target")
 
+    @property
+    def allowance(self) -> float:
+        """The budget, with room for the rounding in a sum of costs."""
+        return self.budget * (1 + 1e-12)
+
     def is_met_by(self, result: Reduction) -> bool:
         """Say whether a result meets the target, even at the upper end of its interval."""
         return self.target is not None and highest_risk(result) <= self.target
