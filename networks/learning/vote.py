@@ -82,8 +82,9 @@ def fit_votes(
         point[:, :layers] = gains * scales
     objective, loss, chances = evaluate(point)
     for _ in range(50):
-        weighted = features * (chances * weights)[:, None]
-        totals = np.concatenate([weighted.sum(axis=2), chances * weights], axis=1)
+        masses = chances * weights
+        weighted = features * masses[:, None]
+        totals = np.concatenate([weighted.sum(axis=2), masses], axis=1)
         expected = totals.sum(axis=2)
         slope = expected - seen + penalty * (point - start)
         curve = np.diag(penalty) - totals @ (totals / weights).mT
