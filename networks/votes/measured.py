@@ -104,8 +104,10 @@ def measured(
         notes.append(f"The {unknown:,} rows with no truth are like the others.")
     use = rows.names if use is None else as_list(use)
     graph = measured_graph(rows.table(cost), use, rule, prior, wire_crossover)
-    graph.graph.update({"assumptions": notes} if notes else {})
-    graph.graph.update({} if costs is None else {"costs": list(read_costs(costs))})
+    if notes:
+        graph.graph["assumptions"] = notes
+    if costs is not None:
+        graph.graph["costs"] = list(read_costs(costs))
     return graph
 
 
@@ -181,9 +183,8 @@ def _from_wide(layout: Layout) -> Rows:
         if items.max() + 1 < len(items):
             again = pd.DataFrame(np.c_[items, truth, values]).duplicated().to_numpy() & (items >= 0)
             values, truth = values[~again], truth[~again]
-            notes += [
-                f"Identical repeats count once, which leaves out {again.sum():,} rows."
-            ] * bool(again.any())
+            if repeats := again.sum():
+                notes.append(f"Identical repeats count once, which leaves out {repeats:,} rows.")
     return Rows(names, values, scored, truth, labels, notes)
 
 
