@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channels.numerics.checks import Floats
+from channels.numerics.checks import Floats, Indices, Mask
 from networks.measurement.eigenvectors import EigenNeurons, fit_eigen_neurons, matched, power_sums
 from networks.measurement.scales import Scaling, sample_scale, score_scale
 
@@ -42,7 +42,7 @@ class Table:
 
     columns: tuple[Hashable, ...]
     values: Floats
-    scored: NDArray[np.bool_]
+    scored: Mask
     costs: Floats
     truth: NDArray[np.uint8]
     labels: tuple[Hashable, ...]
@@ -204,7 +204,7 @@ class MeasuredColumn(NamedTuple):
         return self.stand_ins[fold] if self.stand_ins and fold is not None else self.position
 
 
-def stratified_folds(truth: NDArray[np.uint8], groups: NDArray[np.intp]) -> NDArray[np.uint8]:
+def stratified_folds(truth: NDArray[np.uint8], groups: Indices) -> NDArray[np.uint8]:
     """Deal the groups of rows into the folds at random, with each class spread evenly."""
     _, first, members = np.unique(groups, return_index=True, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(first))
