@@ -14,7 +14,7 @@ from networks.engines.protocol import CONFIDENCE
 from networks.errors import BudgetError
 from networks.model.building import Graph, build_model, restrict_to_outputs
 from networks.model.decisions import weighted_prior
-from networks.model.parts import Copy, crossover_of, hard_decisions
+from networks.model.parts import crossover_of, hard_decisions, layer_of
 from networks.model.reference import with_references
 from networks.reduction.differentiation import derivatives, differences
 from networks.reduction.exact import Solver
@@ -164,7 +164,7 @@ def sensitivity(
     for name, neuron, value, low, high, share in zip(
         model.names, model.neurons, values, lows, highs, parts, strict=True
     ):
-        node = name.node if isinstance(name, Copy) else name
+        node = layer_of(name)
         if neuron.rule.analog and not neuron.rule.variance:
             result.pop(node, None)
         elif node in result:
