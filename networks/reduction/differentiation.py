@@ -294,7 +294,8 @@ class Backward:
         """Return the slope by a crossover, when the flips that `way` marks are moved."""
         if (model, node, way) in self._known:
             return self._known[model, node, way]
-        nodes, (name, neuron, inputs, wires) = model.nodes, model.nodes[node]
+        nodes = model.nodes
+        name, neuron, inputs, wires = nodes[node]
         ends = []
         for noise in _nudged(neuron.noise if own else wires[0].noise, *way):
             changed, row = (neuron._replace(noise=noise), wires) if own else (neuron, [Wire(noise)])
