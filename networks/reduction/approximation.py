@@ -170,7 +170,7 @@ def consistent(found: Sequence[Found], known: dict[int, Reduction]) -> list[Foun
         whole = whole.within(max(lows), sum(highs)) if whole.certainty == "estimate" else whole
         whole = whole.near(max(logs), float(np.logaddexp.reduce(logs)))
     results = []
-    for (method, estimate), _ in zip(found, each, strict=False):
+    for method, estimate in found[:-1]:
         capped = (
             estimate.within(0, whole.interval[1]) if estimate.certainty == "estimate" else estimate
         )
