@@ -46,11 +46,12 @@ def reduce_points(
 
     try:
         values = terms.fold(points.channel, combine)
-        found: Exact = values[paths[0]] if stages is not None else np.empty(0)
         if stages is None:
             found = work.solve(
                 terms.model_of(collapse.left, (points.stand_in(values[p]) for p in paths))
             )
+        else:
+            found = values[paths[0]]
     except (BudgetError, TooCostlyError):
         return None
     if isinstance(found, BinaryChannel):
