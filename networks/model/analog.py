@@ -109,13 +109,11 @@ class Layer:
 def layers_of(model: Model) -> list[Layer | int]:
     """Return the analog neurons as layers, and the other neurons by number, in order of depth."""
     if model not in _layers:
-        depths: list[int] = []
         groups: dict[tuple[int, str, bool], list[int]] = defaultdict(list)
         for node, (neuron, inputs) in enumerate(zip(model.neurons, model.inputs, strict=True)):
-            depths.append(1 + max(map(depths.__getitem__, inputs), default=-1))
             if inputs:
                 name = neuron.rule.name if neuron.rule.analog else ""
-                groups[depths[node], name, node in model.read_as_bits].append(node)
+                groups[model.depths[node], name, node in model.read_as_bits].append(node)
         gains = np.array([gain(neuron) for neuron in model.neurons])
         _layers[model] = [
             each
