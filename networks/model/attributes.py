@@ -118,7 +118,6 @@ _FORMS: dict[tuple[str, ...], Callable[..., Noise]] = {
     ("mean0", "mean1", "var0", "var1"): lambda *values: channels.GaussianChannel(*values),
     ("channel",): lambda channel: channel,
 }
-DECISION_ATTRIBUTES = frozenset({"rule", "threshold"})
 CHANNEL_ATTRIBUTES = frozenset(name for form in _FORMS for name in form)
 
 # Names that people use for our attributes, and that no spelling distance would find.
