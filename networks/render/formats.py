@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from networks.render.scene import EM, Box, Line, Point, Scene, Text
-from networks.style import FONTS, PAPER
+from networks.style import FONTS, INK, PAPER
 
 BASELINE = 0.35 * EM  # How far text stands below its middle.
 _FINE = 10  # Graphviz spaces letters by whole pixels, so it draws this much larger and zooms out.
@@ -59,7 +59,7 @@ def svg(page: Page) -> str:
             anchor, bold = ("middle", "end", "start")[mark.side], ' font-weight="bold"' * mark.bold
             lines.append(
                 f'<text x="{mark.x:.1f}" y="{mark.y + BASELINE:.1f}" text-anchor="{anchor}" '
-                f'fill="{mark.colour}"{bold}>{escape(mark.text, quote=False)}</text>'
+                f'fill="{INK}"{bold}>{escape(mark.text, quote=False)}</text>'
             )
             continue
         paint = f'fill="{mark.fill or "none"}"' + ' stroke-dasharray="3 2"' * mark.dashed
@@ -111,7 +111,7 @@ def xdot(page: Page) -> str:
         if isinstance(mark, Text):
             font = word(page.family + " Bold" * mark.bold)
             where = f"{place((mark.x, mark.y + BASELINE))} {mark.side} 0"
-            steps.append(f"c {word(mark.colour)} F {EM * _FINE} {font} T {where} {word(mark.text)}")
+            steps.append(f"c {word(INK)} F {EM * _FINE} {font} T {where} {word(mark.text)}")
             continue
         points = [*_rim(mark), next(_rim(mark))] if isinstance(mark, Box) else [*mark.points]
         if mark.fill:

@@ -71,7 +71,6 @@ class Text(NamedTuple):
     text: str
     side: int = 0
     bold: bool = False
-    colour: str = INK
     backed: bool = False  # White paper hides what lies under it.
 
     @property
@@ -146,13 +145,13 @@ def beside(scenes: Iterable[Scene], gap: float) -> Scene:
     return row
 
 
-def stacked(scenes: Iterable[Scene], gap: float, centred: bool = True) -> Scene:
+def stacked(scenes: Iterable[Scene], gap: float) -> Scene:
     """Put scenes one under another."""
     column: Scene = []
     edge = 0.0
     for scene in filter(None, scenes):
         width, height = size(scene)
-        column += at(scene, -width / 2 * centred, edge)
+        column += at(scene, -width / 2, edge)
         edge += height + gap
     return column
 

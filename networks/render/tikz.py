@@ -100,7 +100,6 @@ def _command(mark: Mark, scale: float, colours: dict[str, str]) -> str:
 
     if isinstance(mark, Text):
         options = [["", "anchor=base east", "anchor=base west"][mark.side], "backed" * mark.backed]
-        options.append(f"text={named(mark.colour)}" * (mark.colour != INK))
         words = rf"\textbf{{\boldmath {tex(mark.text)}}}" if mark.bold else tex(mark.text)
         place = _point(mark.x, mark.y + BASELINE)
         style = f"[{', '.join(filter(None, options))}]" * any(options)
