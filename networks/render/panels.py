@@ -1,4 +1,4 @@
-"""The panels that sum up a result, and the page that holds all panels."""
+"""The panels that sum up a result."""
 
 import math
 from collections.abc import Callable, Sequence
