@@ -83,15 +83,17 @@ def _look(
     """Return the keywords of `draw` that say how a diagram looks."""
     if bad := [pair for pair in rename if "=" not in pair]:
         raise ValueError(f"--rename takes NODE=TEXT, got {bad[0]!r}")
-    plain: dict[str, Any] = {
+    return {
+        "panels": panels and panels.split(","),
+        "labels": dict(pair.split("=", 1) for pair in rename) or None,
         "symbols": symbols,
         "digits": digits,
         "direction": direction,
+        "page_width": page_width,
+        "font": font,
+        "font_size": font_size,
         "theme": theme,
     }
-    plain |= {"page_width": page_width, "font": font, "font_size": font_size}
-    labels = dict(pair.split("=", 1) for pair in rename) or None
-    return plain | {"panels": panels and panels.split(","), "labels": labels}
 
 
 Look = Annotated[dict[str, Any], _look]
